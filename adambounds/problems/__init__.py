@@ -1,0 +1,1 @@
+"""Objectives, noise laws, hard instances, and their constants."""

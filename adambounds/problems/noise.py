@@ -1,0 +1,260 @@
+"""Noise laws. Each acts on every coordinate independently, and has conditional mean zero."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import MISSING, dataclass, fields
+from fractions import Fraction
+from typing import Any, ClassVar, NamedTuple
+
+from adambounds.arithmetic.exact import exact
+from adambounds.errors import InputError, refuse, unknown
+from adambounds.problems.backends import Backend, Value, rational
+
+MAX_LAWS = 16
+MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
+_ZERO, _ONE = Fraction(0), Fraction(1)
+_SEPARATOR = re.compile(r"[+,](?=\s*[A-Za-z])")
+
+Uniform = Callable[[], Value]
+"""Each call gives a fresh variate, uniform on the open interval (0, 1)."""
+
+
+class Variance(NamedTuple):
+    """For a coordinate with slope h: constant + quadratic h**2 + cubic (h**3 - h**2) [h >= 2]."""
+
+    constant: Fraction = _ZERO
+    quadratic: Fraction = _ZERO
+    cubic: Fraction = _ZERO
+
+
+class Query(NamedTuple):
+    """What an oracle may know when it is asked about one coordinate."""
+
+    slope: Value
+    t: Value
+    memory: Value  # 0 at first; then whatever the law last returned
+
+
+@dataclass(frozen=True)
+class Law(ABC):
+    """A law's fields are exact. It draws variates in floats, then turns each into noise in any backend."""
+
+    name: ClassVar[str]
+    remembers: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = rational(getattr(self, field.name), f"{self.name} noise: {field.name}")
+            object.__setattr__(self, field.name, value)
+            self.require(field.name, value >= 0, "at least 0")
+            if field.name == "probability":
+                self.require(field.name, not value or MIN_PROBABILITY <= value <= 1, "0 or from 1e-13 to 1")
+            if field.name in ("nu", "shape"):
+                self.require(field.name, value > 0, "above 0")
+
+    def require(self, field: str, holds: bool, condition: str) -> None:
+        if not holds:
+            raise refuse(f"{self.name} noise: {field}", exact(getattr(self, field)), f"must be {condition}")
+
+    def __str__(self) -> str:
+        return ":".join([self.name, *(f"{float(getattr(self, field.name)):.12g}" for field in fields(self))])
+
+    @property
+    def numbers(self) -> tuple[Fraction, ...]:
+        """What the two methods below need. These reach the kernel at run time."""
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    def variates(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
+        """Independent variates for two successive steps."""
+        return self.variate(xp, numbers, uniform), self.variate(xp, numbers, uniform)
+
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+        return uniform()
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        """What is added to the slope, and the new memory."""
+        return variate, query.memory
+
+    @abstractmethod
+    def variance(self) -> Variance:
+        """An upper bound on the conditional variance. Raises InputError if there is none."""
+
+    def tail_factor(self, index: Fraction) -> Fraction:
+        if index <= 2:
+            raise refuse("noise", self, "has infinite variance, so Assumption 3.3 fails")
+        return index / (index - 2)
+
+
+@dataclass(frozen=True)
+class Gaussian(Law):
+    sd: Any = _ONE
+    name = "gaussian"
+
+    def variates(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
+        radius = numbers[0] * xp.sqrt(-2 * xp.log_normal(uniform()))  # Box and Muller
+        return [radius * side for side in xp.circle(uniform())]
+
+    def variance(self) -> Variance:
+        return Variance(self.sd**2)
+
+
+@dataclass(frozen=True)
+class Multiplicative(Gaussian):
+    """The slope times 1 + sd Z, for a standard normal Z."""
+
+    name = "multiplicative"
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        return variate * query.slope, query.memory
+
+    def variance(self) -> Variance:
+        return Variance(quadratic=self.sd**2)
+
+
+@dataclass(frozen=True)
+class Student(Law):
+    nu: Any
+    scale: Any = _ONE
+    name = "student"
+
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+        nu, scale = numbers  # Bailey's formula; its sine is not independent of its cosine
+        radius = xp.sqrt(nu * xp.expm1(-2 / nu * xp.log_normal(uniform())))
+        return scale * radius * xp.arcsine(uniform())
+
+    def variance(self) -> Variance:
+        return Variance(self.scale**2 * self.tail_factor(self.nu))
+
+
+@dataclass(frozen=True)
+class Pareto(Law):
+    """With a random sign."""
+
+    shape: Any
+    minimum: Any = _ONE
+    name = "pareto"
+
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+        shape, minimum = numbers
+        signed = 2 * uniform() - 1
+        return xp.copysign(minimum * xp.exp(-1 / shape * xp.log_normal(xp.abs(signed))), signed)
+
+    def variance(self) -> Variance:
+        return Variance(self.minimum**2 * self.tail_factor(self.shape))
+
+
+@dataclass(frozen=True)
+class Spike(Law):
+    """Plus or minus ``height``, with ``probability`` in all; otherwise 0. This is (54)."""
+
+    height: Any
+    probability: Any
+    name = "spike"
+
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+        height, probability = numbers
+        signed = uniform() - 0.5
+        return xp.where(xp.abs(signed) < probability / 2, xp.copysign(height, signed), 0)
+
+    def variance(self) -> Variance:
+        return Variance(self.probability * self.height**2)
+
+
+@dataclass(frozen=True)
+class Staircase(Law):
+    """The oracle (59): where h >= 2 it answers 2 h**2 - h with probability 1/h, and otherwise -h."""
+
+    name = "staircase"
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        h = query.slope
+        return xp.where(h >= 2, 2 * h * xp.where(variate * h < 1, h - 1, -1), 0), query.memory
+
+    def variance(self) -> Variance:
+        return Variance(cubic=Fraction(4))
+
+
+@dataclass(frozen=True)
+class Ambush(Law):
+    """One spike of ``height`` may come, with ``probability`` at each t <= ``until``.
+
+    While it is awaited, a small negative noise keeps the mean at 0. Afterwards the noise is +-``after``.
+    """
+
+    height: Any
+    probability: Any
+    until: Any
+    after: Any = _ONE
+    name = "ambush"
+    remembers = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("probability", self.probability < 1, "below 1")
+
+    @property
+    def numbers(self) -> tuple[Fraction, ...]:
+        return (*super().numbers, -self.height * self.probability / (1 - self.probability))
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        height, probability, until, after, lull = numbers
+        waiting, strikes = (query.memory < 1) & (query.t <= until), variate < probability
+        noise = xp.where(waiting, xp.where(strikes, height, lull), xp.where(variate < 0.5, after, -after))
+        return noise, xp.where(strikes, 1, query.memory)
+
+    def variance(self) -> Variance:
+        return Variance(max(self.height**2 * self.probability / (1 - self.probability), self.after**2))
+
+
+LAWS: dict[str, type[Law]] = {
+    law.name: law for law in (Gaussian, Student, Pareto, Spike, Multiplicative, Staircase, Ambush)
+}
+
+
+def read_noise(noise: str | Law | Iterable[str | Law] | None) -> tuple[Law, ...]:
+    """Laws from text such as "gaussian:1" or "student:3:0.5 + spike:100:1e-4", or from a list.
+
+    >>> [str(law) for law in read_noise(["none", "Student:3"])]
+    ['student:3:1']
+    """
+    if isinstance(noise, str):
+        items: Iterable[Any] = _SEPARATOR.split(noise)
+    else:
+        items = noise if isinstance(noise, Iterable) else [noise]
+    laws: list[Law] = []
+    for item in items:
+        if isinstance(item, str):
+            laws += read_noise(item) if _SEPARATOR.search(item) else _read_law(item)
+        elif isinstance(item, Law):
+            laws.append(item)
+        elif item is not None:
+            raise refuse("noise", item, "must be text such as gaussian:1, or a list of such")
+        if len(laws) > MAX_LAWS:
+            raise InputError(f"noise: must add at most {MAX_LAWS} laws")
+    return tuple(laws)
+
+
+def _read_law(text: str) -> list[Law]:
+    name, *numbers = (part.strip() for part in text.lower().split(":"))
+    if name == "none" and not numbers:
+        return []
+    if name not in LAWS:
+        raise unknown("noise", text if name == "none" else name, ["none", *LAWS])
+    slots = fields(LAWS[name])
+    if not sum(slot.default is MISSING for slot in slots) <= len(numbers) <= len(slots):
+        usage = "".join(
+            (":{}" if slot.default is MISSING else "[:{}]").format(slot.name.upper()) for slot in slots
+        )
+        raise refuse("noise", text, f"must have the form {name}{usage}")
+    return [LAWS[name](*numbers)]

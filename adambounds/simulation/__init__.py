@@ -1,0 +1,1 @@
+"""Running Algorithm 1: kernels, random streams, statistics and verdicts."""
