@@ -1,0 +1,1 @@
+"""Which Adam stepsize is provably safe, and what is guaranteed?"""

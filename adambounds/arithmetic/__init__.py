@@ -1,0 +1,1 @@
+"""Exact numerals, code generated from sympy, and directed rounding."""

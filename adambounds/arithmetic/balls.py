@@ -1,0 +1,94 @@
+"""Arb balls: a guarded precision, raising it until an answer is certain, and the way out to mpmath."""
+
+from __future__ import annotations
+
+import copyreg
+from collections.abc import Callable, Iterator
+from functools import cache
+from threading import RLock
+from typing import TYPE_CHECKING, Any
+
+from flint import arb, ctx
+
+from adambounds.errors import InputError
+
+if TYPE_CHECKING:
+    from mpmath import mpf
+
+MAX_BITS = 2**15
+_GUARD_BITS = 10
+_lock = RLock()
+
+
+class precision:
+    """``with precision(bits):`` sets Arb's precision, which threads share, and puts it back."""
+
+    __slots__ = ("_bits", "_callers")
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __enter__(self) -> None:
+        _lock.acquire()
+        self._callers, ctx.prec = ctx.prec, self._bits
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self._callers
+        _lock.release()
+
+
+def bits_for(digits: int) -> int:
+    """The relative accuracy at which a ball settles ``digits`` decimal digits."""
+    return digits * 10 // 3 + _GUARD_BITS
+
+
+def rising_precisions(digits: int) -> Iterator[int]:
+    """Working precisions to try in turn, in whole machine words. Running out of them is a refusal."""
+    bits = (bits_for(digits) + 16 + 63) // 64 * 64
+    while bits <= MAX_BITS:
+        yield bits
+        bits = (bits * 3 // 2 + 63) // 64 * 64
+    raise InputError(
+        f"digits = {digits}: cannot be certified within {MAX_BITS} bits. An exponent (p, rho1, rho2, A_tail) "
+        "is too extreme, or a parameter is too close to the point where its formula changes"
+    )
+
+
+def secant(f: Callable[[arb], arb], x0: arb, x1: arb, tolerance: arb) -> arb:
+    """An estimate, to be checked by the caller, of a root of ``f``.
+
+    It converges for a monotone convex or concave ``f``, from two points on the steeper side of the root.
+    """
+    y0, y1 = f(x0).mid(), f(x1).mid()
+    for _ in range(200):
+        if not abs(x1 - x0) > tolerance or y1 == y0:
+            break
+        x0, y0, x1 = x1, y1, (x1 - y1 * (x1 - x0) / (y1 - y0)).mid()
+        y1 = f(x1).mid()
+    return x1
+
+
+@cache
+def _mpf_parts() -> tuple[Any, Any]:
+    from mpmath import mpf
+    from mpmath.libmp import MPZ
+
+    return mpf, MPZ
+
+
+def to_mpf(point: arb) -> mpf:
+    """A ball of radius 0 as the same mpmath number, whatever mpmath's precision is."""
+    mpf, integer = _mpf_parts()
+    signed, exponent = point.man_exp()
+    mantissa = integer(int(signed))
+    number = object.__new__(mpf)
+    number._mpf_ = (int(mantissa < 0), abs(mantissa), int(exponent), mantissa.bit_length())
+    return number
+
+
+def _pickled(ball: arb) -> tuple[Any, ...]:
+    parts = (ball.mid(), ball.rad()) if not ball.is_exact() else (ball,)
+    return arb, tuple(tuple(map(int, part.man_exp())) for part in parts)
+
+
+copyreg.pickle(arb, _pickled)  # results hold balls, and users send results between processes

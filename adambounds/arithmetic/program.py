@@ -1,0 +1,122 @@
+"""Programs: sympy definitions made runnable, and kept on disk so that later runs need no sympy."""
+
+from __future__ import annotations
+
+import json
+import operator
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from adambounds.arithmetic.backends import BALLS, Backend
+from adambounds.arithmetic.codegen import COLUMN, ROW, Code
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.errors import InputError
+from adambounds.files import cache_dir, write_atomically
+
+Branch = tuple[bool, ...]
+"""The outcome of each of a program's tests."""
+
+_RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+
+
+class Program:
+    """Named definitions that evaluate on balls, floats, rationals or mpmath numbers.
+
+    >>> import sympy as sp
+    >>> from adambounds.arithmetic.backends import FLOATS
+    >>> x, y = sp.symbols("x y")
+    >>> program = Program.of({y: sp.Piecewise((sp.sqrt(x), x > 0), (0, True))})
+    >>> program.function(("y",), program.branch({"x": exact(4)}), FLOATS)({"x": 4.0})
+    (2.0,)
+    """
+
+    def __init__(self, nodes: Sequence[Sequence[Any]], names: Mapping[str, int]) -> None:
+        self._nodes, self.names = nodes, names
+        self.inputs = tuple(node[1] for node in nodes if node[0] == "input")
+        tests = {index: node[1:] for index, node in enumerate(nodes) if node[0] == "test"}
+        self._test_nodes = tuple(tests)
+        self.tests = tuple((name, _RELATIONS[sign], exact(limit)) for name, sign, limit in tests.values())
+        self._compiled: dict[Any, tuple[Callable[..., Any], Backend]] = {}
+
+    @classmethod
+    def of(cls, definitions: Mapping[Any, Any]) -> Program:
+        """From sympy symbols and their definitions, each in terms of inputs and earlier symbols."""
+        from adambounds.arithmetic.translate import translate
+
+        return cls(**translate(definitions))
+
+    def branch(self, inputs: Mapping[str, Exact]) -> Branch:
+        """Decide every Piecewise condition, exactly."""
+        return tuple([holds(inputs[name], limit) for name, holds, limit in self.tests])
+
+    def function(
+        self, outputs: tuple[str, ...], branch: Branch, backend: Backend = BALLS
+    ) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
+        """A function from the inputs, as numbers of the backend's kind, to ``outputs``."""
+        key = outputs, branch, id(backend)
+        if key not in self._compiled:  # holding the backend keeps its id from being reused
+            code = Code(self._nodes, self._decided(branch), backend)
+            self._compiled[key] = code.function([self.names[name] for name in outputs]), backend
+        return self._compiled[key][0]
+
+    def sweep(
+        self, outputs: tuple[str, ...], branch: Branch, rows: Collection[str], column: str
+    ) -> Callable[..., Any]:
+        """As ``function``, on balls, for a grid whose ``rows`` and ``column`` vary. See ``Code.sweep``."""
+        key = outputs, branch, tuple(rows), column
+        if key not in self._compiled:
+            code = Code(
+                self._nodes, self._decided(branch), BALLS, {**dict.fromkeys(rows, ROW), column: COLUMN}
+            )
+            self._compiled[key] = code.sweep([self.names[name] for name in outputs]), BALLS
+        return self._compiled[key][0]
+
+    def _decided(self, branch: Branch) -> dict[int, bool]:
+        return dict(zip(self._test_nodes, branch, strict=True))
+
+
+@cache
+def load_program(module: str, function: str, *arguments: Any) -> Program:
+    """The program of ``module.function(*arguments)``, which returns sympy definitions.
+
+    The copy on disk is named by the source of the formulas and carries a checksum, so a stale or damaged
+    one is never used. Where nothing can be written, the program is simply built again.
+    """
+    name = _digest(repr((_source_digest(), module, function, arguments)).encode())
+    path = cache_dir() / f"{function}-{name}.json"
+    with suppress(OSError):
+        checksum, _, saved = path.read_bytes().partition(b"\n")
+        if checksum == _digest(saved).encode():
+            return Program(**json.loads(saved))
+
+    from adambounds.arithmetic.translate import translate
+
+    data = translate(getattr(import_module(module), function)(*arguments))
+    with suppress(OSError, InputError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = json.dumps(data)
+        write_atomically(path, f"{_digest(text.encode())}\n{text}")
+    return Program(**data)
+
+
+def _digest(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+@cache
+def _source_digest() -> str:
+    package = Path(__file__).parents[1]
+    sources = [*package.glob("theory/**/*.py"), package / "setting.py", package / "arithmetic/translate.py"]
+    return _digest(b"".join(path.read_bytes() for path in sorted(sources)))

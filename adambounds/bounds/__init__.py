@@ -1,0 +1,1 @@
+"""The questions: bound, horizon, table, explain and formula."""

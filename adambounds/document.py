@@ -1,0 +1,111 @@
+"""How a result describes itself: blocks of plain strings, shown here as text and notebook HTML."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import zip_longest
+from textwrap import wrap
+from typing import Any, NamedTuple
+
+Progress = Callable[[int, int], None]
+"""Called with (done, total) as long work advances."""
+
+WIDTH = 100
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+
+
+class Grid(NamedTuple):
+    header: Sequence[str]
+    rows: Iterable[Sequence[str]]
+
+
+Block = Heading | Paragraph | Grid
+
+
+class Documented(ABC):
+    """A result that prints, shows in a notebook and, through ``report``, exports."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """What a reader should see. Renderers do the escaping."""
+
+    @abstractmethod
+    def as_dict(self) -> dict[str, Any]:
+        """The data for JSON."""
+
+    def __str__(self) -> str:
+        return "\n".join(text_lines(self.blocks()))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return "\n".join(map(_html, self.blocks()))
+
+
+def printable(text: str) -> str:
+    """``text`` on one line, with control characters spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else repr(c)[1:-1] for c in text)
+
+
+def text_lines(blocks: Iterable[Block], width: int = WIDTH) -> Iterator[str]:
+    """Plain text. Prose wraps to ``width``; a number is never broken."""
+    for index, block in enumerate(blocks):
+        if index:
+            yield ""
+        if isinstance(block, Grid):
+            yield from _grid_lines(block, width)
+            continue
+        lines = _wrapped(printable(block.text), width)
+        yield from lines
+        if isinstance(block, Heading):
+            yield "=" * max(map(len, lines))
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if len(text) <= width:
+        return [text]
+    return wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
+
+
+def _grid_lines(grid: Grid, width: int) -> Iterator[str]:
+    rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
+    columns = list(zip_longest(*rows, fillvalue=""))
+    widths = [max(map(len, column)) for column in columns]
+    excess = sum(widths) + 2 * (len(widths) - 1) - width
+    if excess > 0:
+        longest_words = [max(map(len, " ".join(column).split()), default=0) for column in columns]
+        for _ in range(excess):  # narrow the widest column that still has a space to break at
+            loose = [i for i, word in enumerate(longest_words) if widths[i] > word]
+            if not loose:
+                break
+            widths[max(loose, key=widths.__getitem__)] -= 1
+    rows[:1] = [rows[0], ["-" * size for size in widths]] if any(grid.header) else []
+    for row in rows:
+        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            yield "  ".join(map(str.ljust, line, widths)).rstrip()
+
+
+def _html(block: Block) -> str:
+    from html import escape
+
+    def row(cells: Sequence[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    if isinstance(block, Grid):
+        header = [row(block.header, "th")] if any(block.header) else []
+        return "\n".join(["<table>", *header, *(row(cells, "td") for cells in block.rows), "</table>"])
+    tag = "h4" if isinstance(block, Heading) else "p"
+    return f"<{tag}>{escape(block.text)}</{tag}>"

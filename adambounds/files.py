@@ -1,0 +1,49 @@
+"""Reading and writing files whole, and the place for generated code."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from adambounds.errors import refuse
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_dir() -> Path:
+    """Where generated code is kept: ``ADAMBOUNDS_CACHE`` or the user's cache. It may not be writable."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("ADAMBOUNDS_CACHE") or user_cache_path("adambounds"))
+
+
+def read_text(path: PathLike, limit: int) -> str:
+    """The text of a UTF-8 file of at most ``limit`` characters."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except OSError as error:
+        raise refuse("file", path, f"cannot be read ({error.strerror})") from None
+    except UnicodeError:
+        raise refuse("file", path, "must be saved as UTF-8 text") from None
+    if len(text) > limit:
+        raise refuse("file", path, f"must hold at most {limit:,} characters")
+    return text
+
+
+def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> None:
+    """Write all of ``content`` (text, bytes or pieces of text), or leave the file as it was."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise refuse("file", path, "must be a regular file")
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        file = open(draft, "xb")  # noqa: SIM115 - closed below, before the rename
+        try:
+            with file:
+                for piece in [content] if isinstance(content, str | bytes) else content:
+                    file.write(piece if isinstance(piece, bytes) else piece.encode())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise refuse("file", path, f"cannot be written ({error.strerror})") from None

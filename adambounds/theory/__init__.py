@@ -1,0 +1,1 @@
+"""The mathematics, equation by equation: no input, search or printing."""
