@@ -2,32 +2,59 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
+
+from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, positive
-from adambounds.arithmetic.rounding import round_down, round_up
+from adambounds.arithmetic.program import Program
+from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
-from adambounds.problems.backends import rational
+from adambounds.problems.backends import Backend, Value, rational
 from adambounds.problems.catalogue import Smoothness
-from adambounds.problems.noise import Law, Spike, Staircase
+from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
 from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.theory.lower import PLATEAU_SCALES
 
 MAX_BLOCKS = 100
 HARD = {"plateau": "plateau:ALPHA_BAR:DELTA:T", "staircase": "staircase:N"}
 
+_scales = Program.of(PLATEAU_SCALES).function(("chi", "H", "L"), ())
 
-def plateau(alpha_bar: Numeral, delta: Numeral, T: Numeral) -> tuple[PiecewiseLinear, Law]:
+
+@dataclass(frozen=True)
+class ForcedSpike(Law):
+    """The spikes (54), given the event (55): just one, upwards, at a time uniform on 1..``until``."""
+
+    height: Any
+    until: Any
+    name = "forced-spike"
+    remembers = True
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        height, until = numbers
+        strikes = (query.memory < 1) & (variate * (until - query.t + 1) < 1)
+        return xp.where(strikes, height, 0), xp.where(strikes, 1, query.memory)
+
+    def variance(self) -> Variance:
+        raise refuse("noise", self, "is conditioned on an event, so it is biased and Assumption 3.3 fails")
+
+
+def plateau(alpha_bar: Numeral, delta: Numeral, T: Numeral) -> tuple[PiecewiseLinear, Spike]:
     """(52) to (54). The irrational scales are rounded at 30 digits: the height chi up, the spike H down."""
     a, T = rational(positive(alpha_bar, "alpha_bar"), "alpha_bar"), integer(T, "T", 4, 10**12)
     level = rational(delta, "delta")
     if not (level * T >= 1 and level <= Fraction(1, 2)):
         raise refuse("delta", delta, f"must be from 1/T to 1/2 for the plateau, where T = {T}")
     with precision(256):
-        root = exact(level * T).ball().sqrt().sqrt()
-        chi = round_up(1 / root, 30).fraction()
-        L = a * round_down(16 * exact(8).ball().sqrt() * root, 30).fraction()
-        H = round_down(exact(T / (2 * level)).ball().sqrt(), 30)
+        scales = _scales({"alpha_bar": exact(a).ball(), "delta": exact(level).ball(), "T": arb(T)})
+    chi, H, L = (rounded(x, 30, side).fraction() for x, side in zip(scales, (UP, DOWN, DOWN), strict=True))
     knots = [(-2 * L, 0), (-L, chi), (-a / 8, chi), (0, 0)]
     return PiecewiseLinear(knots, f"plateau:{exact(a)}:{exact(level)}:{T}"), Spike(H, 2 * level / T)
 

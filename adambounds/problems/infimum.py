@@ -28,6 +28,7 @@ TOLERANCE = 1e-12
 _LINE = Range(-inf, inf)
 _PROBES = (0.0, 1.0, -1.0, 1e3, -1e3, 1e100, -1e100)
 X = Symbol("x", real=True)
+_CONVEX = sympy.log(1 + sympy.exp(X)), sympy.log(sympy.cosh(X)), sympy.sqrt(1 + X**2)  # intervals miss these
 
 
 class Bracket(NamedTuple):
@@ -58,6 +59,8 @@ def infimum(formula: Expr, variables: Sequence[Symbol]) -> Bracket:
         low = max(found.low, below(sum(arb(part.low) for part in parts)))
         if all(len(group.free_symbols) <= 1 for group in groups):
             return Bracket(low, min(found.high, above(sum(arb(part.high) for part in parts))))
+        uncoupled = sum(arb(_group_bracket(group).low) for group in _groups(_uncoupled(formula)))
+        low = max(low, below(uncoupled))
         found = Bracket(low, found.high)
         if found.is_tight:
             return found
@@ -108,6 +111,16 @@ def _groups(formula: Expr) -> list[Expr]:
     for term in _terms(formula):
         groups[frozenset(term.free_symbols)].append(term)
     return [sympy.Add(*terms) for terms in groups.values()]
+
+
+def _uncoupled(formula: Expr) -> Expr:
+    """A formula that lies below this one, as c x y >= -|c| (x**2 + y**2)/2."""
+    terms = []
+    for term in _terms(formula):
+        scale, factors = term.as_coeff_mul()
+        is_product = len(factors) == 2 and all(factor.is_Symbol for factor in factors)
+        terms += [-abs(scale) * x**2 / 2 for x in factors] if is_product else [term]
+    return sympy.Add(*terms)
 
 
 def _group_bracket(group: Expr) -> Bracket:
@@ -221,7 +234,8 @@ def _hessian_floor(term: Expr) -> dict[tuple[Symbol, Symbol], arb] | None:
     inner = _linear_forms(term)
     if len(inner) == 1:
         (form,) = inner
-        floor = curvature(term.xreplace({form: X})).low
+        scale, shape = term.xreplace({form: X}).as_coeff_Mul()
+        floor = 0.0 if scale > 0 and shape in _CONVEX else curvature(scale * shape).low
         if floor == -inf:
             return None
         weights = {x: _ball(form.diff(x)) for x in term.free_symbols}

@@ -21,7 +21,7 @@ from adambounds.problems.backends import BALLS, rational
 from adambounds.problems.catalogue import CATALOGUE
 from adambounds.problems.hard import HARD, read_hard
 from adambounds.problems.infimum import TOLERANCE
-from adambounds.problems.noise import Law, Variance, read_noise
+from adambounds.problems.noise import Gaussian, Law, Variance, read_noise
 from adambounds.problems.objectives import Callables, Objective, cached_formula
 from adambounds.setting import Setting
 
@@ -46,8 +46,6 @@ class Instance:
     d: int
     start: tuple[Fraction, ...]  # one number stands for every coordinate
     given_f_star: Fraction | None
-
-    runner = "adambounds.simulation.engines:InstanceRunner"
 
     def __init__(
         self,
@@ -76,15 +74,22 @@ class Instance:
 
     def _check_start(self) -> None:
         with np.errstate(all="ignore"):
-            terms = self.start_floats.reshape(-1, self.objective.width).T
-            values = np.broadcast_to(self.objective.value(terms), terms.shape[1])
-            if not (np.isfinite(values).all() and np.isfinite(self.objective.gradient(terms)).all()):
+            if not (isfinite(self.start_value) and np.isfinite(self.start_slopes).all()):
                 raise refuse("start", self.describe()["start"], "must give a finite objective and gradient")
         if self.given_f_star is not None:
-            reached = min(values.sum(), self.objective.infimum.high * self.terms)
+            reached = min(self.start_value, self.objective.infimum.high * self.terms)
             if self.given_f_star > reached + TOLERANCE * max(1, abs(reached)):
                 condition = f"must be at most {reached:.12g}, a value that the objective reaches"
                 raise refuse("f_star", exact(self.given_f_star), condition)
+
+    @property
+    def runner(self) -> str:
+        return f"adambounds.simulation.engines:{'Numpy' if isinstance(self.objective, Callables) else 'Compiled'}Block"
+
+    @property
+    def has_heavy_tails(self) -> bool:
+        """Whether rare draws, which a sample may well miss, can carry much of a mean."""
+        return not all(isinstance(law, Gaussian) for law in self.noise)
 
     @property
     def terms(self) -> int:
@@ -98,6 +103,19 @@ class Instance:
     @cached_property
     def start_floats(self) -> np.ndarray:
         return np.broadcast_to(np.array(self.start, dtype=float), self.d)
+
+    @property
+    def start_terms(self) -> np.ndarray:
+        """The start as one point for each term: an array (coordinate, term)."""
+        return self.start_floats.reshape(-1, self.objective.width).T
+
+    @cached_property
+    def start_slopes(self) -> np.ndarray:
+        return np.array(self.objective.gradient(self.start_terms))
+
+    @cached_property
+    def start_value(self) -> float:
+        return float(np.broadcast_to(self.objective.value(self.start_terms), self.terms).sum())
 
     @property
     def knows_f_star(self) -> bool:

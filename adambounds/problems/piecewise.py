@@ -48,8 +48,14 @@ class PiecewiseLinear(Objective):
                 minima.append(values[-1] - h * h / (2 * curvature))
             values.append(values[-1] + (b - a) * (h + k) / 2)
         lowest = min(values + minima)
-        pieces = zip(self.knots, [*self.curvatures, _ZERO], values, strict=True)
-        self.numbers = tuple(n for (x, h), curvature, f in pieces for n in (x, h, curvature, f - lowest))
+        # The outer pieces are measured from the outer knots, so that f' is exact there, and beyond.
+        ends = [(x, h, f - lowest) for (x, h), f in zip(self.knots, values, strict=True)]
+        pieces = [
+            *zip(ends, self.curvatures[:-1] or self.curvatures, strict=False),
+            (ends[-1], self.curvatures[-1]),
+        ]
+        last_start = self.knots[-2][0] if len(self.knots) > 2 else (self.knots[0][0] + self.knots[1][0]) / 2
+        self.numbers = (*(n for end, curvature in pieces for n in (*end, curvature)), last_start)
 
     @property
     def structure(self) -> Hashable:
@@ -73,18 +79,20 @@ class PiecewiseLinear(Objective):
         return needed
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
-        offset, h, curvature, f = _piece(xp, numbers, xs[0])
-        return f + offset * (h + curvature * offset / 2)
+        return _value_and_slope(xp, numbers, xs[0])[0]
 
     def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]:
-        offset, h, curvature, _ = _piece(xp, numbers, xs[0])
-        return [h + curvature * offset]
+        return _value_and_slope(xp, numbers, xs[0])[1:]
 
 
-def _piece(xp: Backend, numbers: Sequence[Value], x: Value) -> Sequence[Value]:
-    """The distance from x to its piece's knot, and f', f'' and f there."""
-    piece = [numbers[0], numbers[1], xp.number(_ZERO), numbers[3]]
-    for i in range(0, len(numbers), 4):
-        reached = x >= numbers[i]
-        piece = [xp.where(reached, new, old) for new, old in zip(numbers[i : i + 4], piece, strict=True)]
-    return [x - piece[0], *piece[1:]]
+def _value_and_slope(xp: Backend, numbers: Sequence[Value], x: Value) -> tuple[Value, Value]:
+    """``numbers`` holds x, f', f and f'' for each piece, and then where the last piece starts."""
+    piece, *others = (numbers[i : i + 4] for i in range(0, len(numbers) - 1, 4))
+    inside = xp.where(x < piece[0], piece[0], x)
+    inside = xp.where(inside > others[-1][0], others[-1][0], inside)
+    for other in others:
+        reached = x >= (numbers[-1] if other is others[-1] else other[0])
+        piece = [xp.where(reached, new, old) for new, old in zip(other, piece, strict=True)]
+    knot, h, f, curvature = piece
+    slope = h + curvature * (inside - knot)
+    return f + (inside - knot) * (h + slope) / 2 + (x - inside) * slope, slope

@@ -1,0 +1,29 @@
+"""Random streams: one xoshiro256++ generator (Blackman and Vigna) for each seed, run and coordinate."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+_COORDINATE_BITS = 20
+
+
+def seed_streams(seed: int, runs: range, width: int) -> np.ndarray:
+    """The generators' states, of shape (4, width, len(runs)), by SplitMix64 on distinct counters."""
+    run = np.arange(runs.start, runs.stop, dtype=np.uint64)
+    counter = run << _COORDINATE_BITS | np.arange(width, dtype=np.uint64)[:, None]
+    keys = np.random.SeedSequence(seed).generate_state(4, np.uint64)
+    state = counter * 0x9E3779B97F4A7C15 + keys[:, None, None]
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> shift
+        state *= factor
+    return state ^ state >> 31
+
+
+def xoshiro(s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, Any, Any, Any, Any]:
+    """A random word and the next state. Serves unsigned 64-bit words of any kind: traced, numpy or numba."""
+    total = s0 + s3
+    word = (total << 23 | total >> 41) + s0
+    s2, s3 = s2 ^ s0, s3 ^ s1
+    return word, s0 ^ s3, s1 ^ s2, s2 ^ s1 << 17, s3 << 45 | s3 >> 19
