@@ -43,6 +43,10 @@ class Documented(ABC):
     def as_dict(self) -> dict[str, Any]:
         """The data for JSON."""
 
+    def as_stream(self) -> dict[str, Any]:
+        """As ``as_dict``, but a long top-level list may be an iterator."""
+        return self.as_dict()
+
     def __str__(self) -> str:
         return "\n".join(text_lines(self.blocks()))
 

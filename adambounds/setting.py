@@ -12,6 +12,7 @@ from flint import arb, ctx
 
 from adambounds.arithmetic.balls import precision, rising_precisions, secant
 from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.program import Branch, Program
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, refuse, shown, unknown
@@ -44,8 +45,8 @@ PARAMETERS = {
     "C": Parameter("the constant part of the second moment; the variance, if B = 1", *_NONNEGATIVE),
     "rho1": Parameter("the second moment's exponent of f - f*", *_NONNEGATIVE, "1"),
     "rho2": Parameter("the second moment's exponent of |grad f|", *_NONNEGATIVE, "2"),
-    "gap": Parameter("f(theta_1) - f*, or an upper bound on it", *_NONNEGATIVE),
-    "grad_norm": Parameter("|grad f(theta_1)|; by default the largest that gap allows", *_NONNEGATIVE),
+    "gap": Parameter("the initial f - f*, or an upper bound on it", *_NONNEGATIVE),
+    "grad_norm": Parameter("the initial |grad f|; by default the largest that gap allows", *_NONNEGATIVE),
     "d": Parameter("the dimension", "a whole number, at least 1", lambda x: x.is_integer() and x.top > 0),
     "beta1": Parameter("the momentum", "at least 0 and below 1", lambda x: x.top >= 0 and x < 1, "0.9"),
     "eps": Parameter("the offset outside the square root", *_POSITIVE, "1e-8"),
@@ -68,7 +69,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "staircase": {**_UNIT, "p": 1, "B": 4, "rho1": 0, "rho2": 3, "gap": 2, "grad_norm": 2},  # Proposition B.2
 }
 
-START_SLACK = arb(1 + 2**-46)
+START_SLACK = 1 + 2**-46
 """Constants worked out in floats may miss an equality at the start by this factor. No bound suffers."""
 
 
@@ -157,14 +158,20 @@ class Setting(Documented):
         return MappingProxyType({k: v for k in PARAMETERS if (v := getattr(self, k)) is not None})
 
     @cached_property
-    def _balls(self) -> dict[int, dict[str, arb]]:
+    def _converted(self) -> dict[Any, Any]:
         return {}
+
+    def branch(self, program: Program) -> Branch:
+        """The branch of ``program`` that this setting takes."""
+        if program not in self._converted:
+            self._converted[program] = program.branch(self.values)
+        return self._converted[program]
 
     def balls(self) -> Mapping[str, arb]:
         """``values`` as balls, at Arb's current precision."""
-        if ctx.prec not in self._balls:
-            self._balls[ctx.prec] = {name: value.ball() for name, value in self.values.items()}
-        return self._balls[ctx.prec]
+        if ctx.prec not in self._converted:
+            self._converted[ctx.prec] = {name: value.ball() for name, value in self.values.items()}
+        return self._converted[ctx.prec]
 
     def given(self) -> dict[str, Any]:
         """The keywords that build this setting again."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_BITS = 2**15
 _GUARD_BITS = 10
 _lock = RLock()
+_new = object.__new__
 
 
 class precision:
@@ -76,13 +77,25 @@ def _mpf_parts() -> tuple[Any, Any]:
     return mpf, MPZ
 
 
-def to_mpf(point: arb) -> mpf:
-    """A ball of radius 0 as the same mpmath number, whatever mpmath's precision is."""
+def to_mpf(ball: arb, side: int = 1) -> mpf:
+    """A number at or just past the ball's upper (1) or lower (-1) end, whatever the precisions in force."""
     mpf, integer = _mpf_parts()
-    signed, exponent = point.man_exp()
-    mantissa = integer(int(signed))
-    number = object.__new__(mpf)
-    number._mpf_ = (int(mantissa < 0), abs(mantissa), int(exponent), mantissa.bit_length())
+    signed, exponent = ball.mid().man_exp()
+    mantissa, exponent = int(signed), int(exponent)
+    if not ball.is_exact():
+        # The radius is below 2**-accuracy of the midpoint, so it is under one unit in the last bit kept.
+        accuracy = ball.rel_accuracy_bits()
+        if accuracy < 8:
+            with precision(64):
+                return to_mpf(ball.upper() if side > 0 else ball.lower())
+        dropped = mantissa.bit_length() - accuracy + 1
+        mantissa = ((mantissa >> dropped if dropped > 0 else mantissa << -dropped) + 3 * side) | 1
+        exponent += dropped
+    number = _new(mpf)
+    size = mantissa.bit_length()
+    number._mpf_ = (
+        (0, integer(mantissa), exponent, size) if mantissa >= 0 else (1, integer(-mantissa), exponent, size)
+    )
     return number
 
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from adambounds.arithmetic.backends import BALLS, Backend
+from adambounds.arithmetic.backends import BALLS, RATIONALS, Backend
 from adambounds.arithmetic.codegen import COLUMN, ROW, Code
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.errors import InputError
@@ -48,6 +48,7 @@ class Program:
         tests = {index: node[1:] for index, node in enumerate(nodes) if node[0] == "test"}
         self._test_nodes = tuple(tests)
         self.tests = tuple((name, _RELATIONS[sign], exact(limit)) for name, sign, limit in tests.values())
+        self._defined: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._compiled: dict[Any, tuple[Callable[..., Any], Backend]] = {}
 
     @classmethod
@@ -61,6 +62,12 @@ class Program:
         """Decide every Piecewise condition, exactly."""
         return tuple([holds(inputs[name], limit) for name, holds, limit in self.tests])
 
+    def defined(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Those of ``names`` that this program defines."""
+        if names not in self._defined:
+            self._defined[names] = tuple(name for name in names if name in self.names)
+        return self._defined[names]
+
     def function(
         self, outputs: tuple[str, ...], branch: Branch, backend: Backend = BALLS
     ) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
@@ -70,6 +77,13 @@ class Program:
             code = Code(self._nodes, self._decided(branch), backend)
             self._compiled[key] = code.function([self.names[name] for name in outputs]), backend
         return self._compiled[key][0]
+
+    def rational(self, output: str, inputs: Mapping[str, Exact]) -> Exact | None:
+        """The exact value of ``output``, if it is a rational that is short enough to write out."""
+        try:
+            return exact(self.function((output,), self.branch(inputs), RATIONALS)(_Fractions(inputs))[0])
+        except (ArithmeticError, InputError):
+            return None
 
     def sweep(
         self, outputs: tuple[str, ...], branch: Branch, rows: Collection[str], column: str
@@ -85,6 +99,13 @@ class Program:
 
     def _decided(self, branch: Branch) -> dict[int, bool]:
         return dict(zip(self._test_nodes, branch, strict=True))
+
+
+class _Fractions(dict[str, Any]):
+    """Converts an input only when it is read, since another may be too long."""
+
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__(name).fraction()
 
 
 @cache

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from adambounds.setting import gap_limit, second_moment_limit
+from adambounds.setting import START_SLACK, gap_limit, second_moment_limit
 from adambounds.theory import symbols
 from adambounds.theory.symbols import (
     L0,
@@ -167,13 +167,16 @@ def definitions(statement: Statement = "Theorem B.1", given: tuple[str, ...] = (
 
 
 def with_conditions(statement: Statement, given: tuple[str, ...]) -> Definitions:
-    """``definitions``, and what decides whether they apply: a margin must not be negative."""
+    """``definitions``, and what decides whether they apply. A margin must be positive."""
     limit = sp.Min(gap_limit(symbols, grad_norm, sp.Max), second_moment_limit(symbols, grad_norm))
     return {
         **definitions(statement, given),
-        sp.Symbol("start_margin"): limit - grad_norm**2,
+        sp.Symbol("start_margin"): limit * sp.Rational(START_SLACK) - grad_norm**2,
+        sp.Symbol("stepsize_margin"): alpha_bar_max - alpha_bar,
+        sp.Symbol("prefactor"): alpha_bar,  # a name for it even where it is an input
+        sp.Symbol("tail_margin"): A_tail - A_TAIL_LIMIT,
         sp.Symbol("A_tail_limit"): A_TAIL_LIMIT,
-        sp.Symbol("overshoot"): alpha_bar / alpha_bar_max,
+        sp.Symbol("is_classical"): _when(CLASSICAL, 1),
     }
 
 

@@ -1,0 +1,117 @@
+"""The cells of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from adambounds.arithmetic.balls import to_mpf
+from adambounds.arithmetic.exact import Exact
+from adambounds.arithmetic.rounding import settled_text
+from adambounds.bounds.result import Result, is_vacuous, safe_side
+from adambounds.bounds.sweep import OUTPUTS
+
+if TYPE_CHECKING:
+    from flint import arb
+    from mpmath import mpf
+
+
+class Row(NamedTuple):
+    """What the cells along a table's last axis share."""
+
+    theorem: str
+    point: Mapping[str, Exact]
+    column: str
+    digits: int
+    grad_norm: arb | None = None
+    solve: Callable[[Mapping[str, Exact]], Result] | None = None
+
+
+class Cell:
+    """One theorem at one point of a table. With no answer, ``bound`` is None and ``reason`` says why."""
+
+    __slots__ = ("_outcome", "_row", "_value")
+
+    def __init__(self, row: Row, value: Exact, outcome: Any) -> None:
+        self._row, self._value, self._outcome = row, value, outcome
+
+    @property
+    def theorem(self) -> str:
+        return self._row.theorem
+
+    @property
+    def inputs(self) -> dict[str, Exact]:
+        """The values of the varied parameters."""
+        return {**self._row.point, self._row.column: self._value}
+
+    @property
+    def result(self) -> Result | None:
+        """All that ``bound`` returns here; None if the parameters are refused."""
+        return self._outcome if isinstance(self._outcome, Result) else None
+
+    @property
+    def reason(self) -> str:
+        return self._outcome if isinstance(self._outcome, str) else self._outcome.reason
+
+    @property
+    def bound(self) -> mpf | None:
+        return self.result and self.result.bound
+
+    @property
+    def alpha_bar(self) -> mpf | None:
+        return self.result and self.result.alpha_bar
+
+    @property
+    def alpha(self) -> mpf | None:
+        return self.result and self.result.alpha
+
+    @property
+    def vacuous(self) -> bool | None:
+        return self.result and self.result.vacuous
+
+    def text(self, name: str, *, scientific: bool = False) -> str | None:
+        """As ``Result.text``; also the T of a horizon and a tuned parameter."""
+        result = self.result
+        if result is None or not result.guaranteed:
+            return None
+        parameter = result.setting.values.get(name)
+        return result.text(name, scientific=scientific) if parameter is None else str(parameter)
+
+    def __repr__(self) -> str:
+        point = ", ".join(f"{name} = {value}" for name, value in self.inputs.items())
+        return f"<{self.theorem} at {point}: {self.reason or 'bound = ' + str(self.text('bound'))}>"
+
+
+class SweptCell(Cell):
+    """A cell that holds only the balls of a sweep, and works out its full result if asked."""
+
+    __slots__ = ()
+    reason = ""
+
+    @property
+    def result(self) -> Result | None:
+        return self._row.solve(self.inputs) if self._row.solve else None
+
+    @property
+    def bound(self) -> mpf:
+        return to_mpf(self._outcome[0], 1)
+
+    @property
+    def alpha_bar(self) -> mpf:
+        return to_mpf(self._outcome[1], -1)
+
+    @property
+    def alpha(self) -> mpf:
+        return to_mpf(self._outcome[2], -1)
+
+    @property
+    def vacuous(self) -> bool | None:
+        grad_norm = self._row.grad_norm
+        return super().vacuous if grad_norm is None else is_vacuous(self._outcome[0], grad_norm)
+
+    def text(self, name: str, *, scientific: bool = False) -> str | None:
+        ball = self._outcome[OUTPUTS[name]] if name in OUTPUTS else None
+        settled = ball is not None and settled_text(
+            ball, self._row.digits, safe_side(name), scientific=scientific
+        )
+        return settled or super().text(name, scientific=scientific)

@@ -1,0 +1,126 @@
+"""What the commands share: the flags of a setting, printing, and progress."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from adambounds.bounds.request import DIGITS, Criterion
+from adambounds.document import WIDTH, Block, Documented, Progress, text_lines
+from adambounds.report.formats import Format, lines
+from adambounds.setting import PARAMETERS, PRESETS, Setting, file_parameters, overridden, preset_parameters
+
+Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X")]
+"""A flag that holds a numeral, read exactly."""
+
+SettingFile = Annotated[Path | None, Parameter(help="A TOML setting. Flags override it.")]
+FormatFlag = Annotated[Format, Parameter(help="The form of the output.")]
+
+
+def _flag(name: str) -> Parameter:
+    spec = PARAMETERS[name]
+    default = f" [default: {spec.default}]" if spec.default else ""
+    return Parameter(help=f"{spec.meaning[0].upper()}{spec.meaning[1:]}.{default}")
+
+
+@Parameter(name="*", group="Setting (numerals are exact: 0.1, 1e-400, 2/3, 2^-100)")
+@dataclass(frozen=True, kw_only=True)
+class Parameters:
+    """The flags of a setting. A command takes the file itself, as ``file: SettingFile = None, /``."""
+
+    preset: Annotated[str | None, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.")] = None
+    L0: Annotated[Number, _flag("L0")] = None
+    Lp: Annotated[Number, _flag("Lp")] = None
+    p: Annotated[Number, _flag("p")] = None
+    A: Annotated[Number, _flag("A")] = None
+    B: Annotated[Number, _flag("B")] = None
+    C: Annotated[Number, _flag("C")] = None
+    rho1: Annotated[Number, _flag("rho1")] = None
+    rho2: Annotated[Number, _flag("rho2")] = None
+    gap: Annotated[Number, _flag("gap")] = None
+    grad_norm: Annotated[Number, _flag("grad_norm")] = None
+    d: Annotated[Number, _flag("d")] = None
+    beta1: Annotated[Number, _flag("beta1")] = None
+    eps: Annotated[Number, _flag("eps")] = None
+    v_init: Annotated[Number, _flag("v_init")] = None
+    T: Annotated[Number, _flag("T")] = None
+    delta: Annotated[Number, _flag("delta")] = None
+
+    def given(self, file: Path | None = None) -> dict[str, Any]:
+        """What the user gave: the preset, then the file, then the flags."""
+        flags = {name: value for name in PARAMETERS if (value := getattr(self, name)) is not None}
+        preset = {} if self.preset is None else preset_parameters(self.preset)
+        return overridden(preset | (file_parameters(file) if file else {}), flags)
+
+    def setting(self, file: Path | None = None) -> Setting:
+        return Setting(**self.given(file))
+
+
+@Parameter(name="*", group="Question")
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """The options of ``bound``."""
+
+    theorem: Annotated[Literal["paper", "sharp"] | None, Parameter(help="Only this one, not both.")] = None
+    alpha_bar: Annotated[Number, Parameter(help="Your own prefactor, in place of the theorem's.")] = None
+    lr: Annotated[Number, Parameter(help="Your own learning rate, alpha_bar/sqrt(T).")] = None
+    criterion: Annotated[Criterion, Parameter(help="In which sense the bound holds.")] = "probability"
+    A_tail: Annotated[Number, Parameter(help="The exponent in (19). [default: 1 + 2/(1 - p)]")] = None
+    route: Annotated[str | None, Parameter(help="One route of the sharp theorem, such as basic.")] = None
+    tune: Annotated[
+        str, Parameter(help="For the sharp theorem to choose: v_init,beta1.", show_default=False)
+    ] = ""
+    digits: Annotated[str, Parameter(help="Significant digits to certify.", metavar="N")] = str(DIGITS)
+
+
+NO_PARAMETERS = Parameters()
+PLAIN_QUESTION = Question()
+
+
+def emit(result: Documented, format: Format = "text") -> None:
+    """Print a result, wrapping text to the terminal."""
+    sys.stdout.writelines(f"{line}\n" for line in lines(result, format, _width()))
+
+
+def show(blocks: list[Block]) -> None:
+    print(*text_lines(blocks, _width()), sep="\n")
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((WIDTH, 24)).columns
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Progress on stderr once the work proves long: a bar on a terminal, and otherwise a line now and then."""
+    due = time.monotonic() + 1
+    bar: Any = None
+
+    def report(done: int, total: int) -> None:
+        nonlocal due, bar
+        now = time.monotonic()
+        if now < due:
+            return
+        if not sys.stderr.isatty():
+            print(f"{label}: {done:,} of {total:,}", file=sys.stderr)
+            due = now + 5
+            return
+        if bar is None:
+            from rich.console import Console
+            from rich.progress import Progress as Bar
+
+            bar = stack.enter_context(
+                Bar(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            )
+            bar.add_task(label)
+        bar.update(bar.task_ids[0], completed=done, total=total)
+        due = now + 0.1
+
+    with ExitStack() as stack:
+        yield report

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from adambounds.cli.bound import CertificateFile, respond
+from adambounds.cli.common import (
+    NO_PARAMETERS,
+    PLAIN_QUESTION,
+    FormatFlag,
+    Number,
+    Parameters,
+    Question,
+    SettingFile,
+)
+
+
+def command(
+    file: SettingFile = None,
+    /,
+    *,
+    target: Annotated[Number, Parameter(help="The bound to reach.")],
+    parameters: Parameters = NO_PARAMETERS,
+    question: Question = PLAIN_QUESTION,
+    certificate: CertificateFile = None,
+    format: FormatFlag = "text",
+) -> int:
+    return respond(parameters.setting(file).replace(T=None), question, certificate, format, target)

@@ -1,0 +1,125 @@
+"""Any result as text, Markdown, booktabs LaTeX, CSV or JSON, a line at a time."""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, get_args
+
+from adambounds.document import WIDTH, Block, Documented, Grid, Heading, printable, text_lines
+from adambounds.errors import unknown
+
+Format = Literal["text", "markdown", "latex", "csv", "json"]
+
+_NUMBER = re.compile(r"([-+]?[\d,]*\.?\d+)(?:e\+?(-?\d+))?(/\d+)?")
+_LATEX = str.maketrans(
+    {
+        **{c: "\\" + c for c in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        **{c: f"{{{c}}}" for c in "[]*"},  # after \\ these would be read as its arguments
+    }
+)
+
+
+def export(result: Documented, format: Format = "text") -> str:
+    """``result`` in one of the formats. LaTeX needs the booktabs package."""
+    return "\n".join(lines(result, format))
+
+
+def lines(result: Documented, format: Format, width: int = WIDTH) -> Iterator[str]:
+    """As ``export``. All formats but text stream: a long table is never held in memory."""
+    if format not in get_args(Format):
+        raise unknown("format", format, get_args(Format))
+    if format == "json":
+        return _json(result.as_stream())
+    blocks = result.blocks()
+    if format == "text":
+        return text_lines(blocks, width)
+    if format == "csv":
+        return _spaced(_csv, [block for block in blocks if isinstance(block, Grid)])
+    return _spaced(_markdown if format == "markdown" else _latex, blocks)
+
+
+def _spaced(render: Callable[[Any], Iterable[str]], blocks: Sequence[Block]) -> Iterator[str]:
+    for index, block in enumerate(blocks):
+        if index:
+            yield ""
+        yield from render(block)
+
+
+def _json(data: dict[str, Any]) -> Iterator[str]:
+    yield "{"
+    for position, (key, value) in enumerate(data.items(), 1):
+        comma = "," * (position < len(data))
+        if isinstance(value, Iterator):
+            yield f"  {json.dumps(key)}: ["
+            last = ""
+            for item in value:
+                if last:
+                    yield last + ","
+                last = "    " + json.dumps(item, allow_nan=False)
+            yield f"{last}\n  ]{comma}"
+        else:
+            yield json.dumps({key: value}, indent=2, allow_nan=False)[2:-2] + comma
+    yield "}"
+
+
+def _markdown(block: Block) -> Iterator[str]:
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*|<>\[\]$~&#]|(?<!\w)_|_(?!\w))", r"\\\1", printable(text))
+
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    if isinstance(block, Grid):
+        yield row(block.header)
+        yield row("---" for _ in block.header)
+        yield from map(row, block.rows)
+    else:
+        yield "### " * isinstance(block, Heading) + escaped(block.text)
+
+
+def _latex_text(text: str) -> str:
+    number = _NUMBER.fullmatch(text)
+    if number is None:
+        return printable(text).translate(_LATEX)
+    mantissa, exponent, denominator = number.groups("")
+    power = rf"\times10^{{{int(exponent)}}}" if exponent else ""
+    return f"${(mantissa + power).replace(',', '{,}')}{denominator}$".replace(r"$1\times", "$")
+
+
+def _latex(block: Block) -> Iterator[str]:
+    def row(cells: Iterable[str]) -> str:
+        return " & ".join(map(_latex_text, cells)) + r" \\"
+
+    if isinstance(block, Grid):
+        yield rf"\begin{{tabular}}{{{'l' * len(block.header)}}}"
+        yield from (r"\toprule", row(block.header), r"\midrule")
+        yield from map(row, block.rows)
+        yield from (r"\bottomrule", r"\end{tabular}")
+    else:
+        text = _latex_text(block.text)
+        yield rf"\paragraph{{{text}}}" if isinstance(block, Heading) else text
+
+
+class _Echo:
+    """Makes ``csv.writer.writerow`` return its line."""
+
+    write = str
+
+
+def _csv(grid: Grid) -> Iterator[str]:
+    def inert(cell: str) -> str:
+        """A spreadsheet would run a cell that starts like a formula."""
+        risky = cell.lstrip()[:1] in ("=", "+", "-", "@") and cell != "-" and not _NUMBER.fullmatch(cell)
+        return "'" * risky + printable(cell)
+
+    writer = csv.writer(_Echo(), lineterminator="")
+    yield writer.writerow(map(inert, grid.header))
+    for row in grid.rows:
+        yield writer.writerow(map(inert, row))

@@ -1,0 +1,39 @@
+"""Theorem B.1 as a sympy user would write it: closed forms, lambdified to mpmath. Run alone, it prints one."""
+
+from fractions import Fraction
+
+import mpmath
+import sympy as sp
+
+CLASSICAL = {"L0": "1.3", "Lp": "0.7", "p": "0", "A": "0", "B": "1", "C": "1.1", "rho1": "0", "rho2": "2"}
+CLASSICAL |= {"gap": "1.5", "grad_norm": "1.7", "d": "10", "T": "1e6", "delta": "0.01"}
+CLASSICAL |= {"beta1": "0.9", "eps": "1e-8", "v_init": "0.3"}
+GENERAL = CLASSICAL | {"p": "0.5", "A": "0.6", "B": "4", "rho1": "0.7", "rho2": "3"}
+
+
+def lambdified(parameters):
+    """The function and its arguments, for CLASSICAL or for GENERAL at any p > 0."""
+    symbols = sp.symbols(list(CLASSICAL), nonnegative=True)
+    L0, Lp, p, A, B, C, rho1, rho2, gap, grad_norm, d, T, delta, beta1, eps, v = symbols
+    general = Fraction(parameters["p"]) > 0
+    ell, q, odds = 1 + sp.log(16 / delta), sp.Max(1, 1 / (2 - p)), beta1 / (1 - beta1)
+    K = sp.Max((4 * Lp + 1) ** q, sp.sqrt(4 * L0))
+    Cq = 1 + K / Lp + (L0 + Lp * K**p) / (2 * Lp**2)
+    P = 4 + 7 * odds + odds**2 + gap + grad_norm + L0 + Lp + C + sp.sqrt(C) + eps + 1 / v + v ** sp.S("-3/2")
+    U = 2**20 * P**8 * (1 if general else ell**4)
+    G = K * Cq**q * U ** sp.Max(1, p / (2 - p) ** 2)
+    excess = sp.Max(B * G**rho2 - G**2, 0) if general else sp.Max(B - 1, 0) * G**2
+    V = A * Cq**rho1 * U ** (rho1 * sp.Max(1, p / (2 - p))) + excess
+    R = P + Lp * sp.Max(G**p - 1, 0) + V + sp.sqrt(V) + (sp.sqrt(2 * G**2 / (U + 1)) if general else 0)
+    a = 1 / (2**100 * d * (ell if general else 1) * R**48)
+    reach = U / (a * sp.sqrt(T))
+    bound = 8 * reach * (eps + sp.sqrt(v)) + 32 * reach**2 + 16 * reach * sp.sqrt((C + V) / delta)
+    function = sp.lambdify(symbols, [K, Cq, P, U, G, V, R, a, bound], modules="mpmath", cse=True)
+    with mpmath.workdps(45):
+        return function, [mpmath.mpf(parameters[name]) for name in CLASSICAL]
+
+
+if __name__ == "__main__":
+    function, arguments = lambdified(CLASSICAL)
+    with mpmath.workdps(45):
+        print(function(*arguments)[-1])
