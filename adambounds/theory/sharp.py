@@ -24,7 +24,10 @@ U_theta, sigma2, J, mu_bar, chi, reach = sp.symbols("U_theta sigma2 J mu_bar chi
 S_prime, sigma2_mean, R, w2, rho, chi_r = sp.symbols("S_prime sigma2_mean R w2 rho chi_r", real=True)
 R0, E_bar, zeta, W, bias, c1, c2, V = sp.symbols("R0 E_bar zeta W bias c1 c2 V", real=True)
 D0, x_bar, vartheta, ell, H, H_prime = sp.symbols("D0 x_bar vartheta ell H H_prime", real=True)
-c, N, D, Q_needed, S_needed, D_theta = sp.symbols("c N D Q_needed S_needed D_theta", real=True)
+c, N, cost, cost0, D, Q_needed, S_needed, D_theta = sp.symbols(
+    "c N cost cost0 D Q_needed S_needed D_theta", real=True
+)
+curvature, inertia, noise = sp.symbols("curvature inertia noise", real=True)
 
 # Suprema of elementary functions, rounded up. The proof gives each in closed form or by its maximiser.
 SHRINK = sp.Rational("0.301")  # of (1 - (1 + x^2)^(-1/2)) / x
@@ -85,10 +88,10 @@ _BASIC: Definitions = {
     R: _min(J, gamma * Y),  # 3.3
     c: 1 - eta - eta_prime - chi * G_z,
     N: (chi * sqrt(T) * sigma2 / 2 + sigma * sqrt(1 / (delta - delta1) - 1)) ** 2 / eta,  # B.2
-    D: gap
-    + L / 2 * (Y + b * R) ** 2
+    cost: L / 2 * (Y + b * R) ** 2
     + b * G_z * J
     + mu_bar * (N + (eta + (1 - 2 * eta) ** 2 / (4 * eta_prime)) * (L * b * gamma * Y) ** 2),
+    D: gap + cost,
     Q_needed: (sqrt(S_prime) + sigma / sqrt(delta1)) ** 2,
     S_needed: D * (a1 + eps) / (c * alpha_bar * sqrt(T)),
 }
@@ -119,7 +122,8 @@ _JOINT: Definitions = {
     c1: b * rho * _min(sqrt(T) * G_z, sqrt(T * S_prime) + L * b * gamma * Y)  # J.5
     + b * L * sqrt(mu_bar) * bias,
     c2: mu_bar * (L * b) ** 2 / (4 * eta_prime),
-    D0: gap + L / 2 * (Y + b * R0) ** 2 + bias**2 / (4 * eta) + c1 * sqrt(W) + c2 * W,  # J.6
+    cost0: L / 2 * (Y + b * R0) ** 2 + bias**2 / (4 * eta) + c1 * sqrt(W) + c2 * W,  # J.6
+    D0: gap + cost0,
     V: sigma  # J.7
     * (
         sqrt(mu_bar * E_bar)
@@ -127,7 +131,8 @@ _JOINT: Definitions = {
         + gamma * Y * mu_bar * zeta * (c1 / (2 * sqrt(W)) + c2)
     ),
     x_bar: V / sqrt(delta - delta1),
-    D: D0 + x_bar,
+    cost: cost0 + x_bar,
+    D: gap + cost,
     vartheta: w2 / (a1 * (a1 + eps)),
     S_needed: (D0 + x_bar * _min(1, x_bar / (2 * vartheta * D0))) * (a1 + eps) / (c * alpha_bar * sqrt(T)),
 }
@@ -141,11 +146,13 @@ _LOGARITHMIC: Definitions = {
     V: OFFSET * alpha_bar * sqrt(d * (sigma2 + G**2)),  # L.2
     N: ell * (V / (2 * eta) + 2 * alpha_bar * G * sqrt(d) / 3)  # L.3
     + COMPARISON * (H * Z + H_prime * ell) / (2 * eta_prime),  # L.4
-    D: gap + L / 2 * (Y + b * R) ** 2 + b * G_z * J + L * b * gamma * Y**2 + N,
+    cost: L / 2 * (Y + b * R) ** 2 + b * G_z * J + L * b * gamma * Y**2 + N,
+    D: gap + cost,
     S_needed: D * (sqrt(v0 + Q + (sigma2 + G**2) / T) + eps) / (c * alpha_bar * sqrt(T)),
 }
 
 ROUTES = {"basic": _BASIC, "joint": _JOINT, "logarithmic": _LOGARITHMIC}
+_NOISE = {"basic": mu_bar * N, "joint": bias**2 / (4 * eta) + x_bar, "logarithmic": N}
 
 CONDITIONS = {
     "confidence": delta - delta1,  # the shape of a certificate
@@ -165,5 +172,8 @@ def definitions(route: str) -> Definitions:
         **SCALES,
         **ROUTES[route],
         D_theta: D + G_z * b * u_bar + L * (b * u_bar) ** 2 / 2,  # bounds f(theta_t) - f*
+        curvature: L / 2 * Y**2,  # the cost in three parts, for explanations
+        noise: _NOISE[route],
+        inertia: cost - curvature - noise,
         **{sp.Symbol(name): margin for name, margin in CONDITIONS.items()},
     }

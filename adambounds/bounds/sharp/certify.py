@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from flint import arb
@@ -12,9 +13,9 @@ from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.bounds.sharp import search
-from adambounds.bounds.sharp.certificate import ROUTES, Certificate
+from adambounds.bounds.sharp.certificate import ROUTES, STEPSIZES, Certificate
 from adambounds.bounds.sharp.checker import Check, check, program
-from adambounds.bounds.sharp.model import Model, fits_floats, logarithm
+from adambounds.bounds.sharp.model import MAX_LOGARITHM, Model, fits_floats, logarithm
 from adambounds.bounds.sharp.numerics import OUTSIDE
 from adambounds.bounds.sharp.search import Draft, Stepsize
 from adambounds.setting import Setting
@@ -23,11 +24,7 @@ Answer = TypeVar("Answer")
 Drafts = Mapping[str, Draft]
 """Where the search along each route ended: the place to start on a similar question."""
 
-MAX_LOGARITHM = 2.4e6
-"""Past about 1e1000000, a float logarithm is too coarse to search with."""
-
-_SHARE_DIGITS, _SOLVED_DIGITS = 6, 9
-_CLEARANCE = 3e-4  # below a stepsize found by search, in its logarithm
+_STEPSIZE_DIGITS, _SHARE_DIGITS, _SOLVED_DIGITS, _FINE_DIGITS = 4, 6, 9, 12
 
 
 class Question(NamedTuple):
@@ -41,10 +38,11 @@ class Question(NamedTuple):
 
 
 class Certified(NamedTuple):
-    """A certificate that the checker has accepted."""
+    """A certificate that the checker has accepted, also with its stepsizes rounded down to ``digits``."""
 
     certificate: Certificate
     check: Check
+    digits: int
     drafts: Drafts
 
     @property
@@ -110,78 +108,74 @@ def _quietly(function: Callable[..., Answer], *arguments: object, **options: obj
 
 
 def _best(question: Question, models: list[Model], near: Drafts) -> Certified | None:
-    given = bool(question.alpha_bar or question.lr)
+    """Search each route for as long as it can still win, and certify the winner."""
+    size = _stepsizes(question)[2] if question.alpha_bar or question.lr else None
     drafts: dict[str, Draft] = {}
     for model in sorted(models, key=lambda model: near[model.route].s if model.route in near else math.inf):
-        rival = min((draft.s for draft in drafts.values()), default=math.inf)
-        if given:
-            draft = _covering(model, _pair(question)[2], near.get(model.route), rival)
-        else:
-            draft = _quietly(search.free, model, near.get(model.route), rival=rival)
+        rival, start = min((draft.s for draft in drafts.values()), default=math.inf), near.get(model.route)
+        draft = search.fixed(model, size, start, rival=rival) if size and start else None
+        if draft is None:
+            draft = _quietly(search.free, model, start, rival=rival)
+            if size and not (draft and draft.s > rival):  # no given stepsize beats the best one
+                draft = _covering(model, size, draft, rival)
+            elif size:
+                continue
         if draft:
             drafts[model.route] = draft
     for model in sorted((m for m in models if m.route in drafts), key=lambda m: drafts[m.route].s):
-        draft = drafts[model.route]
-        if given:
-            found = _checked(question, model, draft, drafts)
-        else:
-            found = _rounded(question, model, draft, drafts, warm=model.route in near)
-        if found:
+        if found := (_checked if size else _rounded)(question, model, drafts[model.route], drafts):
             return found
-    if given and drafts and question.digits < 12:  # the companion stepsize was rounded too far to be covered
-        return _best(question._replace(digits=12), models, near)
+    if size and drafts and question.digits < _FINE_DIGITS:  # too coarse a rounding cannot be covered as well
+        return _best(question._replace(digits=_FINE_DIGITS), models, near)
     return None
 
 
-def _covering(model: Model, size: Stepsize, near: Draft | None, rival: float = math.inf) -> Draft | None:
+def _covering(model: Model, size: Stepsize, best: Draft | None, rival: float = math.inf) -> Draft | None:
     """The best draft at a given stepsize. Near the largest one, a feasible start takes a search of its own."""
-    if draft := search.fixed(model, size, near, rival=rival):
+    if draft := search.fixed(model, size, best, rival=rival) or search.fixed(model, size, rival=rival):
         return draft
-    start = _quietly(search.free, model, near, largest=True, enough=-size.high - 0.1, rival=-size.high)
+    start = _quietly(search.free, model, largest=True, enough=-size.high - 0.1)
     return search.fixed(model, size, start, rival=rival) if start and start.a > size.high else None
 
 
-def _rounded(
-    question: Question, model: Model, draft: Draft, drafts: Drafts, warm: bool = True
-) -> Certified | None:
-    """A certificate for a printable stepsize just below the draft's.
-
-    Unless ``warm``, it is sought as if the user had typed that stepsize, so typing it gives no worse a bound.
-    """
-    for clearance in (_CLEARANCE, 0.01, 0.1, 1):
-        alpha_bar = round_down(arb(draft.a - clearance).exp(), min(question.digits, _SHARE_DIGITS))
+def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Certified | None:
+    """A certificate for a printable stepsize just below the draft's, sought as if it had been typed in."""
+    for clearance in (1e-4, 0.01, 0.1, 1):
+        alpha_bar = round_down(arb(draft.a - clearance).exp(), min(question.digits, _STEPSIZE_DIGITS))
         typed = question._replace(alpha_bar=alpha_bar, lr=None)
-        size = _pair(typed)[2]
-        final = None if warm else _covering(model, size, None)
-        if final is None or final.s > draft.s + draft.a - size.low + 0.002:
-            final = search.fixed(model, size, draft) or final
+        final = _covering(model, _stepsizes(typed)[2], draft)
         if final and (found := _checked(typed, model, final, drafts)):
             return found
     return None
 
 
-def _pair(question: Question) -> tuple[Exact, Exact, Stepsize]:
-    """The given stepsize in both forms, the other one rounded down."""
+def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsize]:
+    """The given stepsize in both forms, the other one rounded down, and their range as given and as printed."""
     alpha_bar, lr, T = question.alpha_bar, question.lr, question.setting.values["T"]
     if alpha_bar:
         lr = _root_down(alpha_bar * alpha_bar / T, question.digits)
     else:
         assert lr is not None
         alpha_bar = _root_down(lr * lr * T, question.digits)
-    return alpha_bar, lr, Stepsize(*sorted((logarithm(alpha_bar), logarithm(lr) + logarithm(T) / 2)))
+    logs = [
+        logarithm(form) + shift
+        for value, shift in ((alpha_bar, 0.0), (lr, logarithm(T) / 2))
+        for form in (value, round_down(value, question.digits))
+    ]
+    return alpha_bar, lr, Stepsize(min(logs), max(logs))
 
 
 def _root_down(square: Exact, digits: int) -> Exact:
     """The square root, rounded down, and exact if it has so few digits."""
     with precision(bits_for(digits) + 64):
         root = square.ball().sqrt()
-        tie = round_down(root * (1 + arb(2) ** -(bits_for(digits) + 32)), digits)
+        tie = round_down(root * (1 + arb(10) ** -(digits + 3)), digits)
     return tie if tie * tie == square else round_down(root, digits)
 
 
 def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Certified | None:
     """The draft in decimal digits, if the checker accepts them. Where it can, S is the printed bound itself."""
-    alpha_bar, lr, size = _pair(question)
+    alpha_bar, lr, size = _stepsizes(question)
     logs = search.log_delta1(model, draft.odds), draft.eta, draft.eta_prime
     delta1, eta, eta_prime = (round_down(arb(x).exp(), _SHARE_DIGITS) for x in logs)
     shares = logarithm(delta1), logarithm(eta), logarithm(eta_prime)
@@ -196,6 +190,10 @@ def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> 
             certificate = Certificate(
                 model.setting, alpha_bar, lr, model.route, G_z, Q, S, delta1, eta, eta_prime
             )
-            if (outcome := check(certificate)).accepted:
-                return Certified(certificate, outcome, drafts)
+            printed = replace(
+                certificate, **{x: round_down(getattr(certificate, x), question.digits) for x in STEPSIZES}
+            )
+            outcome = check(certificate)
+            if outcome.accepted and (printed == certificate or check(printed).accepted):
+                return Certified(certificate, outcome, question.digits, drafts)
     return None

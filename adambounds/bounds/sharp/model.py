@@ -14,7 +14,10 @@ from adambounds.bounds.sharp.checker import program
 from adambounds.bounds.sharp.numerics import Triple
 from adambounds.setting import Setting
 
-_OUTPUTS = ("D", "U", "Q_needed", "S_needed", "reach", "c")
+MAX_LOGARITHM = 2.4e6
+"""Past about 1e1000000, a float logarithm is too coarse to search with."""
+
+_OUTPUTS = ("cost", "U", "Q_needed", "S_needed", "reach")
 _FLOAT_RANGE = 70  # of a logarithm: the formulas multiply several such numbers together
 
 
@@ -65,7 +68,6 @@ class Model:
         if not setting.gap:
             self._inputs["gap"] = self.exp(self._negligible_gap())
         self.gap = self._inputs["gap"]
-        self.slope = 2 - float(setting.p) or 1e-16  # the least growth of log U with log G_z, near enough
         self.floor = self._least_gradient()
         (chi,) = formulas.function(("chi",), branch, backend)(self._inputs)
         self.ceiling = math.inf if route == "logarithmic" else -self.log(chi)
@@ -84,12 +86,12 @@ class Model:
             return target - self.log(self._height({**self._inputs, "G_z": self.exp(g)})[0])
 
         g = (target + self.logs["L0"]) / 2
-        missing, slope = shortfall(g), 2.0
+        missing, slope, least_slope = shortfall(g), 2.0, min(1, 2 - float(self.setting.p))
         for _ in range(100):
             if abs(step := missing / slope) < 1e-11 * (1 + abs(g)):
                 break
             g, before, missing = g + step, missing, shortfall(g + step)
-            slope = min(2, max((before - missing) / step, min(1, self.slope)))
+            slope = min(2, max((before - missing) / step, least_slope))
         return g
 
     def share(self, shares: Triple) -> None:
@@ -97,7 +99,7 @@ class Model:
         self._inputs["delta1"], self._inputs["eta"], self._inputs["eta_prime"] = map(self.exp, shares)
 
     def needs(self, a: float, g: float, q: float, s: float) -> tuple[Any, ...]:
-        """D, U, Q_needed, S_needed, reach and c, from the logarithms of alpha_bar, G_z, Q and S."""
+        """D - gap, U, Q_needed, S_needed and reach, from the logarithms of alpha_bar, G_z, Q and S."""
         x, exp = self._inputs, self.exp
         x["alpha_bar"], x["G_z"], x["Q"], x["S"] = exp(a), exp(g), exp(q), exp(s)
         return self._needs(x)

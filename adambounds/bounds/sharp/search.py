@@ -16,6 +16,7 @@ from adambounds.bounds.sharp.numerics import OUTSIDE, Root, Triple, descend, sol
 
 _SOLVED, _CONVERGED = 5e-6, 1e-4  # relative accuracy of one trial, and the least gain worth a sweep
 _MAX_ODDS = 9.0  # the logarithm of delta1 / (delta - delta1); beyond it, rounding delta1 would matter
+_ROUGH, _MAX_PASSES = 0.3, 60  # the accuracy of a starting point, and the effort spent on it
 _MARGIN = 1e-6  # by which a finished draft meets each condition
 
 
@@ -74,7 +75,7 @@ def log_delta1(model: Model, odds: float) -> float:
 
 def _rise(model: Model, lift: float) -> float:
     """log G_z above its floor: any real ``lift`` lands below the ceiling."""
-    free = (max(lift, 0) + math.log1p(math.exp(-abs(lift)))) / model.slope
+    free = max(lift, 0) + math.log1p(math.exp(-abs(lift)))
     return 1 / (1 / free + 1 / (model.ceiling - model.floor))
 
 
@@ -84,24 +85,30 @@ def _first_shares(model: Model) -> tuple[float, float, float]:
 
 
 def _first_energies(model: Model, a: float, g: float) -> tuple[float, float]:
-    """Rough logarithms of Q and S, by two plain passes through conditions 4 and 5."""
+    """Rough logarithms of Q and S, by plain passes through conditions 4 and 5."""
     q = s = 2 * g - model.logs["T"]
-    for _ in range(2):
-        _, _, Q, S, _, _ = model.needs(a, g, q, s)
-        q, s = model.log(Q), model.log(S)
+    for _ in range(_MAX_PASSES):
+        _, _, Q, S, _ = model.needs(a, g, q, s)
+        change, q, s = abs(model.log(Q) - q) + abs(model.log(S) - s), model.log(Q), model.log(S)
+        if change < _ROUGH:
+            break
     return q, s
 
 
 def _first_stepsize(model: Model, g: float) -> Triple:
-    """Rough logarithms of alpha_bar, Q and S, on the small side of condition 3."""
+    """Rough logarithms of alpha_bar, Q and S, taking the cost to grow as alpha_bar squared."""
     logs = model.logs
     a = min(model.log(model.gap) - g, -logs["Lp"] if model.setting.p else math.inf) - logs["d"] / 2 - 2
-    for _ in range(4):
+    damping, excess = 1.0, 0.0
+    for _ in range(_MAX_PASSES):
+        a -= damping * excess
         q, s = _first_energies(model, a, g)
-        D, U, *_ = model.needs(a, g, q, s)
-        if not D > U:
+        cost, U, _, _, reach = model.needs(a, g, q, s)
+        before, excess = excess, model.log(cost / (U - model.gap)) / 2
+        excess = max(excess, model.log(reach)) if model.setting.p else excess
+        if abs(excess) < _ROUGH / 4:
             break
-        a -= model.log((D - model.gap) / (U - model.gap)) / 2
+        damping *= 0.5 if before * excess < 0 else 1.3
     return a, q, s
 
 
@@ -114,8 +121,8 @@ def free(model: Model, near: Draft | None = None, *, largest: bool = False, **li
 
         def residual(point: Triple) -> Triple:
             a, q, s = point
-            D, U, Q, S, reach, _ = needs(a, g, q, s)
-            budget = log((D - gap) / (U - gap))
+            cost, U, Q, S, reach = needs(a, g, q, s)
+            budget = log(cost / (U - gap))
             return max(budget, log(reach)) if local else budget, log(Q) - q, log(S) - s
 
         model.share((log_delta1(model, x[1]), x[2], x[3]))
@@ -130,12 +137,12 @@ def free(model: Model, near: Draft | None = None, *, largest: bool = False, **li
         )
 
     if near and model.floor < near.g < model.ceiling:
-        free_rise = model.slope / (1 / (near.g - model.floor) - 1 / (model.ceiling - model.floor))
+        free_rise = 1 / (1 / (near.g - model.floor) - 1 / (model.ceiling - model.floor))
         lift = free_rise + math.log(-math.expm1(-free_rise))
         if found := run([lift, *near[4:]], (near.a, near.q, near.s), 0.3):
             return found
     odds, eta, eta_prime = _first_shares(model)
-    lift = min(0.0, math.log(model.slope * (model.ceiling - model.floor) / 2))
+    lift = min(0.0, math.log((model.ceiling - model.floor) / 2))
     model.share((log_delta1(model, odds), eta, eta_prime))
     return run([lift, odds, eta, eta_prime], _first_stepsize(model, model.floor + _rise(model, lift)), 0.7)
 
@@ -145,13 +152,13 @@ def _settle(
 ) -> Root | None:
     """The least G_z, Q and S for a given stepsize. All grows with the stepsize but S, which needs the low one."""
     log, needs, a, stretch = model.log, model.needs, size.high, size.high - size.low + margin
-    reach = 0
+    gap, reach = model.gap, 0
 
     def residual(point: Triple) -> Triple:
         nonlocal reach
         g, q, s = point
-        D, U, Q, S, reach, _ = needs(a, g, q, s)
-        return log(D / U) + margin, log(Q) + margin - q, max(log(S) + stretch, least_s) - s
+        cost, U, Q, S, reach = needs(a, g, q, s)
+        return log((gap + cost) / U) + margin, log(Q) + margin - q, max(log(S) + stretch, least_s) - s
 
     root = solve(residual, start, tolerance)
     return root if reach < 1 else None
@@ -167,11 +174,29 @@ def fixed(model: Model, size: Stepsize, near: Draft | None = None, **limits: flo
 
     odds, eta, eta_prime = near[4:] if near else _first_shares(model)
     model.share((log_delta1(model, odds), eta, eta_prime))
-    try:  # from the floor, Newton's method climbs to the smaller of the two solutions
-        start = Root((model.floor, *_first_energies(model, size.high, model.floor)))
+    starts = [_from_below(model, size.high), near and near[1:4]]
+    for start in filter(None, starts):
+        if found := _Trials(attempt, Root(start)).run([odds, eta, eta_prime], 0.3 if near else 0.7, **limits):
+            return found
+    return None
+
+
+def _from_below(model: Model, a: float) -> Triple | None:
+    """Rough logarithms of G_z, Q and S, just short of the smaller of the two solutions."""
+    g = model.floor
+    try:
+        q, s = _first_energies(model, a, g)
+        for _ in range(_MAX_PASSES):
+            cost, U, Q, S, reach = model.needs(a, g, q, s)
+            if reach > 1:
+                return None
+            step = model.log((model.gap + cost) / U) / 2  # U grows no faster than G_z squared
+            g, q, s = g + step, model.log(Q), model.log(S)
+            if step < _ROUGH / 10:
+                break
     except OUTSIDE:
         return None
-    return _Trials(attempt, start).run([odds, eta, eta_prime], 0.3 if near else 0.7, **limits)
+    return g, q, s
 
 
 def finish(model: Model, size: Stepsize, draft: Draft, shares: Triple, least_s: float) -> Triple | None:

@@ -1,0 +1,66 @@
+"""The report on a saved certificate: each condition decided again, with no search."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from adambounds.arithmetic.rounding import UP, rounded_text
+from adambounds.bounds.sharp.certificate import Certificate
+from adambounds.bounds.sharp.checker import CONDITIONS, Check, check
+from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+
+
+@dataclass(frozen=True)
+class Recheck(Documented):
+    """A certificate and the checker's verdict on it."""
+
+    certificate: Certificate
+    check: Check
+
+    @property
+    def accepted(self) -> bool:
+        return self.check.accepted
+
+    def blocks(self) -> list[Block]:
+        certificate, setting = self.certificate, self.certificate.setting
+        inputs = ", ".join(f"{k}={v}" for k, v in setting.values.items() if k != "grad_norm")
+        if self.accepted:
+            verdict = (
+                f"Accepted. By this project's theorem (not peer reviewed), at alpha_bar = {certificate.alpha_bar} "
+                f"and at lr = {certificate.lr}, except with probability {setting.delta}: the average squared "
+                f"gradient is at most {certificate.S}, and f(z_t) - f* stays at most {self._height()}. "
+                f"The file calls the constants {setting.source}; they are not checked here"
+                + (", and fitted constants give only an estimate." if setting.source == "fitted" else ".")
+            )
+        else:
+            verdict = "Rejected: this certificate guarantees nothing."
+        rows = [(name, CONDITIONS[name], status) for name, status in self.check.statuses.items()]
+        return [
+            Heading(f"Certificate of the sharp bound, route {certificate.route}"),
+            Paragraph(inputs),
+            Grid(("condition", "statement", "status"), rows),
+            Paragraph(verdict),
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        certificate = self.certificate
+        claims = [{"id": k, "status": v, "statement": CONDITIONS[k]} for k, v in self.check.statuses.items()]
+        return {
+            "accepted": self.accepted,
+            "inputs": certificate.setting.as_dict(),
+            "alpha_bar": str(certificate.alpha_bar),
+            "alpha": str(certificate.lr),
+            "bound": str(certificate.S) if self.accepted else None,
+            "height": self._height() if self.accepted else None,
+            "certificate": certificate.as_dict(),
+            "claims": claims,
+        }
+
+    def _height(self) -> str:
+        return rounded_text(self.check.height, 4, UP)
+
+
+def recheck(certificate: Certificate) -> Recheck:
+    """Decide the theorem's conditions for ``certificate`` in ball arithmetic."""
+    return Recheck(certificate, check(certificate))
