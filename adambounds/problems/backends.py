@@ -6,6 +6,7 @@ which converts a fraction. Formulas use nothing else but operators, so each is w
 
 from __future__ import annotations
 
+import math
 from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
@@ -55,6 +56,7 @@ BALLS: Backend = SimpleNamespace(
     **{name: getattr(arb, name) for name in ELEMENTARY},
     abs=abs,
     sign=arb.sgn,
+    power=lambda x, n: math.prod([x if n > 0 else 1 / x] * abs(n)),  # ** gives NaN on a ball around 0
     maximum=arb.max,
     minimum=arb.min,
     number=lambda value: arb(fmpq(*value.as_integer_ratio())),

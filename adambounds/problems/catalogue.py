@@ -38,7 +38,7 @@ class Smoothness(NamedTuple):
         return cls(half, half, Fraction(0))
 
     def scaled(self, factor: Fraction) -> Smoothness:
-        """The constants of ``factor * f``. For p > 0, Lp never shrinks, as that would widen the radius 1/Lp."""
+        """The constants of ``factor * f``. For p > 0, a smaller Lp would claim a wider radius."""
         if not self.p:
             return Smoothness.lipschitz((self.L0 + self.Lp) * factor)
         with precision(128):

@@ -11,19 +11,16 @@ from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, positive
-from adambounds.arithmetic.program import Program
+from adambounds.arithmetic.program import load_program
 from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
 from adambounds.problems.backends import Backend, Value, rational
 from adambounds.problems.catalogue import Smoothness
 from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
 from adambounds.problems.piecewise import PiecewiseLinear
-from adambounds.theory.lower import PLATEAU_SCALES
 
 MAX_BLOCKS = 100
 HARD = {"plateau": "plateau:ALPHA_BAR:DELTA:T", "staircase": "staircase:N"}
-
-_scales = Program.of(PLATEAU_SCALES).function(("chi", "H", "L"), ())
 
 
 @dataclass(frozen=True)
@@ -52,10 +49,13 @@ def plateau(alpha_bar: Numeral, delta: Numeral, T: Numeral) -> tuple[PiecewiseLi
     level = rational(delta, "delta")
     if not (level * T >= 1 and level <= Fraction(1, 2)):
         raise refuse("delta", delta, f"must be from 1/T to 1/2 for the plateau, where T = {T}")
+    formulas = load_program("adambounds.theory.lower", "definitions", "PLATEAU").function(
+        ("chi", "H", "L"), ()
+    )
     with precision(256):
-        scales = _scales({"alpha_bar": exact(a).ball(), "delta": exact(level).ball(), "T": arb(T)})
+        scales = formulas({"alpha_bar": exact(a).ball(), "delta": exact(level).ball(), "T": arb(T)})
     chi, H, L = (rounded(x, 30, side).fraction() for x, side in zip(scales, (UP, DOWN, DOWN), strict=True))
-    knots = [(-2 * L, 0), (-L, chi), (-a / 8, chi), (0, 0)]
+    knots: list[tuple[Numeral, Numeral]] = [(-2 * L, 0), (-L, chi), (-a / 8, chi), (0, 0)]
     return PiecewiseLinear(knots, f"plateau:{exact(a)}:{exact(level)}:{T}"), Spike(H, 2 * level / T)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from math import inf, isfinite
 from typing import NamedTuple
@@ -56,10 +56,10 @@ def infimum(formula: Expr, variables: Sequence[Symbol]) -> Bracket:
             return found
         groups = _groups(formula)
         parts = [_group_bracket(group) for group in groups]
-        low = max(found.low, below(sum(arb(part.low) for part in parts)))
+        low = max(found.low, below(_total(part.low for part in parts)))
         if all(len(group.free_symbols) <= 1 for group in groups):
-            return Bracket(low, min(found.high, above(sum(arb(part.high) for part in parts))))
-        uncoupled = sum(arb(_group_bracket(group).low) for group in _groups(_uncoupled(formula)))
+            return Bracket(low, min(found.high, above(_total(part.high for part in parts))))
+        uncoupled = _total(_group_bracket(group).low for group in _groups(_uncoupled(formula)))
         low = max(low, below(uncoupled))
         found = Bracket(low, found.high)
         if found.is_tight:
@@ -77,6 +77,10 @@ def lowest_probe(value: Tape, width: int) -> float:
     """An upper bound on f* from a few points on the diagonal, some very far out."""
     with precision(128):
         return min(_at(value, [x] * width).high for x in _PROBES)
+
+
+def _total(floats: Iterable[float]) -> arb:
+    return sum(map(arb, floats), arb(0))
 
 
 def _is_defined(tape: Tape, x: Range) -> bool:

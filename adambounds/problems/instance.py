@@ -16,7 +16,7 @@ from flint import arb
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.rounding import round_up
-from adambounds.errors import InputError, refuse, shown
+from adambounds.errors import InputError, refuse, shown, unknown
 from adambounds.problems.backends import BALLS, rational
 from adambounds.problems.catalogue import CATALOGUE
 from adambounds.problems.hard import HARD, read_hard
@@ -84,7 +84,8 @@ class Instance:
 
     @property
     def runner(self) -> str:
-        return f"adambounds.simulation.engines:{'Numpy' if isinstance(self.objective, Callables) else 'Compiled'}Block"
+        block = "NumpyBlock" if isinstance(self.objective, Callables) else "CompiledBlock"
+        return f"adambounds.simulation.engines:{block}"
 
     @property
     def has_heavy_tails(self) -> bool:
@@ -136,15 +137,16 @@ class Instance:
 
     def variances(self) -> Variance:
         """Of one coordinate's noise: those of independent laws add."""
-        return Variance(*map(sum, zip(Variance(), *(law.variance() for law in self.noise), strict=True)))
+        by_kind = zip(*(law.variance() for law in self.noise), strict=True)
+        return Variance(*(sum(parts, Fraction(0)) for parts in by_kind))
 
     def variance(self, gradient: Any) -> np.ndarray:
         """The largest conditional E|g - grad f|^2 at points with these gradients, of shape (d, ...)."""
         h, (constant, quadratic, cubic) = np.asarray(gradient, dtype=float), map(float, self.variances())
-        growing = (quadratic * h * h if quadratic else 0) + (
-            cubic * np.where(h >= 2, h**3 - h * h, 0) if cubic else 0
-        )
-        return (np.full(h.shape, constant) + growing).sum(axis=0)
+        total = np.full(h.shape, constant)
+        if quadratic or cubic:
+            total += h * h * (quadratic + cubic * np.where(h >= 2, h - 1, 0))
+        return total.sum(axis=0)
 
     def second_moment(self) -> dict[str, Fraction]:
         """Proved constants for Assumption 3.3."""
@@ -156,7 +158,7 @@ class Instance:
         return {"A": Fraction(0), "B": B, "C": self.d * C, "rho1": Fraction(1), "rho2": Fraction(rho2)}
 
     def initial(self) -> dict[str, Exact]:
-        """``gap`` and ``grad_norm`` at the start, rounded up. For callables they are only as good as floats."""
+        """``gap`` and ``grad_norm`` at the start, rounded up. For callables, only as good as floats."""
         xp, width = self.objective.rigorous, self.objective.width
         if xp is None:
             gap = float(self.objective.value(self.start_floats)) - float(self.f_star)
@@ -218,7 +220,10 @@ def _read_objective(objective: Any, gradient: Any, d: int | None) -> Objective:
     if gradient is not None:
         raise refuse("gradient", gradient, "is only for an objective that is a callable")
     if isinstance(objective, str):
-        return cached_formula(CATALOGUE.get(objective.strip().lower(), objective), d)
+        name = objective.strip().lower()
+        if name.isalpha() and len(name) > 2 and name not in CATALOGUE:
+            raise unknown("objective", objective, [*CATALOGUE, *HARD.values()])
+        return cached_formula(CATALOGUE.get(name, objective), d)
     if not isinstance(objective, Objective):
         raise refuse("objective", objective, "must be a formula as text, a catalogue name or a callable")
     if not objective.is_summed and d not in (None, objective.width):

@@ -55,6 +55,13 @@ class Law(ABC):
             if field.name in ("nu", "shape"):
                 self.require(field.name, value > 0, "above 0")
 
+    @classmethod
+    def usage(cls) -> str:
+        slots = (
+            (":{}" if slot.default is MISSING else "[:{}]").format(slot.name.upper()) for slot in fields(cls)
+        )
+        return cls.name + "".join(slots)
+
     def require(self, field: str, holds: bool, condition: str) -> None:
         if not holds:
             raise refuse(f"{self.name} noise: {field}", exact(getattr(self, field)), f"must be {condition}")
@@ -96,7 +103,7 @@ class Gaussian(Law):
     name = "gaussian"
 
     def variates(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
-        radius = numbers[0] * xp.sqrt(-2 * xp.log_normal(uniform()))  # Box and Muller
+        radius = numbers[0] * 2**0.5 * xp.sqrt(-xp.log_normal(uniform()))  # Box and Muller
         return [radius * side for side in xp.circle(uniform())]
 
     def variance(self) -> Variance:
@@ -144,7 +151,7 @@ class Pareto(Law):
     def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
         shape, minimum = numbers
         signed = 2 * uniform() - 1
-        return xp.copysign(minimum * xp.exp(-1 / shape * xp.log_normal(xp.abs(signed))), signed)
+        return xp.copysign(minimum * (1 + xp.expm1(-1 / shape * xp.log_normal(xp.abs(signed)))), signed)
 
     def variance(self) -> Variance:
         return Variance(self.minimum**2 * self.tail_factor(self.shape))
@@ -253,8 +260,5 @@ def _read_law(text: str) -> list[Law]:
         raise unknown("noise", text if name == "none" else name, ["none", *LAWS])
     slots = fields(LAWS[name])
     if not sum(slot.default is MISSING for slot in slots) <= len(numbers) <= len(slots):
-        usage = "".join(
-            (":{}" if slot.default is MISSING else "[:{}]").format(slot.name.upper()) for slot in slots
-        )
-        raise refuse("noise", text, f"must have the form {name}{usage}")
+        raise refuse("noise", text, f"must have the form {LAWS[name].usage()}")
     return [LAWS[name](*numbers)]

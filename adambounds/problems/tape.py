@@ -60,15 +60,17 @@ class Tape:
             if name == "number":
                 result = xp.number(constant)
             elif name == "integer power":
-                result = operands[0] ** constant
+                result = getattr(xp, "power", pow)(operands[0], constant)
             elif name == "power":
                 result = xp.exp(operands[1] * xp.log(operands[0]))
             elif name == "step":
                 result = (xp.sign(operands[0]) + 1) / 2
             elif name == "pi":
                 result = xp.atan(operands[0]) * xp.number(4)
-            elif name in _FOLDED.values():
-                result = functools.reduce(getattr(operator, name, 0) or getattr(xp, name), operands)
+            elif name in ("add", "mul"):
+                result = functools.reduce(getattr(operator, name), operands)
+            elif name in ("maximum", "minimum"):
+                result = functools.reduce(getattr(xp, name), operands)
             else:
                 result = getattr(xp, name)(*operands)
             values.append(result)

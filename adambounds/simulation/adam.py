@@ -49,9 +49,8 @@ class Adam:
     ) -> Adam:
         """``start_size`` is the largest coordinate of the start, in absolute value."""
         steps, prefactor = integer(T, "T", 2, MAX_T), positive(alpha_bar, "alpha_bar")
-        given = {
-            name: read_parameter(name, x) for name, x in dict(beta1=beta1, eps=eps, v_init=v_init).items()
-        }
+        named = {"beta1": beta1, "eps": eps, "v_init": v_init}
+        given = {name: read_parameter(name, value) for name, value in named.items()}
         if prefactor > 1e300:
             raise refuse("alpha_bar", alpha_bar, "must be at most 1e300 to be simulated")
         if float(given["beta1"]) == 1:
@@ -59,7 +58,7 @@ class Adam:
         for name in ("eps", "v_init"):
             if not 1e-300 <= given[name] <= 1e300:
                 raise refuse(name, given[name], "must be between 1e-300 and 1e300 to be simulated")
-        floats = {name: float(value) for name, value in given.items()}
+        floats: dict[str, Any] = {name: float(value) for name, value in given.items()}
         alpha = float(prefactor) / math.sqrt(steps)
         carried = (
             alpha / max(1, math.sqrt(floats["v_init"]) + floats["eps"]) < TINY * start_size or alpha < 1e-150

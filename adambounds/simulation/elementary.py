@@ -32,9 +32,27 @@ def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
     return total
 
 
-def _taylor(square: Lanes, first: int, last: int, sign: int = 1) -> Lanes:
-    """1/first! + sign * square/(first + 2)! + ... up to the term in 1/last!."""
-    return _polynomial(square, [sign**k / math.factorial(n) for k, n in enumerate(range(first, last + 1, 2))])
+def _economised(series: Sequence[float], reach: float, terms: int) -> list[float]:
+    """Fewer terms that do as well on [0, reach]: all but the constant pass through a Chebyshev series."""
+    tail = list(series[1:])
+    while len(tail) >= terms:
+        n = len(tail) - 1
+        shifted = [(-4) ** k * n * math.comb(n + k, 2 * k) / (n + k) / reach**k for k in range(n + 1)]
+        tail = [a - tail[n] * c / shifted[n] for a, c in zip(tail[:n], shifted, strict=False)]
+    return [series[0], *tail]
+
+
+def _taylor(first: int, sign: int) -> list[float]:
+    return [sign**k / math.factorial(first + 2 * k) for k in range(12)]
+
+
+# Polynomials in x**2, each good to about 2e-16 on its range of x.
+_COS = _economised(_taylor(0, -1), (math.pi / 4) ** 2, 7)
+_SIN_BY_X = _economised(_taylor(1, -1), (math.pi / 4) ** 2, 7)
+_WIDE_SIN_BY_X = _economised(_taylor(1, -1), (math.pi / 2) ** 2, 9)
+_COSH_LESS_1_BY_X2 = _economised(_taylor(2, 1), (math.log(2) / 2) ** 2, 5)
+_SINH_BY_X = _economised(_taylor(1, 1), (math.log(2) / 2) ** 2, 6)
+_TWICE_ATANH_BY_X = _economised([2 / n for n in range(1, 25, 2)], (3 - math.sqrt(8)) ** 2, 8)
 
 
 def _reduce(x: Lanes, period: Sequence[float]) -> tuple[Lanes, Lanes]:
@@ -62,7 +80,7 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """k, cosh(r) - 1 and sinh(r), where x = k log 2 + r."""
     k, r = _reduce(x, _LOG_2)
     square = r * r
-    return k, square * _taylor(square, 2, 12), r * _taylor(square, 1, 13)
+    return k, square * _polynomial(square, _COSH_LESS_1_BY_X2), r * _polynomial(square, _SINH_BY_X)
 
 
 def exp(x: Lanes) -> Lanes:
@@ -83,7 +101,7 @@ def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
     k, even, odd = _exp_parts(_at_most(x.intrinsic("fabs"), 711))
     up, down = _two_to(k, -3), _two_to(0 - k.code.where(k < _bits(_ROUNDER + 60), k, 60), -3)
     cosh_k, sinh_k = up + down, up - down  # a quarter of each, to put off overflow
-    return tuple(4 * (_fma(a, even, b * odd) + a) for a, b in ((cosh_k, sinh_k), (sinh_k, cosh_k)))  # type: ignore[return-value]
+    return 4 * (_fma(cosh_k, even, sinh_k * odd) + cosh_k), 4 * (_fma(sinh_k, even, cosh_k * odd) + sinh_k)
 
 
 def tanh(x: Lanes) -> Lanes:
@@ -97,7 +115,7 @@ def log_normal(x: Lanes) -> Lanes:
     k = ((word >> 52) | _bits(2.0**52)).reinterpreted() - (2.0**52 + 1023)
     m = ((word & (2**52 - 1)) + _bits(math.sqrt(0.5))).reinterpreted()
     s = (m - 1) / (m + 1)
-    return _fma(s, _polynomial(s * s, [2 / n for n in range(1, 21, 2)]), k * _LOG_2[0])
+    return _fma(s, _polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
 
 
 def log(x: Lanes) -> Lanes:
@@ -109,7 +127,7 @@ def log(x: Lanes) -> Lanes:
 def _small_circle(angle: Lanes) -> tuple[Lanes, Lanes]:
     """cos and sin, for |angle| <= pi/4."""
     square = angle * angle
-    return _taylor(square, 0, 16, -1), angle * _taylor(square, 1, 15, -1)
+    return _polynomial(square, _COS), angle * _polynomial(square, _SIN_BY_X)
 
 
 def _sine(x: Lanes, quarter_turns: int) -> Lanes:
@@ -133,7 +151,7 @@ def circle(u: Lanes) -> tuple[Lanes, Lanes]:
 def arcsine(u: Lanes) -> Lanes:
     """sin(pi (u - 1/2)), for u in (0, 1). For uniform u it has the law of a random angle's cosine."""
     angle = (u - 0.5) * math.pi
-    return angle * _taylor(angle * angle, 1, 19, -1)
+    return angle * _polynomial(angle * angle, _WIDE_SIN_BY_X)
 
 
 def vectors(code: Code, width: int) -> Backend:

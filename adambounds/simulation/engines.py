@@ -78,7 +78,7 @@ class _Tiles:
 class CompiledBlock(_Tiles):
     @staticmethod
     def size(instance: Instance) -> int:
-        lanes = 8192 if instance.terms == 1 else 2048
+        lanes = 8192 if instance.terms == 1 else 2048  # several terms need a buffer, which must stay in cache
         return max(lanes // instance.d // VECTOR * VECTOR, VECTOR if instance.d <= 2**14 else 1)
 
     def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
@@ -160,13 +160,15 @@ class PreciseBlock(NumpyBlock):
         return 1
 
     @property
-    def xp(self) -> Backend:  # type: ignore[override]
+    def xp(self) -> Backend:
         return _on_arrays(self.adam.bits)
 
     def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
         super().__init__(instance, adam, seed, runs)
         xp, exact = self.xp, {name: self.xp.number(value.fraction()) for name, value in adam.exact.items()}
-        start = np.concatenate([xp.number(x) for x in instance.start_point]).reshape(instance.terms, -1).T
+        start: Any = (
+            np.concatenate([xp.number(x) for x in instance.start_point]).reshape(instance.terms, -1).T
+        )
         T, unit = xp.number(adam.T), exact["alpha_bar"] if adam.is_carried else 1
         constants = exact["alpha_bar"] / unit / xp.sqrt(T), exact["beta1"], 1 / T, exact["eps"], unit
         self.numbers = Numbers.of(instance, constants, xp.number)

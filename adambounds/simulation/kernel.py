@@ -100,9 +100,10 @@ def _draw(
         stream = [Variable(words[k * law_size]) for k in range(4)]
 
         def uniform() -> Lanes:
-            word, *advanced = xoshiro(*(part.get() for part in stream))
-            for part, new in zip(stream, advanced, strict=True):
+            before = [part.get() for part in stream]
+            for part, new in zip(stream, xoshiro(*before)[1:], strict=True):
                 part.set(new)
+            word = before[0] + before[3]  # xoshiro256+, the cheaper output that its authors advise for floats
             return (word >> 12 | 1023 << 52).reinterpreted() - (1 - 2.0**-53)
 
         with code.loop(0, steps, 2) as first:

@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import cache
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
-from adambounds.arithmetic.program import Program
-from adambounds.arithmetic.rounding import round_down, round_up
+from adambounds.arithmetic.program import load_program
+from adambounds.arithmetic.rounding import DOWN, UP, Side, round_up, rounded
+from adambounds.bounds.questions import THEOREMS
 from adambounds.document import Progress
 from adambounds.errors import refuse
 from adambounds.problems.hard import ForcedSpike, plateau
@@ -32,14 +34,13 @@ from adambounds.simulation.lower_results import (
     Upper,
 )
 from adambounds.simulation.simulate import simulate
-from adambounds.simulation.verdicts import guarantees
+from adambounds.simulation.verdicts import guarantee
 from adambounds.theory import lower, symbols
 from adambounds.theory.algorithm import update
 
 MAX_SPIKE_T = 10**8
 MAX_CLIMB_T = 10**7
 MAX_ROWS = 100
-_DIGITS = 16
 
 
 def lower_confidence(
@@ -93,9 +94,8 @@ def _in_range(given: Mapping[str, Exact]) -> bool:
 
 
 def _level(given: dict[str, Exact], runs: int, seed: Numeral, progress: Progress | None) -> Level:
-    found = _evaluate("PLATEAU", given)
     T, delta, alpha_bar = given["T"], given["delta"], given["alpha_bar"]
-    chance, event = delta / 4, round_down(found["event"], _DIGITS)
+    level, chance, event = (_evaluate("PLATEAU", name, given) for name in ("level", "chance", "event"))
     algorithm: dict[str, Any] = {"T": T, "beta1": 0, "eps": given["eps"], "v_init": given["v_init"]}
     measured = reached = None
     if runs:
@@ -105,15 +105,14 @@ def _level(given: dict[str, Exact], runs: int, seed: Numeral, progress: Progress
             forced, alpha_bar=alpha_bar, runs=runs, seed=seed, progress=progress, **algorithm
         ).stationarity
         measured = statistics.quantile(sample, float(chance / event))
-        reached = float(event) * float(np.mean(sample >= float(found["level"])))
-    with precision(128):  # every plateau of Appendix E with these T, delta and alpha_bar lies in this class
-        half = round_up(4 * found["chi"] / alpha_bar.ball(), 4)
+        reached = float(event) * float(np.mean(sample >= float(level)))
+    half = round_up(4 * _evaluate("PLATEAU", "chi", given, UP) / alpha_bar, 4)  # the class of Appendix E
     setting = Setting.preset(
         "plateau", L0=half, Lp=half, gap=alpha_bar * 91, delta=chance, source="proved", **algorithm
     )
     return Level(
         delta,
-        round_down(found["level"], _DIGITS),
+        level,
         chance,
         event,
         measured,
@@ -141,7 +140,7 @@ def lower_expectation(
     True
     """
     given = _read(T=T, beta1=beta1, eps=eps, v_init=v_init, delta=delta)
-    found, setting = _evaluate("STAIRCASE", given), Setting.preset("staircase", source="proved", **given)
+    setting = Setting.preset("staircase", source="proved", **given)
     prefactors, rows = _listed("alpha_bar", alpha_bar), []
     algorithm: dict[str, Any] = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
     for i, prefactor in enumerate(prefactors):
@@ -153,10 +152,10 @@ def lower_expectation(
             best = climb(
                 Adam.read(alpha_bar=prefactor, start_size=0, **algorithm), _part(progress, i, len(prefactors))
             )
-        proved = round_down(_evaluate("BRANCHES", given | {"alpha_bar": prefactor})["quadratic"], _DIGITS)
+        proved = _evaluate("STAIRCASE", "quadratic", given | {"alpha_bar": prefactor})
         rows.append(Stepsize(prefactor, proved, quadratic, best, _upper(setting, prefactor)))
-    thresholds = (round_up(found[name], 40) for name in ("T_0", "T_1"))
-    return ExpectationLimit(given, round_down(found["rate"], _DIGITS), *thresholds, tuple(rows))
+    T_0, T_1 = (_evaluate("STAIRCASE", name, given, UP, 40) for name in ("T_0", "T_1"))
+    return ExpectationLimit(given, _evaluate("STAIRCASE", "rate", given), T_0, T_1, tuple(rows))
 
 
 def climb(adam: Adam, progress: Progress | None = None) -> Climb | None:
@@ -189,35 +188,29 @@ def climb(adam: Adam, progress: Progress | None = None) -> Climb | None:
 
 def _upper(setting: Setting, alpha_bar: Exact) -> tuple[Upper, ...]:
     """Each theorem's bound at this stepsize, or failing that at its own."""
-    return tuple(
-        _own(setting)[name]
-        if isinstance(result, str)
-        else Upper(name, result.label, round_up(result.bound, _DIGITS), None)
-        for name, result in guarantees(setting, alpha_bar)
-    )
+    uppers = []
+    for name in THEOREMS:
+        here = guarantee(setting, name, alpha_bar)
+        result = guarantee(setting, name, None) if isinstance(here, str) else here
+        if isinstance(result, str):
+            uppers.append(Upper(name, "", None, None))
+        else:
+            own = None if result is here else exact(result.text("alpha_bar"))
+            uppers.append(Upper(name, result.label, exact(result.text("bound")), own))
+    return tuple(uppers)
 
 
-@cache
-def _own(setting: Setting) -> dict[str, Upper]:
-    return {
-        name: Upper(name, "", None, None)
-        if isinstance(result, str)
-        else Upper(name, result.label, round_up(result.bound, _DIGITS), round_down(result.alpha_bar, _DIGITS))
-        for name, result in guarantees(setting, None)
-    }
-
-
-@cache
-def _program(name: str) -> Program:
-    return Program.of(lower.STAIRCASE | lower.BRANCHES if name == "BRANCHES" else getattr(lower, name))
-
-
-def _evaluate(name: str, given: Mapping[str, Exact]) -> dict[str, Any]:
-    program = _program(name)
+def _evaluate(
+    proposition: str, name: str, given: Mapping[str, Exact], side: Side = DOWN, digits: int = 16
+) -> Exact:
+    """One of the proposition's formulas, rounded to one side: from its exact value, if that is rational."""
+    program = load_program(lower.__name__, "definitions", proposition)
+    with suppress(ArithmeticError):
+        fractions = {key: value.fraction() for key, value in given.items()}
+        return rounded(program.function((name,), (), RATIONALS)(fractions)[0], digits, side)
     with precision(4096):
-        outputs = tuple(map(str, getattr(lower, name)))
-        values = program.function(outputs, ())({key: value.ball() for key, value in given.items()})
-    return dict(zip(outputs, values, strict=True))
+        balls = {key: value.ball() for key, value in given.items()}
+        return rounded(program.function((name,), ())(balls)[0], digits, side)
 
 
 def _read(**given: Numeral) -> dict[str, Exact]:

@@ -98,8 +98,9 @@ class ConfidenceLimit(_Limit):
             self._listed_inputs(),
             Grid((*header, *(f"upper: {upper.theorem}" for upper in self.levels[0].upper)), rows),
             Paragraph(
-                "On the plateau, stationarity reaches the lower bound 1/(4 sqrt(delta T)) with probability at least "
-                f"delta/4. Measured is the level reached with that probability, from runs with a forced spike.{fitted}"
+                "On the plateau, stationarity reaches the lower bound 1/(4 sqrt(delta T)) with probability "
+                "at least delta/4. Measured is the level reached with that probability, from runs with a "
+                f"forced spike.{fitted}"
             ),
             _upper_note("failure probability delta/4", (row.upper for row in self.levels)),
         ]
@@ -144,8 +145,8 @@ class ExpectationLimit(_Limit):
             ),
             Grid((*header, *(f"upper: {upper.theorem}" for upper in self.stepsizes[0].upper)), rows),
             Paragraph(
-                "The worst expected stationarity E S in the class is at least the quadratic's and the staircase's. "
-                "The latter is 4^(n+1) P(E_n)/T, from a forced climb in floats, for the best n."
+                "The worst expected stationarity E S in the class is at least the quadratic's and the "
+                "staircase's. The latter is 4^(n+1) P(E_n)/T, from a forced climb in floats, for the best n."
             ),
             _upper_note("p = 1; they bound a quantile, not E S", (row.upper for row in self.stepsizes)),
         ]

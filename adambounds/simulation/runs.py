@@ -98,7 +98,7 @@ class Runs(Documented):
         except InputError as error:
             return (
                 *verdicts,
-                Verdict("theorems", "", "stationarity", "uninformative", f"none applies: {error}"),
+                Verdict("theorems", "", "stationarity", "uninformative", "none applies", detail=str(error)),
             )
         psi = {"max Psi": self.psi_quantile} if self.instance.knows_f_star else {}
         return (*verdicts, *theorem_verdicts(setting, self.alpha_bar, {"stationarity": self.quantile, **psi}))
@@ -126,7 +126,11 @@ class Runs(Documented):
     def _distance(self) -> str | None:
         """The median |theta_T - theta_1| of the runs that did not fail."""
         finite = self.travel[np.isfinite(self.travel)]
-        return rounded_text(self.alpha_bar * float(np.median(finite)), 3, DOWN) if len(finite) else None
+        return (
+            rounded_text(self.alpha_bar * float(np.sort(finite)[len(finite) // 2]), 3, DOWN)
+            if len(finite)
+            else None
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -160,7 +164,7 @@ class Runs(Documented):
             Paragraph(", ".join(f"{name} = {value}" for name, value in self._inputs().items())),
             Grid(("measured", "estimate", "99.9% interval"), estimates),
             Grid(("claim", "about", "bound", "ratio", "verdict"), verdicts),
-            Paragraph(" ".join(self._notes())),
+            *map(Paragraph, self._notes()),
         ]
 
     def _notes(self) -> list[str]:
@@ -169,9 +173,8 @@ class Runs(Documented):
             notes.append(f"The median run moved a distance {distance}, in {self._arithmetic()}.")
         if not self.instance.knows_f_star:
             notes.append("For max Psi, give f_star: it could not be proved.")
-        if labels := {v.source: v.label for v in self.verdicts if v.label}:
-            notes += [f"The constants are {self.setting.source}.", *(f"{k}: {v}." for k, v in labels.items())]
-        return notes
+        remarks = {v.source: v.detail or v.label for v in self.verdicts if v.detail or v.label}
+        return [" ".join(notes), *(f"{source}: {remark.rstrip('.')}." for source, remark in remarks.items())]
 
     def __repr__(self) -> str:
         return f"Runs({', '.join(f'{name}={value!r}' for name, value in self._inputs().items())})"

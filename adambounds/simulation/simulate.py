@@ -16,6 +16,7 @@ import numpy as np
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
 from adambounds.arithmetic.rounding import round_down
+from adambounds.bounds.questions import THEOREMS, bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.instance import Instance
@@ -29,7 +30,7 @@ from adambounds.simulation.schedule import Job, split, start_floats, turns
 
 MAX_RUNS = 10**8
 MAX_KEPT = 5 * 10**7  # numbers in the trajectories
-_ALGORITHM = ("T", "delta", "beta1", "eps", "v_init")
+ALGORITHM = ("T", "delta", "beta1", "eps", "v_init")
 
 
 def simulate(
@@ -53,7 +54,7 @@ def simulate(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Runs:
-    """Take T - 1 steps of Algorithm 1 with alpha = alpha_bar / sqrt(T) = lr and beta2 = 1 - 1/T, ``runs`` times.
+    """Run Algorithm 1 for T - 1 steps, with alpha = lr = alpha_bar / sqrt(T) and beta2 = 1 - 1/T.
 
     ``alpha_bar`` may name a theorem, for the stepsize that it certifies; the default is "sharp".
     The result is set against each theorem and against ``claimed_bound``. The theorems use the instance's
@@ -63,15 +64,16 @@ def simulate(
 
     >>> result = simulate(Instance("x**4/4", "gaussian:1"), T=1000, alpha_bar=1, runs=500)
     >>> result.stationarity.shape, round(result.quantile.value, 2)
-    ((500,), 0.04)
+    ((500,), 0.02)
     """
     if not hasattr(instance, "runner"):
         raise refuse("instance", instance, "must be an Instance, such as Instance('x**4/4', 'gaussian:1')")
-    given = dict(zip(_ALGORITHM, (T, delta, beta1, eps, v_init), strict=True))
+    given = dict(zip(ALGORITHM, (T, delta, beta1, eps, v_init), strict=True))
     T, parameters, claimed = _read_parameters(instance, given, constants)
     prefactor = _stepsize(instance, T, parameters, claimed, alpha_bar, lr)
     start = start_floats(instance)
-    adam = Adam.read(T, prefactor, *(parameters[name] for name in _ALGORITHM[2:]), float(np.abs(start).max()))
+    algorithm = {name: parameters[name] for name in ("beta1", "eps", "v_init")}
+    adam = Adam.read(T, prefactor, **algorithm, start_size=float(np.abs(start).max()))
     adam = dataclasses.replace(adam, bits=_bits(instance, adam, bits))
     kind: type[Block] = PreciseBlock if adam.bits else resolve_name(instance.runner)
 
@@ -117,6 +119,10 @@ def _read_parameters(
     instance: Problem, given: dict[str, Any], constants: Setting | Mapping[str, Any] | None
 ) -> tuple[int, dict[str, Exact], Setting | None]:
     """T, the other parameters of the run, and the claimed constants with those."""
+    if not isinstance(constants, Setting | Mapping | None):
+        raise refuse(
+            "constants", constants, "must be a Setting, or a dict such as {'L0': 1, 'Lp': 1, 'p': 0}"
+        )
     stated = constants.given() if isinstance(constants, Setting) else dict(constants or {})
     given = {name: stated.get(name) if value is None else value for name, value in given.items()}
     if given["T"] is None:
@@ -129,7 +135,10 @@ def _read_parameters(
         return T, parameters, None
     if isinstance(instance, Instance):
         stated = _completed(instance, stated)
-    claimed = Setting(**{"d": instance.d} | stated | parameters | {"T": T})
+    stated = {"d": instance.d} | stated | parameters | {"T": T}
+    if stated.get("source") == "proved":  # perhaps of another problem
+        stated["source"] = "asserted"
+    claimed = Setting(**stated)
     if claimed.d != instance.d:
         raise refuse("d", claimed.d, f"must be {instance.d}, the dimension of the instance")
     return T, parameters, claimed
@@ -137,7 +146,6 @@ def _read_parameters(
 
 def _completed(instance: Instance, stated: dict[str, Any]) -> dict[str, Any]:
     """The instance's own constants stand in for each group of which the user states none."""
-    stated = {"source": "asserted"} | stated
     if stated.keys().isdisjoint(("L0", "Lp", "p")) and instance.objective.smoothness:
         stated |= instance.objective.smoothness._asdict()
     if stated.keys().isdisjoint(("A", "B", "C", "rho1", "rho2")):
@@ -152,12 +160,10 @@ def _stepsize(
         if alpha_bar is not None:
             raise refuse("lr", lr, "must not be given together with alpha_bar, which is lr * sqrt(T)")
         with precision(128):
-            return round_down(positive(lr, "lr").ball() * exact(T).ball().sqrt(), 20)
+            return positive(lr, "lr") * round_down(exact(T).ball().sqrt(), 20)
     name = "sharp" if alpha_bar is None else alpha_bar
     if not (isinstance(name, str) and name.isalpha()):
         return positive(alpha_bar, "alpha_bar")
-
-    from adambounds.bounds.bound import THEOREMS, bound
 
     if name not in THEOREMS:
         raise unknown("alpha_bar", name, [*THEOREMS, "a number"])
@@ -167,7 +173,7 @@ def _stepsize(
             raise InputError(result.reason)
     except InputError as error:
         raise InputError(f"alpha_bar is needed, as the {name} theorem certifies none here. {error}") from None
-    return round_down(result.alpha_bar, 20)
+    return exact(result.text("alpha_bar"))
 
 
 def _bits(instance: Problem, adam: Adam, bits: Numeral | None) -> int | None:

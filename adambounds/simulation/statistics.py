@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +34,22 @@ def runs_needed(delta: float) -> int:
     return math.ceil(math.log(RISK) / math.log1p(-delta))
 
 
+def _binomial_limits(n: int, chance: float) -> tuple[int, int]:
+    """The largest j with P(count < j) <= RISK, and the least k with P(count >= k) <= RISK.
+
+    The terms are summed here because importing scipy takes longer than a small simulation.
+    """
+    reach = 10 * math.sqrt(n * chance) + 40  # less than 1e-20 of the probability lies further out
+    first = max(0, math.floor(n * chance - reach))
+    counts = np.arange(first, min(n, math.ceil(n * chance + reach)))
+    logs = np.append(
+        0, np.cumsum(np.log((n - counts) / (counts + 1)) + math.log(chance) - math.log1p(-chance))
+    )
+    cumulative = np.cumsum(np.exp(logs - logs.max()))
+    j, k = first + np.searchsorted(cumulative / cumulative[-1], [RISK, 1 - RISK])
+    return int(j), int(k) + 1
+
+
 def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
     """The (1 - delta)-quantile of values that are at least ``floor``, between exact binomial limits.
 
@@ -43,15 +58,8 @@ def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
     >>> quantile(np.arange(1.0, 1001), 0.05)
     Estimate(value=950.0, low=926.0, high=972.0, caveat='')
     """
-    from scipy.special import betainc
-
-    def at_least(k: int) -> float:
-        """The chance that k or more of the runs lie above the quantile."""
-        return betainc(k, n - k + 1, delta)
-
-    n, ranks = len(sample), range(1, len(sample) + 1)  # rank 1 is the largest value
-    low = 1 + bisect_left(ranks, True, key=lambda k: at_least(k) <= RISK)
-    high = bisect_left(ranks, True, key=lambda k: at_least(k) < 1 - RISK)
+    n = len(sample)
+    high, low = _binomial_limits(n, delta)  # as ranks: rank 1 is the largest value
     ordered = np.sort(sample)  # NaN goes last
     low += n - int(np.searchsorted(ordered, np.nan))
 

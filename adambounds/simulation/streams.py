@@ -1,4 +1,4 @@
-"""Random streams: one xoshiro256++ generator (Blackman and Vigna) for each seed, run and coordinate."""
+"""Random streams: one xoshiro256 generator (Blackman and Vigna) for each seed, run and coordinate."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def seed_streams(seed: int, runs: range, width: int) -> np.ndarray:
 
 
 def xoshiro(s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """A random word and the next state. Serves unsigned 64-bit words of any kind: traced, numpy or numba."""
+    """xoshiro256++: a random word and the next state. The words may be traced, numpy's or numba's."""
     total = s0 + s3
     word = (total << 23 | total >> 41) + s0
     s2, s3 = s2 ^ s0, s3 ^ s1

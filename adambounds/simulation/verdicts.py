@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from adambounds.arithmetic.exact import Exact, exact
-from adambounds.arithmetic.rounding import UP, round_up, rounded_text
+from adambounds.arithmetic.rounding import UP, rounded_text
+from adambounds.bounds.questions import THEOREMS, bound
+from adambounds.bounds.result import Result
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import Estimate
 
 Status = Literal["consistent", "refuted", "uninformative"]
 
-OUT_OF_REACH = exact("1e-6")
+OUT_OF_REACH = exact("1e-4")
 """Runs that stay this far below a bound would stay below it if it were wrong, too."""
 
 _ROUNDING = 1 + 1e-9  # runs are in floats: a bound that they pass by less than this stands
@@ -22,7 +24,7 @@ _SURELY_BELOW_OVERFLOW = sys.float_info.max / 1e13
 
 
 class Verdict(NamedTuple):
-    """``bound`` is None when the claim does not cover this run. ``ratio`` is the measured quantile over it."""
+    """``bound`` is None when the claim does not cover this run. ``ratio`` is the quantile over it."""
 
     source: str
     label: str
@@ -31,11 +33,12 @@ class Verdict(NamedTuple):
     reason: str
     bound: Exact | None = None
     ratio: Exact | None = None
+    detail: str = ""
 
     def as_dict(self) -> dict[str, Any]:
         numbers = {"bound": self.bound, "ratio": self.ratio}
         return self._asdict() | {
-            k: None if x is None else rounded_text(x, 16, UP, scientific=True) for k, x in numbers.items()
+            k: None if x is None else rounded_text(x, 6, UP, scientific=True) for k, x in numbers.items()
         }
 
 
@@ -44,38 +47,35 @@ def judge(source: str, label: str, statistic: str, bound: Exact, quantile: Estim
     ratio = exact(quantile.value) / bound if quantile.value < float("inf") and bound else None
     status: Status = "uninformative"
     if bound < min(quantile.low, _SURELY_BELOW_OVERFLOW) / _ROUNDING:
-        status, reason = "refuted", "more than a share delta of runs exceeds it"
+        status, reason = "refuted", "the interval lies above it"
     elif bound < quantile.high:
-        reason = quantile.caveat or "the interval does not lie below it"
+        reason = "too few runs" if quantile.caveat else "the interval does not lie below it"
     elif ratio is not None and ratio < OUT_OF_REACH:
-        reason = "so far above the runs that they cannot test it"
+        reason = "far above every run"
     else:
         status, reason = "consistent", "the interval lies below it"
     return Verdict(source, label, statistic, status, reason, bound, ratio)
 
 
-def guarantees(setting: Setting, alpha_bar: Exact | None) -> Iterator[tuple[str, Any]]:
-    """Each theorem's result at this stepsize, or at its own; or else the text of its objection."""
-    from adambounds.bounds.bound import THEOREMS, bound
-
-    for name in THEOREMS:
-        try:
-            result = bound(setting, theorem=name, alpha_bar=alpha_bar)
-        except InputError as error:
-            yield name, str(error)
-        else:
-            yield name, result if result.guaranteed else result.reason
+def guarantee(setting: Setting, theorem: str, alpha_bar: Exact | None) -> Result | str:
+    """The theorem's result at this stepsize, or at its own; or else the text of its objection."""
+    try:
+        result = bound(setting, theorem=theorem, alpha_bar=alpha_bar)
+    except InputError as error:
+        return str(error)
+    return result if result.guaranteed else result.reason
 
 
 def theorem_verdicts(setting: Setting, alpha_bar: Exact, quantiles: dict[str, Estimate]) -> Iterator[Verdict]:
     """``quantiles`` holds those of "stationarity" and, if f* is known, of "max Psi"."""
-    for name, result in guarantees(setting, alpha_bar):
+    for name in THEOREMS:
+        result = guarantee(setting, name, alpha_bar)
         if isinstance(result, str):
-            yield Verdict(name, "", "stationarity", "uninformative", f"outside the theorem: {result}")
+            yield Verdict(name, "", "stationarity", "uninformative", "outside the theorem", detail=result)
             continue
-        limits = {"stationarity": result.bound, "max Psi": result.height}
+        limits = {"stationarity": result.text("bound"), "max Psi": result.text("height")}
         for statistic, quantile in quantiles.items():
-            yield judge(name, result.label, statistic, round_up(limits[statistic], 16), quantile)
+            yield judge(name, result.label, statistic, exact(limits[statistic]), quantile)
 
 
 def constants_verdict(problem: Any, constants: Setting) -> Verdict:

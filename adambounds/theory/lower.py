@@ -18,13 +18,10 @@ n, log_climb = sp.symbols("n log_climb", real=True)
 
 QUARTER = sp.Rational(1, 4)
 
-PLATEAU_SCALES = {  # (52)
-    chi: (delta * T) ** -QUARTER,
+PLATEAU = {
+    chi: (delta * T) ** -QUARTER,  # (52), with the next two
     H: sp.sqrt(T / (2 * delta)),
     L: 16 * alpha_bar * sp.sqrt(8) * (delta * T) ** QUARTER,
-}
-
-PLATEAU = PLATEAU_SCALES | {
     level: 1 / (4 * sp.sqrt(delta * T)),
     chance: delta / 4,
     event: sp.floor(T / 2) * delta / T * (1 - 2 * delta / T) ** (T - 2),  # of a single early spike, (55)
@@ -49,7 +46,7 @@ The paper asks for T "sufficiently large". Its proof works from ``T_0`` on, whic
 ``T_1`` suffices is this project's remark, proved in docs/lower-bounds.md, and not peer reviewed.
 """
 
-STAIRCASE_RANGE = T >= STAIRCASE[T_0]
+STAIRCASE_RANGE = sp.Ge(T, STAIRCASE[T_0])
 
 BRANCHES = {
     quadratic: sp.Min(sp.Rational(1, 8), eps / (8 * alpha_bar * sp.sqrt(T))),  # (60)
@@ -58,3 +55,8 @@ BRANCHES = {
     log_climb: (n + 1) * sp.log(4) - sp.log(T) - 4 * M * (1 / mu**2 + sp.sqrt(T) / mu),  # by (70)
 }
 """The proof's two lower bounds at one stepsize: on the quadratic, and on log(4^(n+1) P(E_n)/T)."""
+
+
+def definitions(proposition: str) -> dict[sp.Symbol, sp.Expr]:
+    """All the formulas of "PLATEAU" or of "STAIRCASE", each in terms of the parameters and earlier ones."""
+    return PLATEAU if proposition == "PLATEAU" else STAIRCASE | BRANCHES

@@ -1,0 +1,123 @@
+"""Algorithm 1 in float64 JAX, tuned for each workload: the fastest way found with library generators.
+
+A scan over whole arrays beats jit(vmap(scan)) by 2 to 9 times. Except for spikes, it is also quicker to
+draw the noise with numpy, some steps at a time, than inside the scan.
+"""
+
+import math
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+# The second flag compiles a whole scan as one kernel. XLA reads its flags on import.
+os.environ.setdefault(
+    "XLA_FLAGS",
+    "--xla_cpu_prefer_vector_width=512 "
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000",
+)
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+jax.config.update("jax_enable_x64", True)
+
+
+class Peer(NamedTuple):
+    """``gap`` and ``gradient`` take an array (d, runs); ``gap`` sums over its first axis."""
+
+    gap: Callable
+    gradient: Callable
+    noise: Callable | None  # (numpy generator, shape) -> array; None draws the plateau's spikes in the scan
+    chunk: int = 1
+    unroll: int = 1
+
+
+def gaussian(rng, shape):
+    return rng.standard_normal(shape)
+
+
+def pareto(rng, shape):
+    signed = 2 * rng.random(shape) - (1 - 2.0**-53)
+    return np.copysign(np.exp(np.log(np.abs(signed)) * (-1 / 3)), signed)
+
+
+def student(rng, shape):
+    radius = np.sqrt(3 * (np.exp(np.log(1 - rng.random(shape)) * (-2 / 3)) - 1))
+    return radius * np.cos(2 * math.pi * rng.random(shape))
+
+
+def quartic(noise, chunk, unroll=1):
+    return Peer(lambda x: (0.25 * jnp.square(x * x)).sum(0), lambda x: x * x * x, noise, chunk, unroll)
+
+
+def cosh(noise, chunk):
+    """XLA's exp is much faster than its cosh and sinh."""
+    return Peer(
+        lambda x: (0.5 * (jnp.exp(x) + 1 / jnp.exp(x)) - 1).sum(0),
+        lambda x: 0.5 * (jnp.exp(x) - 1 / jnp.exp(x)),
+        noise,
+        chunk,
+    )
+
+
+def plateau(delta, T):
+    chi = (delta * T) ** -0.25
+    L, a = 16 * math.sqrt(8) / chi, 1 / 8
+
+    def gap(x):
+        up, flat, down = jnp.clip(x + 2 * L, 0, L), jnp.clip(x + L, 0, L - a), jnp.clip(x + a, 0, a)
+        return (chi * (up * up * (0.5 / L) + flat + down - down * down * (0.5 / a))).sum(0)
+
+    return Peer(gap, lambda x: jnp.clip(jnp.minimum((x + 2 * L) * (chi / L), x * (-chi / a)), 0, chi), None)
+
+
+def coupled(noise, chunk):
+    def gap(x):
+        return (jnp.log(1 + (x[:-1] - x[1:]) ** 2) + (x[:-1] * x[1:] - 1) ** 2 / 4).sum(0)
+
+    return Peer(gap, jax.grad(lambda x: gap(x).sum()), noise, chunk)
+
+
+def runner(peer: Peer, runs: int, d: int, T: int, start: float = 1.0, beta1: float = 0.9, delta: float = 0.1):
+    """A job that returns stationarity and max Psi at alpha_bar = 1. It compiles on its first call."""
+    block = runs if peer.noise else min(runs, 8192)
+
+    def first():
+        x = jnp.full((d, block), start, jnp.float64)
+        return x, jnp.zeros_like(x), jnp.ones_like(x), jnp.zeros_like(x), peer.gap(x)
+
+    def step(state, noise):
+        x, m, v, total, top = state
+        gradient = peer.gradient(x)
+        g = gradient + noise
+        v = (1 - 1 / T) * v + g * g * (1 / T)
+        m = beta1 * m + (1 - beta1) * g if beta1 else m
+        move = T**-0.5 * (m if beta1 else g) / (jnp.sqrt(v) + 1e-8)
+        x -= move
+        z = x - beta1 / (1 - beta1) * move if beta1 else x
+        return (x, m, v, total + gradient * gradient, jnp.maximum(top, peer.gap(z))), None
+
+    def spiked_step(carry, _):
+        key, fresh = jax.random.split(carry[0])
+        u, height = jax.random.uniform(fresh, (block,))[None], math.sqrt(T / (2 * delta))
+        noise = jnp.where(u < delta / T, height, jnp.where(u < 2 * delta / T, -height, 0.0))
+        return (key, step(carry[1], noise)[0]), None
+
+    begin, finish = jax.jit(first), jax.jit(lambda state: (state[3].sum(0) / T, state[4] + 1))
+    advance = jax.jit(
+        lambda state, noise: jax.lax.scan(step, state, noise, unroll=peer.unroll)[0], donate_argnums=0
+    )
+    spiked = jax.jit(lambda key: jax.lax.scan(spiked_step, (key, first()), length=T - 1)[0][1])
+
+    def run_block(index):
+        if peer.noise is None:
+            return finish(spiked(jax.random.key(index)))
+        rng, state = np.random.Generator(np.random.SFC64(index)), begin()
+        for t in range(0, T - 1, peer.chunk):
+            state = jax.block_until_ready(
+                advance(state, peer.noise(rng, (min(peer.chunk, T - 1 - t), d, block)))
+            )
+        return finish(state)
+
+    return lambda: np.concatenate([run_block(index) for index in range(runs // block)], axis=1)

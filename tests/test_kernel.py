@@ -1,0 +1,178 @@
+"""The compiled kernel against optax, numpy and mpmath."""
+
+import llvmlite.binding as llvm
+import mpmath
+import numpy as np
+import pytest
+
+from adambounds.problems.instance import Instance
+from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.simulation import kernel
+from adambounds.simulation.adam import Adam
+from adambounds.simulation.elementary import vectors
+from adambounds.simulation.engines import NumpyBlock
+from adambounds.simulation.simd import Compiled
+from adambounds.simulation.simulate import simulate
+
+
+def noise_of(instance, T, runs, seed=0):
+    """The additive noise that the kernel draws, of shape (T - 1, runs, d)."""
+    block = NumpyBlock(instance, Adam.read(T, 1), seed, range(runs))
+    return np.array([block.by_run(block.variates()[0]) for block.t in range(1, T)])
+
+
+@pytest.mark.parametrize(
+    ("objective", "f", "beta1"),
+    [
+        ("x^4/4", lambda np, x: (x**4 / 4).sum(), 0.9),
+        ("cosh(x) - 1", lambda np, x: (np.cosh(x) - 1).sum(), 0),
+        (
+            "(x1*x2 - 1)^2 + log(1 + (x2 - x3)^2)",
+            lambda np, x: (x[0] * x[1] - 1) ** 2 + np.log1p((x[1] - x[2]) ** 2),
+            0.99,
+        ),
+    ],
+)
+def test_matches_optax_adam(objective, f, beta1):
+    jax, optax = pytest.importorskip("jax"), pytest.importorskip("optax")
+    T, alpha_bar, eps, v_init, start = 300, 0.7, 1e-3, 0.5, [1.0, -0.5, 2.0]
+    instance = Instance(objective, "student:3", start=start)
+    ours = simulate(
+        instance, T=T, alpha_bar=alpha_bar, beta1=beta1, eps=eps, v_init=v_init, runs=3, keep=3, points=T
+    )
+
+    def run(noise):
+        adam, theta = optax.adam(alpha_bar / T**0.5, b1=beta1, b2=1 - 1 / T, eps=eps), jax.numpy.array(start)
+        moments, *rest = adam.init(theta)
+        moments = moments._replace(count=moments.count + 10**9, nu=moments.nu + v_init)
+
+        def step(carry, xi):
+            gradient = jax.grad(f, 1)(jax.numpy, carry[0])
+            change, state = adam.update(gradient + xi, carry[1])
+            moved = carry[0] + change
+            z = (moved - beta1 * carry[0]) / (1 - beta1)
+            return (moved, state), (moved, gradient @ gradient, f(jax.numpy, z))
+
+        path, squares, values = jax.lax.scan(step, (theta, (moments, *rest)), noise)[1]
+        return path, squares.sum() / T, 1 + jax.numpy.maximum(values.max(), f(jax.numpy, theta))
+
+    with jax.enable_x64():
+        path, stationarity, max_psi = jax.jit(jax.vmap(run, 1))(noise_of(instance, T, 3))
+    np.testing.assert_allclose(ours.trajectories.theta[:, 1:], path, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(ours.stationarity, stationarity, rtol=1e-12)
+    np.testing.assert_allclose(ours.max_psi, max_psi, rtol=1e-12)
+
+
+def by_hand(noise, alpha_bar, start, T):
+    """Algorithm 1 on (x - 1)^4/4 + (x - 1)^2/2, in 400 digits: stationarity and travel."""
+    with mpmath.workdps(400):
+        a, theta, m, v, total = mpmath.mpf(alpha_bar), mpmath.mpf(start), 0, 1, 0
+        for xi in noise:
+            h = (theta - 1) ** 3 + theta - 1
+            total += h**2
+            v = v + ((h + xi) ** 2 - v) / T
+            m = (9 * m + h + xi) / 10
+            theta -= a / mpmath.sqrt(T) * m / (mpmath.sqrt(v) + mpmath.mpf("1e-8"))
+        return float(total / T), float(abs(theta - start) / a)
+
+
+@pytest.mark.parametrize(
+    ("alpha_bar", "start", "bits", "in_mpmath"),
+    [("5e-136", 2, None, False), ("1e-11", 2, None, False), ("5e-136", 1, None, True), ("0.5", 2, 100, True)],
+)
+def test_tiny_steps_really_move_the_iterate(alpha_bar, start, bits, in_mpmath):
+    instance = Instance("(x - 1)^4/4 + (x - 1)^2/2", "gaussian:1", start=start)
+    result = simulate(instance, T=50, alpha_bar=alpha_bar, runs=1, bits=bits)
+    expected = by_hand(noise_of(instance, 50, 1).ravel().tolist(), alpha_bar, start, 50)
+    assert min(expected) > 0 and bool(result.adam.bits) == in_mpmath
+    np.testing.assert_allclose([result.stationarity[0], result.travel[0]], expected, rtol=1e-12)
+
+
+def test_a_stepsize_below_every_float_still_moves():
+    results = [
+        simulate(Instance("quadratic", "gaussian:1"), T=50, alpha_bar=a, runs=4)
+        for a in ("1e-420657", "1e-99")
+    ]
+    assert np.array_equal(results[0].travel, results[1].travel) and results[0].travel.min() > 0
+
+
+@pytest.mark.parametrize(
+    "instance",
+    [
+        Instance("staircase:5", d=2),
+        Instance(
+            PiecewiseLinear([(-2, 0), (-1, 1), (0, 0.3), (1, 0)]),
+            "ambush:9:0.05:20 + multiplicative:1",
+            start=0,
+        ),
+    ],
+)
+def test_state_dependent_oracles_agree_with_high_precision(instance):
+    fast, precise = (simulate(instance, T=41, alpha_bar=1, runs=4, bits=bits) for bits in (None, 80))
+    np.testing.assert_allclose(fast.stationarity, precise.stationarity, rtol=1e-12)
+    np.testing.assert_allclose(fast.max_psi, precise.max_psi, rtol=1e-12)
+
+
+def test_callables_agree_with_their_formula():
+    functions = Instance(lambda x: np.sum(x**4) / 4, "pareto:3", d=3, gradient=lambda x: x**3, f_star=0)
+    ours, theirs = (
+        simulate(i, T=70, alpha_bar=3, runs=5) for i in (Instance("quartic", "pareto:3", d=3), functions)
+    )
+    np.testing.assert_allclose(ours.stationarity, theirs.stationarity, rtol=1e-12)
+    np.testing.assert_allclose(ours.max_psi, theirs.max_psi, rtol=1e-12)
+
+
+def test_new_numbers_need_no_new_kernel(monkeypatch):
+    def run(k):
+        instance = Instance(PiecewiseLinear([(-k, -1), (0, 0), (k, k)]), f"ambush:{k}:0.1:{k}", start=k)
+        return simulate(instance, T=10 * k, alpha_bar=k, eps=k, runs=8).stationarity
+
+    first = run(1)
+    monkeypatch.setattr(kernel, "Compiled", None)
+    assert not np.array_equal(first, run(2))
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "asinh"])
+def test_elementary_functions(name):
+    def trace(code, x, y, count):
+        with code.loop(0, count, 8) as i:
+            y[i] = getattr(vectors(code, 8), name)(x[i])
+
+    rng = np.random.default_rng(0)
+    special = [
+        0,
+        np.inf,
+        -np.inf,
+        np.nan,
+        709.7,
+        709.9,
+        710.4,
+        710.6,
+        -710.4,
+        -700,
+        -800,
+        1e-310,
+        1e13,
+        1,
+        41,
+        42,
+    ]
+    x = np.r_[
+        special, rng.normal(size=4000) * 10 ** rng.uniform(-3, 3, 4000), 10 ** rng.uniform(-300, 13, 4000)
+    ]
+    y = np.empty_like(x)
+    Compiled(trace, "ffi", 8)(x, y, len(x))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(y, getattr(np, name)(x), rtol=1e-15, atol=1e-320)
+
+
+def test_a_processor_without_wide_vectors_gives_the_same_bits(monkeypatch):
+    def run():
+        instance = Instance("cosh(x) + sin(x)^2", "gaussian:1 + student:3", d=3)
+        return simulate(instance, T=50, alpha_bar=1, runs=5).stationarity
+
+    native = run()
+    monkeypatch.setattr(kernel, "_kernels", {})
+    monkeypatch.setattr(llvm, "get_host_cpu_name", lambda: "generic")
+    monkeypatch.setattr(llvm, "get_host_cpu_features", llvm.FeatureMap)
+    assert np.array_equal(run(), native)

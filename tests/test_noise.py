@@ -1,0 +1,125 @@
+"""Each law against its distribution, tails included, on the variates that the kernel draws."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from adambounds.errors import InputError
+from adambounds.problems.backends import FLOATS
+from adambounds.problems.instance import Instance
+from adambounds.problems.noise import Query
+from adambounds.simulation.adam import Adam
+from adambounds.simulation.engines import NumpyBlock
+from adambounds.simulation.streams import seed_streams, xoshiro
+
+
+def sample(noise, slope=0.0, steps=64, runs=2**15):
+    """The noise of each step and run."""
+    instance = Instance("quadratic", noise)
+    block, rows = NumpyBlock(instance, Adam.read(100, 1), 0, range(runs)), []
+    memory = np.zeros((len(instance.noise), runs))
+    for block.t in range(1, steps + 1):
+        rows.append(0)
+        for k, (law, (variate,)) in enumerate(zip(instance.noise, block.variates(), strict=True)):
+            drawn, memory[k] = law.noise(
+                FLOATS, block.numbers.laws[k], variate, Query(slope, block.t, memory[k])
+            )
+            rows[-1] += drawn
+    return np.array(rows)
+
+
+def assert_share(hits, probability):
+    assert stats.binomtest(int(hits.sum()), hits.size, probability).pvalue > 1e-4
+
+
+def signed_pareto(q):
+    return np.where(q < 0.5, -1, 1) * stats.pareto(2.5, scale=2).isf(2 * np.minimum(q, 1 - q))
+
+
+@pytest.mark.parametrize(
+    ("noise", "inverse"),
+    [
+        ("gaussian:2", stats.norm(0, 2).ppf),
+        ("student:3", stats.t(3).ppf),
+        ("student:1.5:4", stats.t(1.5, scale=4).ppf),
+        ("student:1e9", stats.norm.ppf),
+        ("pareto:2.5:2", signed_pareto),
+        ("multiplicative:0.5", stats.norm(0, 1.5).ppf),
+        ("gaussian:3 + gaussian:4", stats.norm(0, 5).ppf),
+    ],
+)
+def test_continuous_laws(noise, inverse):
+    draws = sample(noise, slope=3.0)
+    tail = 10.0 ** np.arange(-5, -1)
+    levels = np.r_[tail, np.linspace(0.03, 0.97, 40), 1 - tail[::-1]]
+    counts = np.histogram(draws, np.r_[-np.inf, inverse(levels), np.inf])[0]
+    assert stats.chisquare(counts, np.diff(np.r_[0, levels, 1]) * draws.size).pvalue > 1e-4
+    large = abs(draws) > inverse(np.array(0.9))
+    for first, second in (
+        (large[::2], large[1::2]),
+        (large[:, ::2], large[:, 1::2]),
+        (large[:32], large[32:]),
+    ):
+        assert_share(first & second, 0.04)  # independent between steps and between runs
+    assert_share(draws[::2] * draws[1::2] > 0, 0.5)
+
+
+def test_spikes():
+    draws = sample("spike:7:1e-4")
+    assert set(np.unique(draws)) == {-7, 0, 7}
+    assert_share(draws == 7, 5e-5)
+    assert_share(draws == -7, 5e-5)
+
+
+def test_the_staircase_oracle_is_59():
+    answers = 5 + sample("staircase", slope=5.0, steps=4)
+    assert set(np.unique(answers)) == {-5, 45}
+    assert_share(answers == 45, 1 / 5)
+    assert not sample("staircase", slope=1.9, steps=2).any()
+    assert Instance("quadratic", "staircase").variance([5.0]) == 4 * 5**3 - 3 * 5**2 - 5**2
+
+
+def test_an_ambush_strikes_once_and_stays_unbiased():
+    draws = sample("ambush:9:0.1:5:2", steps=8)
+    assert set(np.unique(draws[:5])) == {-2, -1, 2, 9} and set(np.unique(draws[5:])) == {-2, 2}
+    assert (draws == 9).sum(axis=0).max() == 1
+    assert_share((draws == 9).any(axis=0), 1 - 0.9**5)
+    assert abs(draws.mean(axis=1)).max() < 0.07
+
+
+@pytest.mark.parametrize(
+    ("noise", "variance"),
+    [
+        ("student:2.1:3", stats.t(2.1, scale=3).var()),
+        ("pareto:3:2", stats.pareto(3, scale=2).moment(2)),
+        ("spike:10:0.02 + gaussian:2", 6),
+    ],
+)
+def test_second_moments(noise, variance):
+    assert float(Instance("quadratic", noise, d=3).setting().C) == pytest.approx(3 * variance)
+
+
+def test_the_second_moment_of_mixed_oracles_is_an_upper_bound():
+    instance = Instance("quadratic", "staircase + multiplicative:2 + gaussian:1", d=2)
+    h, c = np.random.default_rng(0).normal(size=(2, 999)) * np.geomspace(0.01, 100, 999), instance.setting()
+    norm = np.linalg.norm(h, axis=0)
+    assert np.all(norm**2 + instance.variance(h) <= float(c.B) * norm ** float(c.rho2) + float(c.C))
+
+
+@pytest.mark.parametrize("noise", ["student:2", "pareto:1.5"])
+def test_infinite_variance_has_no_setting(noise):
+    with pytest.raises(InputError, match="infinite variance"):
+        Instance("quadratic", noise).setting()
+
+
+def test_xoshiro_gives_its_authors_sequence():
+    state, words = np.array([[1], [2], [3], [4]], np.uint64), []
+    for _ in range(4):
+        word, *state = xoshiro(*state)
+        words.append(int(word[0]))
+    assert words == [41943041, 58720359, 3588806011781223, 3591011842654386]
+
+
+def test_no_two_streams_start_alike():
+    states = np.array([seed_streams(seed, range(500), 20) for seed in (0, 1, 2**70)])
+    assert len(np.unique(states)) == states.size

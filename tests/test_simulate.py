@@ -1,0 +1,152 @@
+"""Reproducibility, workers, failures and bad input."""
+
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from adambounds.errors import InputError
+from adambounds.problems.instance import Instance
+from adambounds.simulation import schedule
+from adambounds.simulation.simulate import simulate
+
+QUARTIC = Instance("quartic", "gaussian:1")
+
+
+def columns(result):
+    return np.array([result.stationarity, result.max_psi, result.travel])
+
+
+@pytest.mark.parametrize(
+    "instance",
+    [
+        QUARTIC,
+        Instance("cosh", "student:3 + spike:9:0.1", d=11),
+        Instance("(x1*x2 - 1)^2 + x3^2", "gaussian:1"),
+    ],
+)
+def test_a_run_depends_only_on_the_seed_and_its_index(instance):
+    def run(**options):
+        return columns(simulate(instance, T=101, alpha_bar=2, **options))
+
+    everything = run(runs=1100, workers=1)
+    assert np.array_equal(everything, run(runs=1100, workers=3))
+    assert np.array_equal(everything[:, :1], run(runs=1))
+    assert np.array_equal(everything[:, :21], run(runs=21, keep=2, points=[2, 5, 38]))
+    assert len(np.unique([everything[0, :21], run(runs=21, seed=1)[0]])) == 42
+
+
+class Pickling(ThreadPoolExecutor):
+    def submit(self, function, job):
+        return super().submit(lambda: pickle.loads(pickle.dumps(function(pickle.loads(pickle.dumps(job))))))
+
+
+@pytest.mark.parametrize("bits", [None, 70])
+def test_unfinished_blocks_survive_a_trip_to_another_process(monkeypatch, bits):
+    options = {"T": 12, "alpha_bar": 1, "runs": 3, "keep": 2, "bits": bits}
+    expected, seen = simulate(QUARTIC, **options), []
+    monkeypatch.setattr(schedule, "TURN", 0)
+    with Pickling(2) as pool:
+        found = simulate(QUARTIC, **options, executor=pool, progress=lambda *both: seen.append(both))
+    assert np.array_equal(columns(found), columns(expected))
+    assert np.array_equal(found.trajectories.theta, expected.trajectories.theta)
+    assert len(seen) > 10 and seen == sorted(seen) and seen[-1] == (33, 33)
+
+
+def test_runs_on_a_dask_cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"T": 200, "alpha_bar": 1, "runs": 500, "keep": 1}
+    cluster = distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster, distributed.Client(cluster) as client:
+        found = simulate(QUARTIC, **options, executor=client.get_executor())
+        compiled = client.run(lambda: len(__import__("adambounds.simulation.kernel", fromlist=[""])._kernels))
+    assert np.array_equal(columns(found), columns(simulate(QUARTIC, **options)))
+    assert any(compiled.values())
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_interrupt_abandons_an_endless_job(workers):
+    def interrupt(done, total):
+        assert 0 < done < total
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simulate(QUARTIC, T="1e12", alpha_bar=1, runs=64, workers=workers, progress=interrupt)
+
+
+def test_memory_does_not_grow_with_T():
+    def peak(T):
+        tracemalloc.start()
+        simulate(Instance("quartic", "gaussian:1", d=4), T=T, alpha_bar=1, runs=16, workers=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1000)
+    assert peak(10**6) < peak(1000) + 20_000
+
+
+def test_the_statistic_has_T_minus_1_terms_and_divides_by_T():
+    result = simulate(Instance("quadratic", start=3), T=2, alpha_bar=1, beta1=0, eps=1, runs=1, keep=1)
+    assert result.stationarity[0] == 9 / 2 and result.max_psi[0] == 5.5
+    assert result.trajectories.theta.ravel() == pytest.approx([3, 3 - 3 / 2**0.5 / (5**0.5 + 1)])
+
+
+@pytest.mark.parametrize(
+    ("instance", "alpha_bar"),
+    [
+        (Instance("cosh", "gaussian:1"), 1e4),  # the gradient overflows
+        (Instance("quadratic", "spike:1e200:0.01"), 1),  # only v does
+        (Instance("x - 2*sqrt(x)", "gaussian:1", f_star=-1), 3),  # the iterate leaves the domain
+    ],
+)
+def test_failed_runs_are_kept_and_counted(instance, alpha_bar):
+    result = simulate(instance, T=100, alpha_bar=alpha_bar, runs=200)
+    assert len(result.stationarity) == 200 and result.failed > 20
+    assert np.inf in (result.quantile.high, result.psi_quantile.high)
+    assert f"{result.failed} of 200 runs overflowed" in " ".join(str(result).split())
+
+
+def test_an_unknown_f_star_costs_only_max_psi():
+    result = simulate(Instance("sin(x) + cos(x)"), T=50, alpha_bar=1, runs=2)
+    assert result.stationarity[0] > 0 and "give f_star" in " ".join(str(result).split())
+    with pytest.raises(InputError, match="f_star"):
+        result.max_psi  # noqa: B018
+
+
+def test_lr_is_alpha_bar_over_root_T():
+    assert simulate(QUARTIC, T=10_000, lr="0.001", runs=1).alpha_bar == 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"T": None}, "T"),
+        ({"T": 1}, "T = 1"),
+        ({"T": "1e13"}, "T = 1e13"),
+        ({"alpha_bar": 0}, "alpha_bar = 0"),
+        ({"alpha_bar": "1e999"}, "alpha_bar"),
+        ({"alpha_bar": "papr"}, "did you mean paper"),
+        ({"lr": 1}, "together"),
+        ({"runs": 0}, "runs = 0"),
+        ({"runs": "1e12"}, "runs = 1e12"),
+        ({"seed": -1}, "seed = -1"),
+        ({"beta1": 1}, "beta1 = 1"),
+        ({"eps": "1e-400"}, "eps"),
+        ({"delta": 2}, "delta = 2"),
+        ({"workers": 0}, "workers = 0"),
+        ({"executor": 4}, "executor = 4"),
+        ({"keep": 1, "points": [101]}, "points = 101"),
+        ({"keep": 10**6, "runs": 10**6}, "keep"),
+        ({"constants": {"d": 2}}, "d = 2"),
+        ({"constants": {"Lq": 2}}, "Lq"),
+        ({"constants": 3}, "constants = 3"),
+    ],
+)
+def test_refuses(options, message):
+    with pytest.raises(InputError, match=message):
+        simulate(QUARTIC, **{"T": 100, "alpha_bar": 1} | options)
