@@ -1,0 +1,112 @@
+"""PyTorch's and optax's own Adam, preset to be Algorithm 1 with a result's settings.
+
+Two changes to the initial state suffice: the second moment starts at v_init, and the step count starts so
+high that both bias corrections are exactly 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.bounds.result import Answer, Result
+from adambounds.errors import InputError, refuse
+
+PRESET_STEP = 1e30  # a float32 that counting no longer changes, and at which beta ** step is 0
+MAX_DISTORTION = 1e-3
+"""The share of 1 - beta2 that one rounding may change."""
+
+
+class _Certified(NamedTuple):
+    lr: float
+    beta1: float
+    beta2: float
+    eps: float
+    v_init: float
+    T: Exact
+    d: Exact
+
+    @classmethod
+    def read(cls, result: Result | Answer) -> _Certified:
+        result = result.best if isinstance(result, Answer) else result
+        if not isinstance(result, Result):
+            raise refuse("result", result, "must be what bound, horizon or best_bound returned")
+        if not result.guaranteed:
+            raise InputError(f"the result certifies no stepsize: {result.reason}")
+        x, lr = result.setting, result.request.lr or exact(result.text("alpha"))
+        T = x.values["T"]
+        return cls(float(lr), float(x.beta1), 1 - float(1 / T), float(x.eps), float(x.v_init), T, x.d)
+
+    def check(self, count: int, formats: Iterable[Any]) -> None:
+        """``formats`` holds the ``finfo`` of each parameter."""
+        if count != self.d:
+            raise refuse(
+                "parameters", f"{count} numbers", f"must be d = {self.d}, as in the result's setting"
+            )
+        for info in formats:
+            if objection := dtype_objection(info, self.T):
+                raise refuse("dtype", info.dtype, objection)
+            for name in ("lr", "eps", "v_init"):
+                if not float(info.tiny) <= getattr(self, name) <= float(info.max):
+                    raise refuse("dtype", info.dtype, f"cannot hold the result's {name}")
+            if 1 - self.beta1 < float(info.eps) / MAX_DISTORTION:
+                raise refuse("dtype", info.dtype, f"cannot tell beta1 = {self.beta1} from 1 well enough")
+
+
+def dtype_objection(info: Any, T: Exact) -> str:
+    """Why the float format with this ``finfo`` distorts beta2 = 1 - 1/T; empty if it does not."""
+    spacing = float(info.eps) / 2  # of the floats just below 1
+    if not exact(MAX_DISTORTION / spacing) < T:
+        return ""
+    horizon = min(float(T), 1e300)
+    error = abs(round(1 / (horizon * spacing)) * spacing * horizon - 1)
+    harm = (
+        f"makes 1 - beta2 = 1/T {error:.1%} off" if error > MAX_DISTORTION else "rounds away the decay of v"
+    )
+    cure = "use float64" if spacing > 2**-53 else "no dtype serves so long a horizon"
+    return f"{harm} at T = {T}, and is sound only up to T = {int(MAX_DISTORTION / spacing)}; {cure}"
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"{error}: install adambounds[{name}]", name=name) from None
+
+
+def torch_adam(result: Result | Answer, parameters: Iterable[Any]) -> Any:
+    """A ``torch.optim.Adam`` over the tensors ``parameters``. Take T - 1 steps, each on a fresh batch."""
+    torch, x = _library("torch"), _Certified.read(result)
+    tensors = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
+    tensors = [item[1] if isinstance(item, tuple) else item for item in tensors]  # named_parameters()
+    if not all(isinstance(tensor, torch.Tensor) and tensor.is_floating_point() for tensor in tensors):
+        raise InputError("parameters must be real floating-point tensors, not groups: all share one lr")
+    x.check(sum(t.numel() for t in tensors if t.requires_grad), (torch.finfo(t.dtype) for t in tensors))
+    optimiser = torch.optim.Adam(tensors, lr=x.lr, betas=(x.beta1, x.beta2), eps=x.eps)
+    for tensor in tensors:
+        optimiser.state[tensor] = {
+            "step": torch.tensor(PRESET_STEP, dtype=torch.float32, device="cpu"),
+            "exp_avg": torch.zeros_like(tensor),
+            "exp_avg_sq": torch.full_like(tensor, x.v_init),
+        }
+    return optimiser
+
+
+def optax_adam(result: Result | Answer) -> Any:
+    """An optax transformation. Its ``init`` checks the dtype and the number of parameters."""
+    optax, jax, x = _library("optax"), import_module("jax"), _Certified.read(result)
+    adam, jnp = optax.adam(x.lr, b1=x.beta1, b2=x.beta2, eps=x.eps), jax.numpy
+
+    def init(parameters: Any) -> Any:
+        arrays = [jnp.asarray(leaf) for leaf in jax.tree.leaves(parameters)]
+        if not all(jnp.issubdtype(array.dtype, jnp.floating) for array in arrays):
+            raise InputError("parameters must be real floating-point arrays")
+        x.check(sum(array.size for array in arrays), (jnp.finfo(array.dtype) for array in arrays))
+        moments, *rest = adam.init(parameters)
+        # The count is a float because the largest int32 leaves a bias correction once T passes 1e8.
+        nu = jax.tree.map(lambda zeros: zeros + x.v_init, moments.nu)
+        return moments._replace(count=jnp.float32(PRESET_STEP), nu=nu), *rest
+
+    return optax.GradientTransformation(init, adam.update)

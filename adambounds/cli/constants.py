@@ -1,0 +1,171 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, emit, progress_bar
+from adambounds.document import printable, text_lines
+from adambounds.errors import InputError, refuse
+from adambounds.files import write_atomically
+from adambounds.problems.conversions import FORMS, from_l0_l1, from_variance
+from adambounds.report.formats import Format
+from adambounds.setting import PROBLEM, Setting, require
+
+ModelName = Literal["logistic", "least-squares", "poisson", "exponential", "phase-retrieval"]
+
+
+@Parameter(name="*", group="Proved from a CSV file")
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    model: Annotated[ModelName | None, Parameter(help="The loss.")] = None
+    batch: Annotated[Number, Parameter(help="Rows in each batch, drawn afresh at every step.")] = None
+    target: Annotated[
+        str | None,
+        Parameter(help="A column's name or number. [default: y, target, label, class or the last]"),
+    ] = None
+    drop: Annotated[list[str] | None, Parameter(help="A column to leave out. Repeat for more.")] = None
+    l2: Annotated[Number, Parameter(help="Adds l2 |theta|^2/2 to the objective. [default: 0]")] = None
+    intercept: Annotated[bool, Parameter(help="Add a column of ones.")] = False
+    standardise: Annotated[
+        bool, Parameter(help="Give each feature mean 0 and variance 1.", alias="--standardize")
+    ] = False
+    without_replacement: Annotated[bool, Parameter(help="No row occurs twice in one batch.")] = False
+    header: Annotated[
+        bool | None, Parameter(help="Whether the first row holds names, if unclear.", negative="--no-header")
+    ] = None
+    decimal: Annotated[Literal["point", "comma"] | None, Parameter(help="The decimal mark, if unclear.")] = (
+        None
+    )
+
+
+@Parameter(name="*", group="Proved or fitted for a formula")
+@dataclass(frozen=True, kw_only=True)
+class Formula:
+    objective: Annotated[
+        str | None,
+        Parameter(help="A formula in x or in x1..xd, or a catalogue name.", allow_leading_hyphen=True),
+    ] = None
+    noise: Annotated[list[str] | None, Parameter(help="A law such as gaussian:1. Repeat to add laws.")] = None
+    f_star: Annotated[Number, Parameter(help="The objective's infimum, where it cannot be proved.")] = None
+
+
+@Parameter(name="*", group="Converted from other constants")
+@dataclass(frozen=True, kw_only=True)
+class Conversion:
+    form: Annotated[
+        str | None, Parameter(help=f"Read --L0 and --Lp as (L0, L1) in one of the forms: {', '.join(FORMS)}.")
+    ] = None
+    radius: Annotated[Number, Parameter(help="The radius of the form local. [default: 1/L1]")] = None
+    variance: Annotated[bool, Parameter(help="Read --A, --B and --C as a bound on the variance.")] = False
+
+
+NO_DATA, NO_FORMULA, NO_CONVERSION = Data(), Formula(), Conversion()
+
+
+def command(
+    file: Annotated[Path | None, Parameter(help="A CSV file, with one example in each row.")] = None,
+    /,
+    *,
+    start: Annotated[Number, Parameter(help="theta_1: one number, or d with commas.")] = None,
+    fit: Annotated[bool, Parameter(help="Fit the constants to probe runs, which proves nothing.")] = False,
+    test: Annotated[
+        Path | None, Parameter(help="A TOML setting to falsify; flags such as --L0 do too.")
+    ] = None,
+    seed: Annotated[Number, Parameter(help="Of the probe runs or the search.")] = "0",
+    output: Annotated[Path | None, Parameter(help="Write the TOML setting here.", alias="-o")] = None,
+    data: Data = NO_DATA,
+    formula: Formula = NO_FORMULA,
+    conversion: Conversion = NO_CONVERSION,
+    parameters: Parameters = NO_PARAMETERS,
+    format: Annotated[Format, Parameter(help="The form of the output; text is the TOML itself.")] = "text",
+) -> int:
+    """Prints a TOML setting. Constants given along with data or a formula are instead put to the test."""
+    if file and output and output.exists() and file.exists() and output.samefile(file):
+        raise refuse("output", output, "must not be the data file")
+    if (file or data != NO_DATA) and formula != NO_FORMULA:
+        raise InputError("give a CSV file with its options or --objective with its options, not both")
+    given = _converted(parameters.given(test), conversion)
+    if file or data != NO_DATA:
+        problem, notes = _model(file, data, start)
+    elif formula.objective:
+        from adambounds.problems.instance import Instance
+
+        problem = Instance(
+            formula.objective, formula.noise, given.pop("d", None), start, f_star=formula.f_star
+        )
+        notes = _described(problem.describe())
+    elif conversion == NO_CONVERSION or formula != NO_FORMULA or fit or start:
+        raise InputError("give a CSV file with --model and --batch, or --objective, or --form or --variance")
+    else:
+        return _deliver(Setting(**given), ["converted from the constants that were given"], output, format)
+
+    if fit:
+        from adambounds.simulation.fitting import fit as fitted
+
+        with progress_bar("probe steps") as progress:
+            problem = fitted(problem, p=given.pop("p", None), seed=seed or 0, progress=progress)
+        notes += text_lines(problem.blocks())
+    if not (claimed := [name for name in PROBLEM if name in given]):
+        return _deliver(problem.setting(**given), notes, output, format)
+    if fit or output:
+        raise refuse(claimed[0], given[claimed[0]], "asks for a test, which cannot go with --fit or --output")
+
+    from adambounds.problems.falsify import falsify
+
+    emit(found := falsify(problem, given, seed=seed or 0), format)
+    return 1 if found.witness else 0
+
+
+def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
+    if conversion.form or conversion.radius:
+        require(("L0", "Lp"), given)
+        form, p = conversion.form or "local", given.get("p", 1)
+        given |= from_l0_l1(given["L0"], given["Lp"], form=form, p=p, radius=conversion.radius)
+    if conversion.variance:
+        require(("C",), given)
+        given |= from_variance(
+            **{name: given[name] for name in ("A", "B", "C", "rho1", "rho2") if name in given}
+        )
+    return given
+
+
+def _model(file: Path | None, data: Data, start: str | None) -> tuple[Any, list[str]]:
+    from adambounds.problems.data.dataset import read_dataset
+    from adambounds.problems.data.model import CLASSIFIERS, build
+    from adambounds.problems.data.table import read_table
+
+    if not (file and data.model and data.batch):
+        raise InputError("constants from data need a CSV file, --model and --batch")
+    kind, table = data.model.replace("-", "_"), read_table(file, header=data.header, decimal=data.decimal)
+    found = read_dataset(table, data.target, data.drop or (), labels=kind in CLASSIFIERS)
+    model = build(
+        kind,
+        found.X,
+        found.y,
+        batch=data.batch,
+        l2=data.l2 or 0,
+        start=start and start.split(","),
+        replace=not data.without_replacement,
+        intercept=data.intercept,
+        standardise=data.standardise,
+    )
+    return model, _described(
+        model.describe() | {"target": found.target, "features": ", ".join(found.features)}
+    )
+
+
+def _described(facts: dict[str, str]) -> list[str]:
+    """The lines are cut so that the setting stays a small file."""
+    return [f"{name}: {text[:20_000]}{' ...' * (len(text) > 20_000)}" for name, text in facts.items()]
+
+
+def _deliver(setting: Setting, notes: list[str], output: Path | None, format: Format) -> int:
+    toml = "".join(f"# {printable(note)}".rstrip() + "\n" for note in notes) + setting.to_toml()
+    if output:
+        write_atomically(output, toml)
+    if format == "text":
+        print(toml, end="")
+    else:
+        emit(setting, format)
+    return 0

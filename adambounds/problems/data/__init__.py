@@ -1,0 +1,1 @@
+"""Data sets, and the constants that can be proved for models of them."""

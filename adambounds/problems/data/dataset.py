@@ -1,0 +1,40 @@
+"""The features and the target in a CSV file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from adambounds.errors import InputError
+from adambounds.problems.data.table import Table
+
+_USUAL_TARGETS = ("y", "target", "label", "class")
+
+
+class Dataset(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    features: tuple[str, ...]
+    target: str
+
+
+def read_dataset(table: Table, target: str | None, drop: Iterable[str], *, labels: bool) -> Dataset:
+    """The target defaults to the column called y, target, label or class, and otherwise to the last."""
+    dropped = {table.find(name, "drop") for name in drop}
+    kept = [j for j in range(len(table.names)) if j not in dropped]
+    usual = [j for j in kept if table.names[j].casefold() in _USUAL_TARGETS]
+    if target is None and len(usual) > 1:
+        options = " or ".join(table.names[j] for j in usual)
+        raise InputError(f"{table.path}: the target may be {options}; name it with --target")
+    column = max(usual or kept, default=0) if target is None else table.find(target, "target")
+    features = [j for j in kept if j != column]
+    if not features:
+        raise InputError(f"{table.path}: needs a column of features as well as the target")
+    if labels:
+        X, y = table.numbers(features), np.array(table.text(column))
+    else:
+        both = table.numbers([*features, column])
+        X, y = both[:, :-1], both[:, -1]
+    return Dataset(X, y, tuple(table.names[j] for j in features), table.names[column])

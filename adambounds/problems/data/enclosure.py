@@ -1,0 +1,151 @@
+"""Ball arithmetic on numpy arrays, and proofs of matrix inequalities.
+
+Arb is too slow for a million rows, so these balls are pairs of float64 arrays. The radii follow the
+standard model of rounding: a sum of k products errs by at most k 2^-52 times the sum of their
+absolute values, in any order and with or without fused multiply-add.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+ULP = 2.0**-52  # twice the unit roundoff; the spare factor pays for terms of second order
+UNDERFLOW = 1e-150  # exceeds all that underflow can lose from data of size at most LARGEST
+LARGEST = 1e30
+_LIBRARY_ERROR = 2.0**-44  # allows exp and log 256 ulp; numpy's are accurate to 4
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """An array known to lie within `radius` of `middle`, entry by entry."""
+
+    middle: Floats
+    radius: Floats
+
+    __array_ufunc__ = None  # numpy must not take an Enclosure for a scalar
+
+    @staticmethod
+    def of(value: Enclosure | ArrayLike) -> Enclosure:
+        if isinstance(value, Enclosure):
+            return value
+        middle = np.asarray(value, dtype=np.float64)
+        return Enclosure(middle, np.broadcast_to(0.0, middle.shape))
+
+    @property
+    def upper(self) -> Floats:
+        return self.middle + _widened(self.middle, self.radius)
+
+    @property
+    def lower(self) -> Floats:
+        return self.middle - _widened(self.middle, self.radius)
+
+    @property
+    def magnitude(self) -> Floats:
+        """An upper bound on the absolute value."""
+        return abs(self.middle) + _widened(self.middle, self.radius)
+
+    def __getitem__(self, index: object) -> Enclosure:
+        return Enclosure(self.middle[index], self.radius[index])  # type: ignore[call-overload]
+
+    def __neg__(self) -> Enclosure:
+        return Enclosure(-self.middle, self.radius)
+
+    def __add__(self, other: Enclosure | ArrayLike) -> Enclosure:
+        other = Enclosure.of(other)
+        return _rounded(self.middle + other.middle, self.radius + other.radius)
+
+    def __sub__(self, other: Enclosure | ArrayLike) -> Enclosure:
+        return self + -Enclosure.of(other)
+
+    def __mul__(self, other: Enclosure | ArrayLike) -> Enclosure:
+        other = Enclosure.of(other)
+        spread = abs(self.middle) * other.radius + self.radius * (abs(other.middle) + other.radius)
+        return _rounded(self.middle * other.middle, spread)
+
+    def __truediv__(self, count: int) -> Enclosure:
+        return _rounded(self.middle / count, self.radius / count)
+
+    def __matmul__(self, other: Enclosure | ArrayLike) -> Enclosure:
+        other = Enclosure.of(other)
+        error = (len(other.middle) + 2) * ULP
+        size = abs(other.middle) + other.radius
+        spread = abs(self.middle) @ (other.radius + error * size) + self.radius @ size
+        return _rounded(self.middle @ other.middle, spread * (1 + error))
+
+    def mean(self) -> Enclosure:
+        error = (self.middle.size + 2) * ULP
+        spread = self.radius.mean() + error * abs(self.middle).mean()
+        return _rounded(self.middle.mean(), spread * (1 + error))
+
+    def through(self, monotone: Callable[[Floats], Floats]) -> Enclosure:
+        """The image under a monotone function that the library computes to a few ulp."""
+        first, last = monotone(self.lower), monotone(self.upper)
+        spread = abs(last - first) / 2 + _LIBRARY_ERROR * (abs(first) + abs(last))
+        return _rounded((first + last) / 2, spread)
+
+
+def _widened(middle: Floats, radius: Floats) -> Floats:
+    """A radius that absorbs a few roundings of its own and one of the middle."""
+    return radius * (1 + 4 * ULP) + (ULP * abs(middle) + UNDERFLOW)
+
+
+def _rounded(middle: ArrayLike, radius: ArrayLike) -> Enclosure:
+    middle = np.asarray(middle)
+    return Enclosure(middle, _widened(middle, np.asarray(radius)))
+
+
+def enclose_gram(total: Floats, depth: int) -> Enclosure:
+    """Enclose a computed BᵀB, none of whose terms passed through more than `depth` roundings.
+
+    By Cauchy-Schwarz, the absolute values in entry (i, j) sum to at most √(diagonal i · j).
+    """
+    lengths = np.sqrt(total.diagonal() + UNDERFLOW)
+    return _rounded(total, (depth + 2) * ULP * np.outer(lengths, lengths))
+
+
+def is_semidefinite(matrix: Enclosure) -> bool:
+    """True only if every symmetric matrix in the enclosure is positive semidefinite.
+
+    The matrix is scaled to a unit diagonal and written as a shift, plus FFᵀ, plus a remainder. The
+    Cholesky factor F is not trusted: the remainder is enclosed, and must be less than the shift.
+    """
+    diagonal = matrix.middle.diagonal()
+    if not (np.isfinite(matrix.magnitude).all() and (diagonal > 0).all()):
+        return False
+    scale = 1 / np.sqrt(diagonal)
+    scaled = matrix * scale * scale[:, None]
+    size = len(diagonal)
+    shift = 2 * scaled.radius.sum(axis=1).max() + 4 * (size + 2) ** 2 * ULP
+    shifted = scaled - shift * np.eye(size)
+    try:
+        factor = np.linalg.cholesky(shifted.middle)
+    except np.linalg.LinAlgError:
+        return False
+    remainder = (shifted - Enclosure.of(factor) @ factor.T).magnitude
+    # The largest row sum bounds the spectral norm of a symmetric matrix.
+    return bool(remainder.sum(axis=1).max() * (1 + size * ULP) <= shift)
+
+
+def least_multiple(matrix: Enclosure, metric: Enclosure | None = None) -> float:
+    """A proved t, near the least, with `matrix` ⪯ t·`metric`, or infinity if none is found.
+
+    The metric defaults to the identity, which makes t an upper bound on the largest eigenvalue.
+    """
+    metric = Enclosure.of(np.eye(len(matrix.middle))) if metric is None else metric
+    try:
+        whiten = np.linalg.inv(np.linalg.cholesky(metric.middle))
+        noise = np.diag(matrix.radius.sum(axis=1))
+        estimate = np.linalg.eigvalsh(whiten @ (matrix.middle + noise) @ whiten.T)[-1]
+    except np.linalg.LinAlgError:
+        return np.inf
+    for margin in (1e-8, 1e-5, 1e-2, 1, 1e2):
+        candidate = float(max(estimate, 1e-120) * (1 + margin))
+        if is_semidefinite(metric * candidate - matrix):
+            return candidate
+    return np.inf

@@ -1,0 +1,89 @@
+"""The many valid descriptions of one problem, and a quick ranking of them.
+
+The ranking is an estimate and only chooses among valid descriptions, so it cannot make a guarantee wrong.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.problems.conversions import Keywords, from_hessian, from_lipschitz, inverse_power, rescaled
+
+ONE = exact(1)
+_HEIGHTS = (2, 3)  # multiples of the initial gap that a run may be allowed to reach
+_SHARES = ("1/2", "1/10", "9/10", "1/100", "99/100")
+_PIVOTS = tuple(Exact(1, 1, power) for power in range(-12, 13, 3))
+
+
+class Hessian(NamedTuple):
+    """|Hess f| <= a + b |grad f|^p, which implies many triples (L0, Lp, p)."""
+
+    a: Exact
+    b: Exact
+    p: Exact
+
+
+class Constants(NamedTuple):
+    """Every curvature bound combines with every noise bound."""
+
+    curvature: Hessian | Keywords
+    noises: tuple[Keywords, ...]
+    start: Keywords  # gap, grad_norm and d
+
+    def triples(self, k: Exact = ONE, s: Exact = ONE) -> list[Keywords]:
+        """Those of k f(s x). A Hessian bound is rescaled before it is converted, which can gain."""
+        if not isinstance(self.curvature, Hessian):
+            return [rescaled(self.curvature, k, s)]
+        a, b, p = self.curvature
+        if not p:
+            return [from_lipschitz(a * k * s * s, share=share) for share in _SHARES]
+        slope = b * k * s * s * inverse_power(k * s, p)
+        return [from_hessian(a * k * s * s, slope, p, tau=tau) for tau in _PIVOTS]
+
+    def descriptions(self, k: Exact = ONE, s: Exact = ONE) -> Iterator[Keywords]:
+        """The constants of k f(s x), in every combination."""
+        start, noises = rescaled(self.start, k, s), [rescaled(noise, k, s) for noise in self.noises]
+        for triple in self.triples(k, s):
+            for noise in noises:
+                yield consistent(triple | noise | start)
+
+
+def consistent(constants: Keywords) -> Keywords:
+    """Without grad_norm, if rounding it up has pushed it to the largest that the gap allows."""
+    L0, Lp, p, gap, g = (float(constants[name]) for name in ("L0", "Lp", "p", "gap", "grad_norm"))
+    if g * g < 2 * (L0 + Lp * max(math.exp(min(p * math.log(g or 1e-300), 700)), g)) * gap * (1 - 1e-9):
+        return constants
+    return {name: value for name, value in constants.items() if name != "grad_norm"}
+
+
+def cost(constants: Keywords) -> float:
+    """Roughly, and up to a factor, the sharp bound for a long horizon and a tuned v_init.
+
+    A run confined to f - f* <= U meets curvature L and variance V, and the bound is then proportional
+    to U √(L V / (U - gap)).
+    """
+    x = {name: float(value) for name, value in constants.items()}
+    least = math.inf
+    for height in _HEIGHTS:
+        try:
+            U = height * x["gap"]
+            L, G = _reach(x["L0"], x["Lp"], x["p"], U)
+            V = x["A"] * U ** x["rho1"] + x["C"] + max(0.0, x["B"] * G ** x["rho2"] - G**2 * (x["B"] >= 1))
+            if x["p"]:  # the steps must also stay within the radius 1/Lp
+                L = max(L, 2 * (U - x["gap"]) * x["Lp"] ** 2)
+            least = min(least, U * math.sqrt(L / (U - x["gap"])) * math.sqrt(V + 1e-6 * G * G))
+        except (OverflowError, ZeroDivisionError):
+            continue
+    return float(f"{least:.4g}")  # so that equivalent descriptions tie, and the first is taken
+
+
+def _reach(L0: float, Lp: float, p: float, height: float) -> tuple[float, float]:
+    """The largest curvature and gradient norm where f - f* <= height."""
+    G = L = 0.0
+    for _ in range(30 if p else 1):
+        L = L0 + Lp * G**p
+        G = math.sqrt(2 * L * height) if not p or 2 * height * Lp**2 <= L else height * Lp + L / (2 * Lp)
+    return L, G

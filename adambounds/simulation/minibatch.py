@@ -1,0 +1,192 @@
+"""Algorithm 1 on a data model with real minibatches, compiled, with one run in each vector lane.
+
+The statistics need the full gradient at theta_t and the full objective at z_t, so every step passes
+over all rows. The batch's gradient then reuses that pass's slopes.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from adambounds.problems.data.losses import FLOATS, LOSSES
+from adambounds.problems.data.model import Model
+from adambounds.simulation.adam import Adam
+from adambounds.simulation.elementary import vectors
+from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable, aligned
+from adambounds.theory.algorithm import auxiliary, update
+
+LANES = 8
+_ROWS = 8  # rows that share each load of theta; their predictions fill half the registers
+_POSITION, _M, _V, _ORIGIN, _THETA, _Z, _FULL, _BATCH, _FIELDS = range(9)  # vectors kept per coordinate
+_NORM, _SQUARED, _TOP, _TOTALS = range(4)  # and per run
+_NUMBERS = ("alpha", "beta1", "weight", "eps", "unit", "l2", "per_row", "per_batch")
+
+
+class MinibatchBlock:
+    """Up to ``LANES`` runs in progress."""
+
+    @staticmethod
+    def size(problem: Model) -> int:
+        return LANES
+
+    def __init__(self, problem: Model, adam: Adam, seed: int, runs: range) -> None:
+        self.model, self.runs = problem, len(runs)
+        self.generators = [problem.generator(seed, run) for run in runs]
+        self.drawn = np.empty((0, problem.batch, LANES), np.int64)
+        sizes = problem.l2, 1 / problem.design.n, 1 / problem.batch
+        self.numbers = np.array([adam.alpha, adam.beta1, adam.weight, adam.eps, adam.unit, *sizes])
+        self.state, self.totals = aligned((problem.d, _FIELDS, LANES)), np.zeros((_TOTALS, LANES))
+        self.slopes = aligned((problem.design.n, LANES))
+        first = np.zeros((problem.d, _FIELDS))
+        first[:, _ORIGIN], first[:, _POSITION] = adam.frame(problem.start)
+        first[:, _THETA] = first[:, _Z] = problem.start
+        first[:, _V] = adam.v_init
+        self.state[:], self.totals[_TOP] = first[:, :, None], -np.inf
+        self.has_started = False
+
+    def advance(self, steps: int) -> None:
+        model = self.model
+        kernel = _kernel(model.kind, model.d)
+        while steps:
+            if not len(self.drawn):
+                drawn = [model.draw(random) for random in self.generators]
+                self.drawn = np.stack(drawn + drawn[:1] * (LANES - self.runs), axis=-1, dtype=np.int64)
+            taken = min(steps, len(self.drawn))
+            drawn_now = np.ascontiguousarray(self.drawn[:taken])
+            arrays = model.X, model.y, self.numbers, self.state, self.totals, self.slopes, drawn_now
+            kernel(*arrays, model.design.n, model.batch, 0 if self.has_started else -1, taken)
+            self.drawn, self.has_started, steps = self.drawn[taken:], True, steps - taken
+
+    @property
+    def position(self) -> np.ndarray:
+        return self.state[:, _POSITION, : self.runs].T.copy()
+
+    @property
+    def squared_gradients(self) -> np.ndarray:
+        overflowed = np.isinf(self.state[:, _V]).any(axis=0)  # such a run stands still, and must not count
+        return np.where(overflowed, np.nan, self.totals[_SQUARED])[: self.runs]
+
+    @property
+    def max_value(self) -> np.ndarray:
+        offset = self.model.loss.offset
+        return self.totals[_TOP, : self.runs] + (offset(FLOATS, self.model.y).mean() if offset else 0)
+
+
+@lru_cache(maxsize=32)
+def _kernel(kind: str, d: int) -> Compiled:
+    return Compiled(lambda *given: _Steps(kind, d, *given).trace(), "ffffffwiiii", LANES)
+
+
+def _fma(x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+    return x.intrinsic("fma", y, z)
+
+
+def _functions(xp: Any) -> SimpleNamespace:
+    def softplus(t: Lanes) -> Lanes:
+        return xp.maximum(xp.number(0), t) + xp.log_normal(1 + xp.exp(-xp.abs(t)))
+
+    return SimpleNamespace(exp=xp.exp, softplus=softplus, sigmoid=lambda t: 1 / (1 + xp.exp(-t)))
+
+
+class _Steps:
+    """Traces the steps from ``first`` to ``last``. Step -1 only observes the starting point."""
+
+    def __init__(
+        self, kind: str, d: int, code: Code, X: Memory, y: Memory, given: Memory, *rest: Any
+    ) -> None:
+        self.loss, self.d, self.code, self.X, self.y = LOSSES[kind], d, code, X, y
+        self.state, self.totals, self.slopes, self.drawn, self.n, self.batch, self.first, self.last = rest
+        self.xp = vectors(code, LANES)
+        self.given = SimpleNamespace(**{name: given.broadcast(i) for i, name in enumerate(_NUMBERS)})
+
+    def trace(self) -> None:
+        with self.code.loop(self.first, self.last) as step:
+            with self.code.loop(step >> 63, 1):  # once, unless the step is negative
+                self.sample(self.drawn.at(step * self.batch * LANES))
+                self.move()
+            self.observe()
+
+    def coordinate(self, j: Lanes | int) -> Memory:
+        return self.state.at(j * (_FIELDS * LANES))
+
+    def sample(self, drawn: Memory) -> None:
+        """Sum slope * row over each run's batch. Here a vector spans coordinates, not runs."""
+        whole = self.d // LANES * LANES
+        with self.code.loop(0, whole, LANES) as j:
+            self.sample_columns(drawn, j, LANES)
+        if whole < self.d:
+            self.sample_columns(drawn, self.code.index(whole), self.d - whole)
+
+    def sample_columns(self, drawn: Memory, j: Lanes, width: int) -> None:
+        code = self.code
+        sums = [Variable(code.floats(0, width)) for _ in range(LANES)]
+        with code.loop(0, self.batch) as k:
+            for lane, total in enumerate(sums):
+                row = Lanes(code, code.load(drawn.at(k * LANES + lane).pointer))
+                slope = self.slopes.at(row * LANES + lane, width).broadcast(0)
+                total.set(slope * self.X.at(row * self.d + j, width)[0] + total.get())
+        for lane, total in enumerate(sums):
+            for i in range(width):
+                entry = code.extract_element(total.get().value, code.index(i).value)
+                code.store(entry, self.coordinate(j + i).at(_BATCH * LANES + lane).pointer)
+
+    def move(self) -> None:
+        given = self.given
+        self.totals[_SQUARED * LANES] += self.totals[_NORM * LANES]
+        with self.code.loop(0, self.d) as j:
+            cells = self.coordinate(j)
+            position, m, v, origin, theta, _, _, summed = (cells[field * LANES] for field in range(_FIELDS))
+            g = summed * given.per_batch + given.l2 * theta
+            settings = given.alpha, given.beta1, given.weight, given.eps
+            position, m, v, lam = update(position, m, v, g, *settings, self.xp.sqrt)
+            theta, z = (
+                origin + given.unit * x for x in (position, auxiliary(position, lam * m, given.beta1))
+            )
+            for field, value in {_POSITION: position, _M: m, _V: v, _THETA: theta, _Z: z}.items():
+                cells[field * LANES] = value
+
+    def observe(self) -> None:
+        code, given, zero = self.code, self.given, self.xp.number(0)
+        losses, norm, ridge = Variable(zero), Variable(zero), Variable(zero)
+        whole = self.n & -_ROWS
+        with code.loop(0, whole, _ROWS) as row:
+            self.pass_over(row, _ROWS, losses)
+        with code.loop(whole, self.n) as row:
+            self.pass_over(row, 1, losses)
+        with code.loop(0, self.d) as j:
+            cells = self.coordinate(j)
+            gradient, z = (
+                cells[_FULL * LANES] * given.per_row + given.l2 * cells[_THETA * LANES],
+                cells[_Z * LANES],
+            )
+            norm.set(_fma(gradient, gradient, norm.get()))
+            ridge.set(_fma(z, z, ridge.get()))
+            cells[_FULL * LANES] = zero
+        value = losses.get() * given.per_row + given.l2 * ridge.get() * 0.5
+        self.totals[_NORM * LANES] = norm.get()
+        self.totals[_TOP * LANES] = self.xp.maximum(self.totals[_TOP * LANES], value)
+
+    def pass_over(self, first: Lanes, count: int, losses: Variable) -> None:
+        """Add ``count`` rows to the loss at z and to the gradient at theta, and keep their slopes."""
+        code, xp, rows = self.code, _functions(self.xp), range(count)
+        features = [self.X.at((first + i) * self.d).broadcast for i in rows]
+        at_theta, at_z = ([Variable(self.xp.number(0)) for _ in rows] for _ in range(2))
+        with code.loop(0, self.d) as j:
+            for sums, field in ((at_theta, _THETA), (at_z, _Z)):
+                point = self.coordinate(j)[field * LANES]
+                for total, feature in zip(sums, features, strict=True):
+                    total.set(_fma(feature(j), point, total.get()))
+        targets = list(map(self.y.at(first).broadcast, rows))
+        slopes = list(map(partial(self.loss.slope, xp), map(Variable.get, at_theta), targets))
+        losses.set(sum(map(partial(self.loss.value, xp), map(Variable.get, at_z), targets), losses.get()))
+        for i in rows:
+            self.slopes[(first + i) * LANES] = slopes[i]
+        with code.loop(0, self.d) as j:
+            total = self.coordinate(j)[_FULL * LANES]
+            for slope, feature in zip(slopes, features, strict=True):
+                total = _fma(feature(j), slope, total)
+            self.coordinate(j)[_FULL * LANES] = total
