@@ -51,7 +51,7 @@ PARAMETERS = {
     "beta1": Parameter("the momentum", "at least 0 and below 1", lambda x: x.top >= 0 and x < 1, "0.9"),
     "eps": Parameter("the offset outside the square root", *_POSITIVE, "1e-8"),
     "v_init": Parameter("the second-moment estimate's starting value", *_POSITIVE, "1"),
-    "T": Parameter("the horizon", "a whole number, at least 10", lambda x: x.is_integer() and not x < 10),
+    "T": Parameter("the horizon", "a whole number, at least 10", lambda x: x.is_integer() and x >= 10),
     "delta": Parameter("the failure probability", "between 0 and 1", lambda x: x.top > 0 and x < 1, "0.05"),
 }
 REQUIRED = ("L0", "Lp", "p", "C", "gap", "d")

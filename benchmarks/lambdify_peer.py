@@ -1,4 +1,4 @@
-"""Theorem B.1 as a sympy user would write it: closed forms, lambdified to mpmath. Run alone, it prints one."""
+"""Theorem B.1 as a sympy user would write it: closed forms, lambdified to mpmath."""
 
 from fractions import Fraction
 

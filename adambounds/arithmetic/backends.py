@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
-from flint import arb, fmpz
+from flint import arb, fmpq
 
 Backend = dict[str, Callable[..., Any]]
 """``number`` makes a constant from an int; the rest are the functions that formulas use."""
@@ -24,30 +23,26 @@ def mpmath_backend(context: Any) -> Backend:
     return {"number": context.mpf, **{name: getattr(context, name) for name in _FUNCTIONS}}
 
 
-def _irrational(_: Fraction) -> Fraction:
-    raise ArithmeticError("the value is not a short rational")
+def _on_balls(name: str) -> Callable[[Any], arb]:
+    return lambda value: BALLS[name](arb(value))
 
 
-def _rational_power(base: Fraction, exponent: Fraction) -> Fraction:
-    if base in (0, 1) and exponent:
-        return base
-    size = max(base.numerator.bit_length(), base.denominator.bit_length())
-    if size * abs(exponent) > 10_000 or exponent.denominator > size:
-        return _irrational(base)
-    root = Fraction(*(int(fmpz(abs(n)).root(exponent.denominator)) for n in base.as_integer_ratio()))
-    if exponent.denominator > 1 and root**exponent.denominator != base:
-        return _irrational(base)
-    return (root if exponent.denominator > 1 else base) ** exponent.numerator
+def _rational_power(base: Any, exponent: Any) -> Any:
+    if isinstance(base, fmpq) and isinstance(exponent, fmpq) and base >= 0:
+        size = base.height_bits()
+        if size * abs(exponent) < 10_000 and exponent.q <= max(size, 2):
+            root = fmpq(base.p.root(int(exponent.q)), base.q.root(int(exponent.q)))
+            if root ** int(exponent.q) == base:
+                return root ** int(exponent.p)
+    return arb(base) ** exponent
 
 
-def _rational_sqrt(value: Fraction) -> Fraction:
-    return _rational_power(value, Fraction(1, 2))
-
-
-# Settles ties that no ball can, such as 4 * 0.1 + 1 against 1.4. Raises ArithmeticError otherwise.
 RATIONALS: Backend = {
-    **dict.fromkeys(_FUNCTIONS, _irrational),
-    "number": Fraction,
+    **{name: _on_balls(name) for name in _FUNCTIONS},
+    "number": fmpq,
     "pow": _rational_power,
-    "sqrt": _rational_sqrt,
+    "sqrt": lambda value: _rational_power(value, fmpq(1, 2)),
+    "max": lambda a, b: a if a >= b else b if b >= a else arb(a).max(b),
+    "min": lambda a, b: a if a <= b else b if b <= a else arb(a).min(b),
 }
+"""Exact for as long as values stay rational, and balls after that. It settles ties such as 4 * 0.1 = 0.4."""

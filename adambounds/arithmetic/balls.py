@@ -71,31 +71,26 @@ def secant(f: Callable[[arb], arb], x0: arb, x1: arb, tolerance: arb) -> arb:
 
 @cache
 def _mpf_parts() -> tuple[Any, Any]:
+    """The class, and the conversion to its mantissas. mpmath is imported late: the command needs none."""
     from mpmath import mpf
     from mpmath.libmp import MPZ
 
-    return mpf, MPZ
+    return mpf, int if MPZ is int else lambda n: MPZ(int(n))
 
 
 def to_mpf(ball: arb, side: int = 1) -> mpf:
     """A number at or just past the ball's upper (1) or lower (-1) end, whatever the precisions in force."""
     mpf, integer = _mpf_parts()
-    signed, exponent = ball.mid().man_exp()
-    mantissa, exponent = int(signed), int(exponent)
-    if not ball.is_exact():
-        # The radius is below 2**-accuracy of the midpoint, so it is under one unit in the last bit kept.
-        accuracy = ball.rel_accuracy_bits()
-        if accuracy < 8:
-            with precision(64):
-                return to_mpf(ball.upper() if side > 0 else ball.lower())
-        dropped = mantissa.bit_length() - accuracy + 1
-        mantissa = ((mantissa >> dropped if dropped > 0 else mantissa << -dropped) + 3 * side) | 1
-        exponent += dropped
-    number = _new(mpf)
+    middle, exponent = ball.mid().man_exp()
+    mantissa, accuracy = integer(middle), ball.rel_accuracy_bits()
     size = mantissa.bit_length()
-    number._mpf_ = (
-        (0, integer(mantissa), exponent, size) if mantissa >= 0 else (1, integer(-mantissa), exponent, size)
-    )
+    if 2 < accuracy < size:  # the usual case: the radius is below this power of two
+        mantissa += side << size - accuracy
+    elif not ball.is_exact():
+        with precision(max(accuracy, 0) + 32):
+            return to_mpf(ball.upper() if side > 0 else ball.lower())
+    number = _new(mpf)
+    number._mpf_ = 1 if mantissa < 0 else 0, abs(mantissa), int(exponent), mantissa.bit_length()
     return number
 
 

@@ -7,7 +7,7 @@ import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache, total_ordering
+from functools import lru_cache
 from numbers import Rational, Real
 from typing import Any, SupportsFloat
 
@@ -28,7 +28,6 @@ _FACTOR = re.compile(
 _FORMS = "must be a finite number such as 0.1, 1e-400, 2/3 or 2^-100"
 
 
-@total_ordering
 class Exact:
     """The rational number ``top / bottom * 2**twos * 5**fives``, with the powers never multiplied out.
 
@@ -140,6 +139,12 @@ class Exact:
 
     def __lt__(self, other: Numeral) -> bool:
         return self._sign_against(other) < 0
+
+    def __le__(self, other: Numeral) -> bool:
+        return self._sign_against(other) <= 0
+
+    def __ge__(self, other: Numeral) -> bool:
+        return self._sign_against(other) >= 0
 
     def __gt__(self, other: Numeral) -> bool:
         return self._sign_against(other) > 0

@@ -12,7 +12,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from flint import fmpq
+
 from adambounds.arithmetic.backends import BALLS, RATIONALS, Backend
+from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.codegen import COLUMN, ROW, Code
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.errors import InputError
@@ -80,10 +83,12 @@ class Program:
 
     def rational(self, output: str, inputs: Mapping[str, Exact]) -> Exact | None:
         """The exact value of ``output``, if it is a rational that is short enough to write out."""
-        try:
-            return exact(self.function((output,), self.branch(inputs), RATIONALS)(_Fractions(inputs))[0])
-        except (ArithmeticError, InputError):
-            return None
+        function = self.function((output,), self.branch(inputs), RATIONALS)
+        with suppress(ArithmeticError, InputError), precision(256):
+            (value,) = function(_Rationals(inputs))
+            if isinstance(value, fmpq):
+                return exact(int(value.p)) / int(value.q)
+        return None
 
     def sweep(
         self, outputs: tuple[str, ...], branch: Branch, rows: Collection[str], column: str
@@ -101,11 +106,11 @@ class Program:
         return dict(zip(self._test_nodes, branch, strict=True))
 
 
-class _Fractions(dict[str, Any]):
+class _Rationals(dict[str, Any]):
     """Converts an input only when it is read, since another may be too long."""
 
     def __getitem__(self, name: str) -> Any:
-        return super().__getitem__(name).fraction()
+        return fmpq(*super().__getitem__(name).fraction().as_integer_ratio())
 
 
 @cache

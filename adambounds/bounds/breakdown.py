@@ -71,14 +71,15 @@ class Breakdown:
         ]
         if not causes:
             return (
-                "Branch: eta_gen = 0, because p = 0, A = 0, and B = 0 or else B <= 1 with rho2 = 2. So V_q = 0 and "
-                "R = P. The least step outside this case costs hundreds or thousands of orders of magnitude."
+                "Branch: eta_gen = 0, because p = 0, A = 0, and B = 0 or else B <= 1 with rho2 = 2. "
+                "So V_q = 0 and R = P. The least step outside this case, such as B = 1.000001, "
+                "can cost thousands of orders of magnitude."
             )
         exponents = " As p > 1, the exponents in (10) and (13) grow like powers of 1/(2 - p)." * (s.p > 1)
         return (
             f"Branch: eta_gen > 0, because {' and '.join(causes)}. So R takes in powers of the height U, and "
             f"ell = 1 + log(16/delta) moves from U to the stepsize.{exponents} Against p = 0, A = 0, B = 1 and "
-            f"rho2 = 2, this branch changes the bound by {orders(self.branch_cost)} orders of magnitude."
+            f"rho2 = 2, this branch changes the bound by {orders(self.branch_cost)} orders."
         )
 
 

@@ -93,7 +93,7 @@ def horizon(
     """The least ``T``, rounded up, whose bound is at most ``target``. The options are those of ``bound``.
 
     >>> horizon(Setting.preset("quadratic"), target="0.01", theorem="paper", digits=3).T
-    exact('2.03e333')
+    exact('1.47e332')
     """
     if target is None:
         raise refuse("target", target, "must be a number above 0")

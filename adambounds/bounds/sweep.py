@@ -61,7 +61,7 @@ class Sweep:
             return in_range(self._column, value), *[holds(value, limit) for holds, limit in tests]
 
         for (valid, *_), run in groupby(self._axis, kind):
-            while columns := list(islice(run, _CHUNK)):  # noqa: B031 - each pass takes the next chunk
+            while columns := list(islice(run, _CHUNK)):
                 branch = self._program.branch({**values, self._column: columns[0]})
                 prepare = self._program.sweep(self._outputs, branch, self._rows, self._column)
                 with precision(self._bits):

@@ -90,11 +90,11 @@ class Table(Documented):
             for values, cells in sweep.row(point) if sweep else [(self.axes[column], None)]:
                 if cells is None:
                     yield from ([alone(row, value)] for value in values)
-                elif _all_sound(list(zip(*cells, strict=True)), needed):
+                elif _all_sound(cells, needed):
                     yield list(map(SweptCell, repeat(row), values, cells))
                 else:
                     for value, balls in zip(values, cells, strict=True):
-                        sound = _all_sound([[ball] for ball in balls], needed)
+                        sound = _all_sound([balls], needed)
                         yield [SweptCell(row, value, balls) if sound else alone(row, value)]
 
     def _sweep(self) -> tuple[Sweep | None, arb | None]:
@@ -226,7 +226,10 @@ def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:
             yield {**point, last: value}
 
 
-def _all_sound(outputs: list[Any], needed: int) -> bool:
+def _all_sound(cells: list[tuple[arb, ...]], needed: int) -> bool:
     """Whether every bound has its digits and every margin is certainly positive."""
-    accurate = min(map(arb.rel_accuracy_bits, outputs[0])) >= needed
-    return accurate and all(all(map(arb(0).__lt__, margin)) for margin in outputs[len(OUTPUTS) :])
+    if min([balls[0].rel_accuracy_bits() for balls in cells]) < needed:
+        return False
+    zero, margins = arb(0), range(len(OUTPUTS), len(cells[0]))
+    varying = [k for k in margins if cells[0][k] is not cells[-1][k]]  # the others are one shared ball
+    return all(cells[0][k] > zero for k in margins) and all(c[k] > zero for k in varying for c in cells)

@@ -9,7 +9,6 @@ from adambounds.bounds.request import Request
 from adambounds.document import Block, Grid, Paragraph
 from adambounds.setting import Setting, variance_hint
 
-
 ORIGINS = {"paper": "the paper's result", "sharp": "this project's result, not peer reviewed"}
 
 

@@ -98,7 +98,7 @@ def _width() -> int:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """Progress on stderr once the work proves long: a bar on a terminal, and otherwise a line now and then."""
+    """Progress on stderr once the work proves long: a bar on a terminal, or else a line now and then."""
     due = time.monotonic() + 1
     bar: Any = None
 

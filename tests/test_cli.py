@@ -1,0 +1,131 @@
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from adambounds.cli import COMMANDS, main
+
+BASE = "--L0 1 --Lp 1 --C 1 --gap 1 --grad-norm 1 --d 1 --p 0 --T 1e6 --delta 0.01"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line):
+        return main(line.split()), *capsys.readouterr()
+
+    return run
+
+
+def spawn(line, cache, **options):
+    environment = os.environ | {"ADAMBOUNDS_CACHE": str(cache)}
+    command = [sys.executable, "-X", "importtime", "-m", "adambounds", *line.split()]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment, text=True, **pipes, **options)
+
+
+def test_json_has_the_documented_shape(run):
+    status, out, _ = run(f"bound {BASE} --digits 3 --format json")
+    data = json.loads(out)
+    paper, sharp = data["results"]["paper"], data["results"]["sharp"]
+    assert (status, data["inputs"]["delta"]) == (0, "0.01")
+    assert (paper["alpha_bar"], paper["bound"], paper["vacuous"]) == ("4.23e-136", "5.86e320", True)
+    assert set(paper["scales"]) == {"K", "C_q", "P", "G_q", "V_q", "R", "U_delta", "eta_gen"}
+    assert {"route", "G_z", "Q", "S", "delta1", "eta", "eta_prime"} <= set(sharp["certificate"])
+    assert "not peer reviewed" in sharp["label"]
+
+
+def test_flags_override_the_file_which_overrides_the_preset(run, tmp_path):
+    (tmp_path / "s.toml").write_text("d = 5\nC = 7")
+    _, out, _ = run(f"bound {tmp_path / 's.toml'} --preset staircase --C 9 --theorem paper --format json")
+    assert [json.loads(out)["inputs"][name] for name in ("B", "d", "C")] == ["4", "5", "9"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        (f"bound {BASE} --theorem paper --alpha-bar 4.23e-136", 0),
+        (f"bound {BASE} --theorem paper --alpha-bar 4.24e-136", 1),
+        (f"bound {BASE} --lr 1e-5", 0),
+        ("bound --preset generalized --lr 100", 1),
+        ("bound --preset staircase --criterion expectation", 1),
+        ("horizon --preset staircase --target 0.1", 0),
+        ("explain --preset generalized", 0),
+        ("table --L0 1 --Lp 1 --C 1 --gap 1 --d 1 --vary T=1e4:1e6:2 --vary p=2,0", 0),
+        ("formula", 0),
+        ("formula V_q --B 2 --full --format latex", 0),
+    ],
+)
+def test_exit_status(run, line, status):
+    found, out, err = run(line)
+    assert (found, err) == (status, "")
+    assert out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("bound", "required but not given: L0"),
+        ("bound --L0 1 --Lp 1 --p 0 --C 1 --gap 1 --d 1", "required but not given: T"),
+        ("bound --preset smooth --L0 -1e-3", "L0 = -1e-3: must be above 0"),
+        ("bound --preset smooth --lr 1 --alpha-bar 1", "either lr or alpha_bar"),
+        ("bound --preset smooth --digits 0", "digits = 0"),
+        ("bound --preset smooth --A-tail 9", "criterion = expectation"),
+        ("bound --preset smooth --theorem paper --tune v_init", "only to the sharp"),
+        ("bound --preset smoth", "did you mean smooth"),
+        ("bound --detla 1", "--delta"),
+        ("bound missing.toml", "missing.toml: cannot be read"),
+        ("horizon --preset smooth --target 0", "target = 0"),
+        ("table --preset smooth --vary T", "NAME=X,Y,Z"),
+        ("table --preset smooth --vary T=10:1e9:1e6", "use csv"),
+        ("formula Vq", "did you mean V_q"),
+        ("bond", "bound"),
+    ],
+)
+def test_bad_input_gets_one_line(run, line, message):
+    status, out, err = run(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "csv", "json"])
+@pytest.mark.parametrize("command", ["bound", "explain", "horizon --target 1e-400", "table --vary d=1,1e400"])
+def test_no_format_shows_inf_or_nan(run, command, format):
+    status, out, _ = run(f"{command} --preset quadratic --p 1.999999 --delta 1e-400 --format {format}")
+    assert status == 0
+    assert not re.search(r"\b(inf|nan|infinity)\b", out, re.IGNORECASE)
+    assert re.search(r"(e|\^\{)-\d{15}", out)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help(run, name):
+    status, out, _ = run(f"{name} --help")
+    assert status == 0
+    assert f"adambounds {name}" in out
+
+
+def test_the_cache_survives_a_race_and_damage_and_spares_sympy(tmp_path):
+    line = f"bound {BASE} --theorem paper"
+    racing = [
+        spawn(line, tmp_path),
+        spawn(line, tmp_path),
+        spawn(line, os.devnull),
+    ]  # nothing can go in the last
+    (expected,) = {process.communicate()[0] for process in racing}
+    out, imports = spawn(line, tmp_path).communicate()
+    assert "5.85231e320" in out == expected
+    assert not re.search(r"\| +(sympy|numpy|scipy|rich)$", imports, re.MULTILINE)
+    for path in tmp_path.iterdir():
+        path.write_text(path.read_text().replace('"integer", 48', '"integer", 47'))
+    assert spawn(line, tmp_path).communicate()[0] == expected
+
+
+def test_a_closed_pipe_ends_a_table_quietly(tmp_path):
+    with spawn(
+        "table --preset quadratic --theorem paper --format csv --vary T=10:1e9:1e6", tmp_path
+    ) as process:
+        process.stdout.close()
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 0

@@ -1,0 +1,101 @@
+import pickle
+
+import pytest
+from mpmath import mp
+
+import adambounds as ab
+from adambounds.setting import PRESETS
+
+BASE = {"L0": 1, "Lp": 1, "p": 0, "C": 1, "gap": 1, "d": 1}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"p": 2}, "p = 2: must be at least 0 and below 2"),
+        ({"L0": 0}, "L0 = 0: must be above 0"),
+        ({"T": 9}, "T = 9: must be a whole number, at least 10"),
+        ({"T": "10.5"}, "T = 10.5"),
+        ({"d": "1e-1"}, "d = 1e-1"),
+        ({"delta": 1}, "delta = 1"),
+        ({"beta1": 1}, "beta1 = 1"),
+        ({"v_init": 0}, "v_init = 0"),
+        ({"gap": None}, "required but not given: gap"),
+        ({"vinit": 1}, "did you mean v_init"),
+        ({"source": "trusted"}, "unknown source"),
+        ({"grad_norm": 3}, r"grad_norm = 3: .* 2 \(L0 .* = 8, or the constants contradict"),
+        ({"grad_norm": 2, "B": "0.5"}, "A gap.* = 3, .* use B = 1.5 and rho2 = 2"),
+    ],
+)
+def test_bad_parameters_are_named(change, message):
+    with pytest.raises(ab.InputError, match=message):
+        ab.Setting(**BASE | change)
+
+
+def test_equality_at_the_start_is_no_contradiction():
+    assert ab.Setting(**BASE | {"L0": "0.1", "Lp": "0.2", "gap": "0.15", "grad_norm": "0.3", "C": 0}).C == 0
+
+
+@pytest.mark.parametrize("p", ["0", "0.3", "1", "1.5", "1.999999"])
+@pytest.mark.parametrize("gap", ["1e-400", "1e-3", "1", "1e7"])
+def test_the_default_gradient_norm_is_the_largest_that_the_gap_allows(p, gap):
+    setting = ab.Setting(**BASE | {"p": p, "gap": gap})
+    with mp.workdps(80):
+        g, p, gap = mp.mpf(str(setting.grad_norm)), mp.mpf(p), mp.mpf(gap)
+        allowed = [
+            x * x <= 2 * (1 + max(x**p, x)) * gap
+            for x in (g * (1 - mp.mpf("2e-15")), g * (1 + mp.mpf(1e-30)))
+        ]
+    assert allowed == [True, False]
+    assert setting.replace(grad_norm=setting.grad_norm).grad_norm == setting.grad_norm
+
+
+def test_replace_follows_the_gap_and_drops_the_word_proved():
+    setting = ab.Setting(**BASE, source="proved")
+    assert setting.replace(gap=0).grad_norm == 0
+    assert (setting.replace(T=100, v_init=2).source, setting.replace(L0=2).source) == ("proved", "asserted")
+    assert ab.Setting(**BASE, source="fitted").replace(L0=2).source == "fitted"
+
+
+def test_a_variance_bound_is_offered_its_conversion():
+    assert "use B = 1 and" in " ".join(str(ab.bound(ab.Setting(**BASE, B=0, T=10), theorem="paper")).split())
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_settings_survive_toml_and_pickle(name, tmp_path):
+    setting = ab.Setting.preset(name, eps="2/3", T="1e92254222", source="fitted")
+    (tmp_path / "s.toml").write_text(setting.to_toml())
+    assert ab.load_setting(tmp_path / "s.toml") == pickle.loads(pickle.dumps(setting)) == setting
+
+
+def test_a_format_1_file_opens_with_its_numerals_exact(tmp_path):
+    text = (
+        '# a title\n\nformat = 1\nL0 = 1_000.5\nLp = "2/3"\np = 1e-400\nC = 1\nB = 1.00000000000000000001\n'
+    )
+    (tmp_path / "s.toml").write_bytes((text + "gap = 1\nd = 3\n").replace("\n", "\r\n").encode("utf-8-sig"))
+    setting = ab.load_setting(tmp_path / "s.toml", T=10)
+    assert [str(x) for x in (setting.L0, setting.Lp, setting.p, setting.B, setting.T)] == [
+        *("1000.5", "2/3", "1e-400", "1.00000000000000000001", "10")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"l0 = 1", "did you mean L0"),
+        (b"p = 2/3", "not TOML.*line 1"),
+        (b"p = nan", "p = nan"),
+        (b"p = true", "p = True"),
+        (b"[problem]\np = 1", r"top level, not under \[problem\]"),
+        (b"format = 2", "reads format 1"),
+        (b"p = " + b"[" * 5000, "nested"),
+        (b"d = " + b"1" * 5000, "digits"),
+        ("p = 1".encode("utf-16"), "UTF-8"),
+        (b"#" * 200_000, "at most 100,000"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_bad_files_name_the_cause(content, message, tmp_path):
+    (tmp_path / "s.toml").write_bytes(content)
+    with pytest.raises(ab.InputError, match=message):
+        ab.load_setting(tmp_path / "s.toml")

@@ -1,0 +1,116 @@
+import csv
+import io
+import itertools
+import json
+import tracemalloc
+
+import pytest
+
+import adambounds as ab
+from adambounds.document import Documented, Grid, Heading, Paragraph
+
+SETTING = ab.Setting(L0=1, Lp=1, p=0, C=1, gap=1, grad_norm=1, d=1, T="1e6")
+
+
+@pytest.mark.parametrize("given", [SETTING, SETTING.replace(grad_norm=None)], ids=["given", "derived"])
+@pytest.mark.parametrize(
+    "vary",
+    [
+        {"T": [5, 10, "1e400"], "delta": ["1e-400", 1, "0.5"]},
+        {"p": [0, "1/2", 2, "1.999999"], "L0": [-1, "0.1", 7]},
+        {"L0": [1, 2], "rho2": [0, 1, 2, 3], "B": [0, 1, "1." + "0" * 60 + "1", 4]},
+        {"gap": ["0.01", "0.25", 1], "C": [0, 1]},
+        {"grad_norm": [0, 1, 5], "T": [10, "1e400"]},
+        {"d": [1, "1e9"], "alpha_bar": ["1e-140", 1, 0]},
+        {"lr": ["1e-140", "1e-100"], "T": [10, "1e20"]},
+        {"p": [0, 1], "target": ["0.1", "1e400"]},
+    ],
+    ids="-".join,
+)
+def test_every_cell_is_what_bound_says(given, vary):
+    cells = list(ab.table(given, vary=vary, theorem="paper", digits=12))
+    points = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+    for cell, point in zip(cells, points, strict=True):
+        assert cell.inputs == {name: ab.exact(value) for name, value in point.items()}
+        options = {name: point.pop(name) for name in ("alpha_bar", "lr", "target") if name in point}
+        try:
+            alone = ab.bound(given.replace(**point), theorem="paper", digits=12, **options)
+        except ab.InputError as error:
+            assert (cell.bound, cell.reason.split(":")[1]) == (None, str(error).split(":")[1])
+            continue
+        assert (cell.reason, cell.vacuous, cell.result.setting) == (
+            alone.reason,
+            alone.vacuous,
+            alone.setting,
+        )
+        if alone.guaranteed:
+            assert all(cell.text(x) == alone.text(x) for x in ("alpha_bar", "alpha", "bound", "height"))
+            assert alone.enclosure()[0] <= cell.bound < alone.bound * (1 + 1e-12)
+            assert alone.alpha_bar * (1 - 1e-12) < cell.alpha_bar <= alone.enclosure("alpha_bar")[1]
+
+
+def test_log_ranges_hit_the_powers_of_ten():
+    cells = ab.table(SETTING, vary={"T": "1e4:1e12:9", "delta": "1e-400:1e-100:4"}, theorem="paper")
+    expected = itertools.product(range(4, 13), range(-400, 0, 100))
+    assert [tuple(c.inputs.values()) for c in cells] == [(10**a, ab.exact(f"1e{b}")) for a, b in expected]
+
+
+@pytest.mark.parametrize(
+    ("vary", "message"),
+    [
+        ({}, "at least one"),
+        ({"Delta": [1]}, "did you mean delta"),
+        ({"T": "1:2"}, "FIRST:LAST:COUNT"),
+        ({"p": "0:1:5"}, "above 0"),
+        ({"p": "0,,1"}, "finite number"),
+        ({"T": "10:1e9:1e4", "L0": "1:9:1e4"}, "at most 10,000,000"),
+    ],
+)
+def test_bad_axes_are_refused_at_once(vary, message):
+    with pytest.raises(ab.InputError, match=message):
+        ab.table(SETTING, vary=vary)
+
+
+def test_a_long_axis_streams_and_reports_progress():
+    seen = []
+    cells = ab.table(SETTING, vary={"T": "10:1e30:1e7"}, theorem="paper", progress=lambda *x: seen.append(x))
+    tracemalloc.start()
+    assert sum(1 for _ in itertools.islice(cells, 3000)) == 3000
+    assert tracemalloc.get_traced_memory()[1] < 20e6
+    tracemalloc.stop()
+    assert seen[0] == (1024, 10**7)
+
+
+def test_the_formats_show_the_same_numbers():
+    cells = ab.table(SETTING.replace(delta="0.01"), vary={"p": [0, 2]}, theorem="paper", digits=3)
+    first, second = csv.DictReader(io.StringIO(ab.export(cells, "csv")))
+    assert (first["paper alpha_bar"], first["paper bound"], first["note"]) == (
+        "4.23e-136",
+        "5.86e320",
+        "vacuous",
+    )
+    assert (second["paper bound"], second["note"][:5]) == ("", "p = 2")
+    assert json.loads(ab.export(cells, "json")) == cells.as_dict()
+    assert cells.as_dict()["cells"][0]["results"]["paper"]["bound"] == "5.86e320"
+    assert "| 0 | 4.23e-136 | 4.23e-139 | 5.86e320 | vacuous |" in ab.export(cells, "markdown")
+    assert r"$0$ & $4.23\times10^{-136}$ &" in ab.export(cells, "latex")
+
+
+class Hostile(Documented):
+    def blocks(self):
+        return [
+            Heading("<b>"),
+            Paragraph("\x1b[2J"),
+            Grid(["a|b", "50%"], [["=cmd()", r"\input{x}_$"], ["-1e5", "1"]]),
+        ]
+
+    def as_dict(self):
+        return {}
+
+
+def test_text_stays_text():
+    assert "\x1b" not in "".join(ab.export(Hostile(), x) for x in ("text", "markdown", "latex", "csv"))
+    assert ab.export(Hostile(), "csv").splitlines()[1:] == [r"'=cmd(),\input{x}_$", "-1e5,1"]
+    assert r"\textbackslash{}input\{x\}\_\$" in ab.export(Hostile(), "latex")
+    assert r"| a\|b | 50% |" in ab.export(Hostile(), "markdown")
+    assert "&lt;b&gt;" in Hostile()._repr_html_()
