@@ -148,7 +148,7 @@ class Setting(Documented):
         vars(self).update({"T": None, **values}, source=source, grad_norm_given=given)
 
     @classmethod
-    def preset(cls, name: str, **changes: Numeral | None) -> Setting:
+    def preset(cls, name: str, **changes: Any) -> Setting:
         """One of ``PRESETS``, with ``changes``."""
         return cls(**preset_parameters(name) | changes)
 

@@ -78,8 +78,8 @@ class Breakdown:
         exponents = " As p > 1, the exponents in (10) and (13) grow like powers of 1/(2 - p)." * (s.p > 1)
         return (
             f"Branch: eta_gen > 0, because {' and '.join(causes)}. So R takes in powers of the height U, and "
-            f"ell = 1 + log(16/delta) moves from U to the stepsize.{exponents} Against p = 0, A = 0, B = 1 and "
-            f"rho2 = 2, this branch changes the bound by {orders(self.branch_cost)} orders."
+            f"ell = 1 + log(16/delta) moves from U to the stepsize.{exponents} Against p = 0, A = 0, "
+            f"B = 1 and rho2 = 2, this branch changes the bound by {orders(self.branch_cost)} orders."
         )
 
 

@@ -67,7 +67,7 @@ class Cell:
 
     @property
     def vacuous(self) -> bool | None:
-        return self.result and self.result.vacuous
+        return result.vacuous if (result := self.result) else None
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
         """As ``Result.text``; also the T of a horizon and a tuned parameter."""

@@ -57,7 +57,7 @@ def answer(setting: Setting, theorem: str | None, request: Request) -> Answer:
 def bound(setting: Setting, *, theorem: str, **options: Any) -> Result: ...
 @overload
 def bound(setting: Setting, *, theorem: None = None, **options: Any) -> Answer: ...
-def bound(  # type: ignore[misc]
+def bound(
     setting: Setting,
     *,
     theorem: str | None = None,

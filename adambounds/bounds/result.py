@@ -109,9 +109,9 @@ class Result(Documented):
     def beta2(self) -> str | None:
         """1 - 1/T, exactly, as text: no binary number holds it."""
         T = self.setting.T
-        if T is None or T > 10**16:
-            return T and f"1 - 1/{T}"
-        return str(exact(1 - 1 / T.fraction()))
+        if T is None:
+            return None
+        return f"1 - 1/{T}" if T > 10**16 else str(exact(1 - 1 / T.fraction()))
 
     @property
     def vacuous(self) -> bool | None:
@@ -223,7 +223,7 @@ class Answer(Documented):
         return {"version": __version__, "inputs": inputs, "results": {r.theorem: r.fields() for r in self}}
 
     def blocks(self) -> list[Block]:
-        rows = {
+        rows: dict[str, list[Any]] = {
             "T": [result.T and str(result.T) for result in self],
             "alpha_bar": [result.text("alpha_bar") for result in self],
             "lr = alpha_bar/sqrt(T)": [result.text("alpha") for result in self],

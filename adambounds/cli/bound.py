@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -39,7 +39,7 @@ def command(
 def respond(
     setting: Setting, question: Question, certificate: Path | None, format: Format, target: str | None = None
 ) -> int:
-    options = dict(vars(question), target=target)
+    options: dict[str, Any] = dict(vars(question), target=target)
     theorem = options.pop("theorem")
     if certificate and theorem == "paper":
         raise refuse("certificate", certificate, "only the sharp theorem has one, not theorem = paper")
