@@ -1,0 +1,158 @@
+"""From a few dimensionless choices to a trap that uses all that a class allows. In floats, untrusted."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from itertools import pairwise
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adambounds.setting import Setting
+from adambounds.simulation.witness.trap import Trap
+
+LAYOUTS = {"slide": (True, False), "rebound": (False, True), "ridge": (True, True)}
+"""Whether the gap is spent to the left, where a spike throws the iterate, and to the right.
+
+A side without a descent is a wall.
+"""
+
+INSIDE = 1 - 1e-6  # the share of each limit that is used, so that rounding stays inside the class
+MAX_ODDS = 22.0  # rarer outcomes would feel the 52 bits of a uniform variate
+_MAX_PIECES = 24
+_WALL = 4  # a wall's width in units of alpha_bar, the length of the longest throw
+
+Piece = tuple[float, float]  # a length, and the outward slope at its far end
+
+
+class Recipe(NamedTuple):
+    """All but ``lean`` and ``shelf`` are logarithms. Values out of range are clipped."""
+
+    layout: str
+    haste: float = 0.0  # the spike's rate, over the rate at which it comes in time with probability delta
+    lean: float = 1.0  # the slope at the start, over the largest that the spike can hide
+    slope: float = 0.0  # the descent's slope, over the largest that the gap allows
+    shelf: float = 0.0  # the width before the descent, over alpha_bar
+    odds: float = 0.0  # of the noise pushing uphill
+    copies: float = 0.0
+    stiffness: float = 0.0  # the curvature, over the largest allowed
+
+
+def floats(setting: Setting) -> Any:
+    return SimpleNamespace(**{name: float(value) for name, value in setting.values.items()})
+
+
+class Ramp:
+    """How fast |phi'| may grow away from a stationary point: ``curvatures[j]`` from ``levels[j]`` on."""
+
+    def __init__(self, x: Any, share: float, depth: float, width: float) -> None:
+        self.levels, self.curvatures = [0.0], [share * (x.L0 + x.Lp * 0.0**x.p)]
+        self.distances, radius = [0.0], 1 / x.Lp
+        while x.p and len(self.levels) < _MAX_PIECES:
+            length = max(radius * (1 if self.levels[-1] else 2), self.levels[-1] / self.curvatures[-1])
+            distance, level = self.distances[-1] + length, self.levels[-1] + length * self.curvatures[-1]
+            if distance >= width and self.depth(level) >= depth:
+                break
+            self.curvatures.append(share * (x.L0 + x.Lp * self.level_at(distance - radius) ** x.p))
+            self.levels.append(level)
+            self.distances.append(distance)
+
+    def level_at(self, distance: float) -> float:
+        j = bisect_right(self.distances, distance) - 1
+        return self.levels[j] + (distance - self.distances[j]) * self.curvatures[j]
+
+    def depth(self, level: float) -> float:
+        """The rise of phi on the way to this slope."""
+        return _rise(0.0, self.pieces(0.0, level))
+
+    def level_for(self, depth: float) -> float:
+        j = bisect_right(self.levels, depth, key=self.depth) - 1
+        return math.sqrt(self.levels[j] ** 2 + 2 * self.curvatures[j] * (depth - self.depth(self.levels[j])))
+
+    def pieces(self, start: float, end: float) -> list[Piece]:
+        """The shortest way from one slope to another."""
+        bends = [h for level in self.levels[1:] for h in (level, -level) if (h - start) * (h - end) < 0]
+        return [
+            (abs(b - a) / self.curvatures[bisect_right(self.levels, abs(a + b) / 2) - 1], b)
+            for a, b in pairwise([start, *sorted(bends, reverse=end < start), end])
+        ]
+
+
+def _rise(slope: float, pieces: list[Piece]) -> float:
+    return sum(length * (a + b) / 2 for (_, a), (length, b) in pairwise([(0.0, slope), *pieces]))
+
+
+def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
+    """The trap for a class whose parameters are the floats ``x``."""
+    k = round(min(math.exp(_clip(recipe.copies, 0, 34)), x.d))
+    gap, width = INSIDE * x.gap / k, _WALL * alpha_bar
+    ramp = Ramp(x, INSIDE * math.exp(min(recipe.stiffness, 0)), gap, width)
+    chance = -math.expm1(math.log1p(-x.delta) / (x.T - 1) * math.exp(_clip(recipe.haste, 0, 600)))
+
+    def allowed(height: Any, slope: Any) -> Any:
+        """The second moment of one coordinate."""
+        return INSIDE * (x.A * np.power(k * height, x.rho1) + x.B * (k * slope**2) ** (x.rho2 / 2) + x.C) / k
+
+    steepest = max(ramp.level_for(gap), ramp.level_at(width))
+    if not (x.B >= 1 and x.rho2 == 2):
+        steepest = _largest(lambda h: h * h <= allowed(h * h / (2 * ramp.curvatures[-1]), h), steepest)
+    first = min(steepest, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k))
+    first = _clip(recipe.lean, 0, 1) * _largest(lambda h: h * h <= INSIDE * chance * allowed(gap, h), first)
+    wall = min(steepest, max(first, ramp.level_at(width)))
+
+    def side(outward: float, descends: bool) -> list[tuple[float, float]]:
+        if not (descends and gap and steepest):
+            return _knots(ramp.pieces(outward, wall))
+        spare = max(0.0, gap - ramp.depth(first))
+        shelf = min(max(recipe.shelf, 0) * alpha_bar, spare / first if first else math.inf)
+        slope = ramp.level_for(max(0.0, gap + ramp.depth(first) + shelf * outward) / 2)
+        slope = min(slope, steepest) * math.exp(_clip(recipe.slope, -200, 0))
+        approach = [(shelf, outward), *ramp.pieces(outward, -slope)]
+        run = (gap + _rise(outward, approach) - ramp.depth(slope)) / slope
+        return _knots([*approach, (run, -slope), *ramp.pieces(-slope, wall)])
+
+    left, right = map(side, (-first, first), LAYOUTS[recipe.layout])
+    knots = (*((-y, 0.0 - h) for y, h in reversed(left)), (0.0, first), *right)
+    height = dict(zip(knots, heights(knots), strict=True))[0.0, first]
+    spike = math.sqrt(allowed(INSIDE * height, first) / chance)
+    uphill = 1 / (1 + math.exp(-_clip(recipe.odds, -MAX_ODDS, MAX_ODDS)))
+    return Trap(knots, k, spike, chance, uphill)
+
+
+def heights(knots: tuple[tuple[float, float], ...]) -> np.ndarray:
+    """phi at the knots, in floats."""
+    x, h = np.transpose(knots)
+    values = np.concatenate([[0.0], np.cumsum(np.diff(x) * (h[1:] + h[:-1]) / 2)])
+    turns = (h[:-1] < 0) & (h[1:] > 0)
+    dips = values[:-1][turns] - h[:-1][turns] ** 2 * np.diff(x)[turns] / (2 * np.diff(h)[turns])
+    return values - min([values.min(), *dips])
+
+
+def _knots(pieces: list[Piece]) -> list[tuple[float, float]]:
+    """Distances and slopes. Rounding may only lengthen a piece, which lowers its curvature."""
+    knots, distance = [], 0.0
+    for length, slope in pieces:
+        if length > 0:
+            distance = (distance + length) * (1 + 2.0**-50)
+            knots.append((distance, slope))
+    return knots or [(1.0, pieces[-1][1])]
+
+
+def _largest(holds: Any, top: float) -> float:
+    """The end of the first stretch of (0, top] on which a condition holds, to about 12 digits."""
+    low, high = top * 1e-60, top
+    for _ in range(6 if top else 0):
+        grid = low * (high / low) ** np.linspace(0, 1, 256)
+        fails = ~holds(grid)
+        if not fails.any():
+            break
+        if fails[0]:
+            return 0.0
+        low, high = grid[fails.argmax() - 1 : fails.argmax() + 1]
+    return top if high == top and holds(np.float64(top)) else float(low)
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

@@ -1,0 +1,124 @@
+"""A hard instance, and the exact check that it lies in a class. docs/witnesses.md gives the argument."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import pairwise
+from types import SimpleNamespace
+from typing import Any
+
+from flint import arb
+
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import exact
+from adambounds.problems.backends import BALLS, FRACTIONS
+from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.setting import Setting
+
+_ball = BALLS.number
+_MAX_INTERVALS = 2000
+
+
+@dataclass(frozen=True)
+class Trap:
+    """f(theta) = phi(theta_1) + ... + phi(theta_k) for k = ``copies``, started at 0.
+
+    phi' runs straight between the ``knots`` and is constant outside them; the least value of phi is 0.
+    At theta = 0 the oracle answers 0, except that with probability ``chance`` it answers ``spike`` or its
+    negative in all k coordinates, at the odds that make it unbiased. Elsewhere it adds noise along the
+    gradient, of the largest variance that the class allows: towards a step uphill with probability
+    ``uphill``, and otherwise downhill. Each float stands for the decimal that it prints as.
+    """
+
+    knots: tuple[tuple[float, float], ...]
+    copies: int
+    spike: float
+    chance: float
+    uphill: float
+
+    @cached_property
+    def phi(self) -> PiecewiseLinear:
+        return PiecewiseLinear(self.knots)
+
+    @property
+    def start_slope(self) -> float:
+        return dict(self.knots)[0.0]
+
+    def as_dict(self) -> dict[str, Any]:
+        numbers = {name: getattr(self, name) for name in ("copies", "spike", "chance", "uphill")}
+        return {"knots": [list(knot) for knot in self.knots], **numbers}
+
+    def unproved(self, setting: Setting) -> list[str]:
+        """The conditions of the class that fail or stay undecided: an empty list proves membership.
+
+        Assumption 3.1 holds by the form of phi, and the oracle is unbiased by its definition.
+        """
+        k, phi = self.copies, self.phi
+        spike, chance, uphill = (exact(x).fraction() for x in (self.spike, self.chance, self.uphill))
+        slope, height = _slope(phi, Fraction(0)), k * phi.value([Fraction(0)], FRACTIONS)
+        with precision(128):
+            x = SimpleNamespace(**setting.balls())
+            squared = k * slope * slope
+            allowed = x.A * _power(height, x.rho1) + x.B * _power(squared, x.rho2 / 2) + x.C
+            conditions = {
+                "d": 1 <= k <= setting.d,
+                "gap": height <= setting.gap.fraction(),
+                "grad_norm": squared <= setting.grad_norm.fraction() ** 2,
+                "probabilities": 0 < uphill < 1 and 0 < chance <= 1 and abs(slope) <= chance * spike,
+                "Assumption 3.2": _is_smooth(phi, setting),
+                "Assumption 3.3 at the start": _ball(k * chance * spike * spike) <= allowed,
+                "Assumption 3.3 elsewhere": _leaves_variance(phi, k, x),
+            }
+        return [name for name, holds in conditions.items() if not holds]
+
+
+def _slope(phi: PiecewiseLinear, x: Fraction) -> Fraction:
+    return phi.gradient([x], FRACTIONS)[0]
+
+
+def _power(base: Fraction, exponent: arb) -> arb:
+    """With 0^0 = 1, as in the paper."""
+    return _ball(base) ** exponent if base else arb(int(exponent.is_zero()))
+
+
+def _is_smooth(phi: PiecewiseLinear, setting: Setting) -> bool:
+    """Whether each piece's curvature is allowed at every point within 1/Lp of it."""
+    L0, Lp = setting.L0.fraction(), setting.Lp.fraction()
+    for ((a, _), (b, _)), curvature in zip(pairwise(phi.knots), phi.curvatures, strict=True):
+        if abs(curvature) <= L0 + Lp * (not setting.p):
+            continue
+        left, right = a - 1 / Lp, b + 1 / Lp
+        near = [_slope(phi, left), _slope(phi, right), *(h for x, h in phi.knots if left < x < right)]
+        least = max(min(near), -max(near), Fraction(0))
+        if not _ball((abs(curvature) - L0) / Lp) <= _power(least, setting.p.ball()):
+            return False
+    return True
+
+
+def _leaves_variance(phi: PiecewiseLinear, copies: int, x: SimpleNamespace) -> bool:
+    """Whether y = |grad f|^2 is nowhere above the right side of Assumption 3.3.
+
+    With K the largest curvature, f - f* >= y/(2K). So it is enough that a sum of powers of y is at
+    least 1. Each is monotone, so on an interval it is least at one end.
+    """
+    top = copies * max(h * h for _, h in phi.knots)
+    if not top:
+        return True
+    K = _ball(max(map(abs, phi.curvatures)))
+    terms = (x.A / (2 * K) ** x.rho1, x.rho1 - 1), (x.B, x.rho2 / 2 - 1), (x.C, arb(-1))
+
+    def least(low: Fraction, high: Fraction) -> arb:
+        return sum((c * _power(high if e <= 0 else low, e) for c, e in terms), arb(0))
+
+    intervals = [(Fraction(0), top)]
+    for _ in range(_MAX_INTERVALS):
+        low, high = intervals.pop()
+        if not least(low, high) >= 1:
+            if not least(high, high) >= 1:
+                return False
+            intervals += [(low, (low + high) / 2), ((low + high) / 2, high)]
+        if not intervals:
+            return True
+    return False
