@@ -33,7 +33,6 @@ curvature, inertia, noise = sp.symbols("curvature inertia noise", real=True)
 SHRINK = sp.Rational("0.301")  # of (1 - (1 + x^2)^(-1/2)) / x
 SLOPE = sp.Rational("0.385")  # of x (1 + x^2)^(-3/2)
 RATIO = sp.Rational("0.2037")  # of (1 - exp(-x/2))^2 / x
-OFFSET = sp.Rational("1.208")  # of x (x + 1) / (x^2 + 1)
 COMPARISON = sp.Rational("1.582")  # 1 / (1 - 1/e)
 
 sqrt, sigma = sp.sqrt, sp.sqrt(sigma2)
@@ -44,13 +43,13 @@ def _min(*values: Any) -> sp.Expr:
 
 
 def _excess(square: sp.Expr) -> sp.Expr:
-    """The supremum of B x^rho2 - x^2 over x^2 <= ``square``."""
+    """The supremum of B x^rho2 - x^2 over x^2 <= ``square``; where that is convex, its chord up to G^2."""
     peak = _min(square ** (1 - rho2 / 2), B * rho2 / 2)  # x^(2 - rho2) at the maximiser, which may overflow
     return sp.Piecewise(
         (0, sp.Eq(B, 0) | (sp.Eq(rho2, 2) & (B <= 1))),
         (B, sp.Eq(rho2, 0)),
         (peak ** (rho2 / (2 - rho2)) * (B - peak), rho2 < 2),
-        (square * sp.Max(0, B * square ** (rho2 / 2 - 1) - 1, evaluate=False), True),
+        (square * sp.Max(0, B * G ** (rho2 - 2) - 1, evaluate=False), True),
     )
 
 
@@ -97,11 +96,8 @@ _BASIC: Definitions = {
 }
 
 _REFINED: Definitions = {  # shared by the other two routes
-    R: _min(J, gamma * Y, s * sqrt((nu * gamma * Y) ** 2 + RATIO * u_hat**2 * Z)),  # 3.3, 3.4
-    sigma2_mean: _base_variance  # 5.1
-    + sp.Piecewise(
-        (_excess(_min(S_prime, G**2)), rho2 <= 2), (_excess(G**2) * _min(1, S_prime / G**2), True)
-    ),
+    R: _min(J, s * sqrt((nu * gamma * Y) ** 2 + RATIO * u_hat**2 * Z)),  # 3.3, 3.4
+    sigma2_mean: _base_variance + _excess(_min(S_prime, G**2)),  # 5.1
     w2: (sigma2_mean + sigma * sqrt(S_prime / T)) / delta1 + G**2 / T,  # 5.2
     Q_needed: S_prime + w2,
 }
@@ -143,7 +139,7 @@ _LOGARITHMIC: Definitions = {
     ell: sp.log(2 / (delta - delta1)),
     H: _min(alpha_bar * sigma, mu_bar * sigma2),
     H_prime: _min(alpha_bar * sigma * sqrt(d), mu_bar * sigma2),
-    V: OFFSET * alpha_bar * sqrt(d * (sigma2 + G**2)),  # L.2
+    V: alpha_bar * sqrt(d * (sigma2 + G**2)),  # L.2
     N: ell * (V / (2 * eta) + 2 * alpha_bar * G * sqrt(d) / 3)  # L.3
     + COMPARISON * (H * Z + H_prime * ell) / (2 * eta_prime),  # L.4
     cost: L / 2 * (Y + b * R) ** 2 + b * G_z * J + L * b * gamma * Y**2 + N,

@@ -13,7 +13,7 @@ from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.bounds.sharp import search
-from adambounds.bounds.sharp.certificate import ROUTES, STEPSIZES, Certificate
+from adambounds.bounds.sharp.certificate import ROUTES, Certificate
 from adambounds.bounds.sharp.checker import Check, check, program
 from adambounds.bounds.sharp.model import MAX_LOGARITHM, Model, fits_floats, logarithm
 from adambounds.bounds.sharp.numerics import OUTSIDE
@@ -131,7 +131,7 @@ def _best(question: Question, models: list[Model], near: Drafts) -> Certified | 
 
 
 def _covering(model: Model, size: Stepsize, best: Draft | None, rival: float = math.inf) -> Draft | None:
-    """The best draft at a given stepsize. Near the largest one, a feasible start takes a search of its own."""
+    """The best draft at a given stepsize. Near the largest, even a feasible start takes a search."""
     if draft := search.fixed(model, size, best, rival=rival) or search.fixed(model, size, rival=rival):
         return draft
     start = _quietly(search.free, model, largest=True, enough=-size.high - 0.1)
@@ -150,7 +150,7 @@ def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> 
 
 
 def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsize]:
-    """The given stepsize in both forms, the other one rounded down, and their range as given and as printed."""
+    """The stepsize in both forms, the new one rounded down, and their range as given and as printed."""
     alpha_bar, lr, T = question.alpha_bar, question.lr, question.setting.values["T"]
     if alpha_bar:
         lr = _root_down(alpha_bar * alpha_bar / T, question.digits)
@@ -174,15 +174,15 @@ def _root_down(square: Exact, digits: int) -> Exact:
 
 
 def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Certified | None:
-    """The draft in decimal digits, if the checker accepts them. Where it can, S is the printed bound itself."""
-    alpha_bar, lr, size = _stepsizes(question)
+    """The draft in decimal digits, if the checker accepts them. If it can be, S is the printed bound."""
+    (alpha_bar, lr, size), digits = _stepsizes(question), question.digits
     logs = search.log_delta1(model, draft.odds), draft.eta, draft.eta_prime
     delta1, eta, eta_prime = (round_down(arb(x).exp(), _SHARE_DIGITS) for x in logs)
     shares = logarithm(delta1), logarithm(eta), logarithm(eta_prime)
     if (tight := search.finish(model, size, draft, shares, -math.inf)) is None:
         return None
     draft = draft._replace(g=tight[0], q=tight[1], s=tight[2])
-    bound = round_up(arb(draft.s).exp(), min(question.digits, _SOLVED_DIGITS))
+    bound = round_up(arb(draft.s).exp(), min(digits, _SOLVED_DIGITS))
     for solved in (search.finish(model, size, draft, shares, logarithm(bound)), tight):
         if solved:
             G_z, Q, S = (round_up(arb(x).exp(), _SOLVED_DIGITS) for x in solved)
@@ -190,10 +190,8 @@ def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> 
             certificate = Certificate(
                 model.setting, alpha_bar, lr, model.route, G_z, Q, S, delta1, eta, eta_prime
             )
-            printed = replace(
-                certificate, **{x: round_down(getattr(certificate, x), question.digits) for x in STEPSIZES}
-            )
+            printed = replace(certificate, alpha_bar=round_down(alpha_bar, digits), lr=round_down(lr, digits))
             outcome = check(certificate)
             if outcome.accepted and (printed == certificate or check(printed).accepted):
-                return Certified(certificate, outcome, question.digits, drafts)
+                return Certified(certificate, outcome, digits, drafts)
     return None

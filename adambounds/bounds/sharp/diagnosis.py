@@ -47,10 +47,12 @@ def obstacle(question: Question) -> str:
 def remedies(question: Question, reason: str) -> dict[str, Certificate]:
     """Certificates at the nearest stepsize, v_init and T that each, changed alone, give one."""
     found: dict[str, Certified | None] = {}
+    name = "alpha_bar" if question.alpha_bar else "lr"
+    stepsizes = Family(question, name, min(question.digits, 4))
     if reason in ("locality", "height") and (largest := certify_largest(question)):
-        name = "alpha_bar" if question.alpha_bar else "lr"
-        family = Family(question, name, min(question.digits, 4))
-        found[name] = family.confirmed(logarithm(getattr(largest.certificate, name)), -1, ANY_BOUND)
+        found[name] = stepsizes.confirmed(logarithm(getattr(largest.certificate, name)), -1, ANY_BOUND)
+    if reason == "search" and (given := question.alpha_bar or question.lr):  # a tiny stepsize inflates Q
+        found[name] = stepsizes.first(logarithm(given), DECADE, ANY_BOUND)
     if reason in ("descent", "locality", "height"):
         found["v_init"] = _nearest(question, "v_init", DECADE)
     if reason not in ("range", "search"):  # at a fixed lr, a shorter run is a smaller alpha_bar

@@ -72,4 +72,4 @@ def explanation(certificate: Certificate) -> list[Block]:
 
 
 def _text(ball: arb) -> str:
-    return rounded_text(ball, 4, UP) if ball > 0 else "0"
+    return rounded_text(ball, 5, UP) if ball > 0 else "0"

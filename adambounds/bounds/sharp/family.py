@@ -20,7 +20,10 @@ DECADE = math.log(10)
 
 
 class Family:
-    """``question`` with the parameter ``name`` at exp(x), to ``digits`` digits. Levels are logarithms of bounds."""
+    """``question`` with the parameter ``name`` at exp(x), to ``digits`` digits.
+
+    A level is the logarithm of a bound.
+    """
 
     def __init__(self, question: Question, name: str, digits: int) -> None:
         self._question, self._name, self._digits = question, name, digits
@@ -94,7 +97,7 @@ class Family:
         return self.confirmed(logarithm(self.value(inside)), safe_side, level)
 
     def confirmed(self, x: float, safe_side: float, level: float) -> Certified | None:
-        """The answer to a fresh search, as when the value is typed in, at the nearest x where it meets ``level``."""
+        """The nearest answer to meet ``level`` from a fresh search, as when its value is typed in."""
         for nudge in (0, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1):
             found = certify(self._at(self.value(x + safe_side * nudge)))
             if found and found.log_bound <= level:

@@ -34,7 +34,7 @@ def least_horizon(question: Question, target: Exact) -> Certified | None:
 
 
 def _scan(family: Family, level: float) -> None:
-    """At a fixed lr, alpha_bar grows with T, so the good horizons are a window that long strides could miss."""
+    """At a fixed lr, alpha_bar grows with T, so long strides could miss the window of good horizons."""
     x, patience = DECADE, _PATIENCE_AT_FIRST
     while patience and x < MAX_LOGARITHM and (best := family.least()) > level:
         x += max(DECADE, x / 8)

@@ -1,4 +1,4 @@
-"""One route's conditions as functions of logarithms, where they are nearly linear. Nothing here is trusted."""
+"""One route's conditions as functions of logarithms, where they are nearly linear. Untrusted."""
 
 from __future__ import annotations
 

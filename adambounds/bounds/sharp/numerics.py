@@ -12,7 +12,7 @@ Matrix = tuple[Triple, Triple, Triple]
 OUTSIDE = (ArithmeticError, ValueError)
 """What a function raises outside its domain."""
 
-_DIFFERENCE = 1e-5
+_DIFFERENCE, _SHALLOW = 1e-5, 0.05
 _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 4
 _MAX_SWEEPS, _MAX_DOUBLINGS = 40, 30
 
@@ -25,17 +25,15 @@ class Root(NamedTuple):
 
 
 def solve(residual: Callable[[Triple], Triple], start: Root, tolerance: float) -> Root | None:
-    """A zero of ``residual`` by Broyden's method, with damped Newton steps wherever that stalls.
-
-    The last call of ``residual`` is at the point returned.
-    """
+    """A zero of ``residual`` by Broyden's method, with damped Newton steps wherever that stalls."""
     x, inverse = start
     try:
         r = residual(x)
         for _ in range(_MAX_NEWTON_STEPS):
             size = math.hypot(*r)
-            if size < tolerance:
-                return Root(x, inverse)
+            if size < tolerance:  # one more step, unchecked, costs nothing and gains digits
+                step = _times(inverse, r) if inverse else (0, 0, 0)
+                return Root((x[0] - step[0], x[1] - step[1], x[2] - step[2]), inverse)
             fresh = inverse is None
             inverse = inverse or _inverse_jacobian(residual, x, r)
             step = _times(inverse, r)
@@ -125,7 +123,7 @@ def descend(
                 f, x, value, [now - then for now, then in zip(x, origin, strict=True)], tolerance
             )
         gain = before - value
-        if (gain or max(map(abs, steps)) < 0.02) and (gain < tolerance or value - 4 * gain - 0.05 > rival):
+        if gain < tolerance or value - 4 * gain - 0.05 > rival:
             return
 
 
@@ -137,20 +135,23 @@ def _line(
     def point(t: float) -> list[float]:
         return [start + t * slope for start, slope in zip(x, direction, strict=True)]
 
-    a, fa, b, fb = 0.0, value, 1.0, f(point(1.0))
-    if fb >= fa:
-        a, fa, b, fb = b, fb, a, fa
-    for _ in range(_MAX_DOUBLINGS):
-        c = b + (b - a) * (2 if b else 1)
-        fc = f(point(c))
-        if fc >= fb:
+    for unit in (1.0, 1 / 4, 1 / 16):
+        a, fa, b, fb = 0.0, value, unit, f(point(unit))
+        if fb >= fa:
+            a, fa, b, fb = b, fb, a, fa
+        for _ in range(_MAX_DOUBLINGS):
+            c = b + (b - a) * (2 if b else 1)
+            if (fc := f(point(c))) >= fb:
+                break
+            a, fa, b, fb = b, fb, c, fc
+            if fa - fb < tolerance:
+                break
+        depth = max(fa, fc) - fb
+        if b != c and tolerance < depth < math.inf:
             left, right = (b - a) * (fb - fc), (b - c) * (fb - fa)
-            if max(fa, fc) - fb > tolerance and math.isfinite(fa + fc):
-                vertex = b - ((b - a) * left - (b - c) * right) / (2 * (left - right))
-                if (lowest := f(point(vertex))) < fb:
-                    b, fb = vertex, lowest
-            break
-        a, fa, b, fb = b, fb, c, fc
-        if fa - fb < tolerance:
+            vertex = b - ((b - a) * left - (b - c) * right) / (2 * (left - right))
+            if (lowest := f(point(vertex))) < fb:
+                b, fb = vertex, lowest
+        if b or depth < _SHALLOW:  # otherwise the bracket was too wide to show what lies inside it
             break
     return b, point(b), fb

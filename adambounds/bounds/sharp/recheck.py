@@ -27,8 +27,9 @@ class Recheck(Documented):
         inputs = ", ".join(f"{k}={v}" for k, v in setting.values.items() if k != "grad_norm")
         if self.accepted:
             verdict = (
-                f"Accepted. By this project's theorem (not peer reviewed), at alpha_bar = {certificate.alpha_bar} "
-                f"and at lr = {certificate.lr}, except with probability {setting.delta}: the average squared "
+                "Accepted. By this project's theorem (not peer reviewed), at alpha_bar = "
+                f"{certificate.alpha_bar} and at lr = {certificate.lr}, with probability at least "
+                f"1 - {setting.delta}: the average squared "
                 f"gradient is at most {certificate.S}, and f(z_t) - f* stays at most {self._height()}. "
                 f"The file calls the constants {setting.source}; they are not checked here"
                 + (", and fitted constants give only an estimate." if setting.source == "fitted" else ".")

@@ -69,7 +69,7 @@ class SharpResult(Result):
         if changes := [f"{name} = {value} (bound {bound})" for name, value, bound in self._changes()]:
             return [f"The nearest single change that gives a certificate is {', or '.join(changes)}."]
         notes = {
-            "v_init": f"v_init is tuned: the smallest found whose bound is within {SLACK - 1:.0%} of the best.",
+            "v_init": f"v_init is tuned: the smallest with a bound within {SLACK - 1:.0%} of the best.",
             "beta1": "beta1 is tuned: momentum only adds to this worst-case bound.",
         }
         return [notes[name] for name in self.request.tune if self.found]

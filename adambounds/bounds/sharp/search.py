@@ -8,13 +8,13 @@ round, every trial has a solution, and the search never meets the edge of the fe
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from adambounds.bounds.sharp.model import Model
 from adambounds.bounds.sharp.numerics import OUTSIDE, Root, Triple, descend, solve
 
-_SOLVED, _CONVERGED = 5e-6, 1e-4  # relative accuracy of one trial, and the least gain worth a sweep
+_SOLVED, _CONVERGED = 2e-5, 1e-4  # the residual left in a trial, and the least gain worth a sweep
 _MAX_ODDS = 9.0  # the logarithm of delta1 / (delta - delta1); beyond it, rounding delta1 would matter
 _ROUGH, _MAX_PASSES = 0.3, 60  # the accuracy of a starting point, and the effort spent on it
 _MARGIN = 1e-6  # by which a finished draft meets each condition
@@ -95,21 +95,23 @@ def _first_energies(model: Model, a: float, g: float) -> tuple[float, float]:
     return q, s
 
 
-def _first_stepsize(model: Model, g: float) -> Triple:
-    """Rough logarithms of alpha_bar, Q and S, taking the cost to grow as alpha_bar squared."""
+def _from_above(model: Model, g: float) -> Iterator[Triple]:
+    """Ever better logarithms of alpha_bar, Q and S. As Q and S rise, alpha_bar falls to its solution."""
     logs = model.logs
-    a = min(model.log(model.gap) - g, -logs["Lp"] if model.setting.p else math.inf) - logs["d"] / 2 - 2
-    damping, excess = 1.0, 0.0
-    for _ in range(_MAX_PASSES):
-        a -= damping * excess
-        q, s = _first_energies(model, a, g)
-        cost, U, _, _, reach = model.needs(a, g, q, s)
-        before, excess = excess, model.log(cost / (U - model.gap)) / 2
+    a = min(model.log(model.gap) - g, -logs["Lp"] if model.setting.p else math.inf) - logs["d"] / 2
+    q = s = 2 * g - logs["T"] - 20
+    accuracy, damping, excess = _ROUGH, 1.0, 0.0
+    for count in range(1, 20 * _MAX_PASSES):
+        cost, U, Q, S, reach = model.needs(a, g, q, s)
+        before, excess = excess, model.log(cost / (U - model.gap)) / 2  # as if cost grew as alpha_bar squared
         excess = max(excess, model.log(reach)) if model.setting.p else excess
-        if abs(excess) < _ROUGH / 4:
-            break
-        damping *= 0.5 if before * excess < 0 else 1.3
-    return a, q, s
+        damping = damping / 2 if before * excess < 0 else min(1.5 * damping, 1)
+        a, change = a - damping * excess, abs(model.log(Q) - q) + abs(model.log(S) - s)
+        if abs(excess) < _ROUGH:
+            q, s = model.log(Q), model.log(S)
+        if change + abs(excess) < accuracy or count % _MAX_PASSES == 0:
+            yield a, q, s
+            accuracy /= 3
 
 
 def free(model: Model, near: Draft | None = None, *, largest: bool = False, **limits: float) -> Draft | None:
@@ -144,13 +146,16 @@ def free(model: Model, near: Draft | None = None, *, largest: bool = False, **li
     odds, eta, eta_prime = _first_shares(model)
     lift = min(0.0, math.log((model.ceiling - model.floor) / 2))
     model.share((log_delta1(model, odds), eta, eta_prime))
-    return run([lift, odds, eta, eta_prime], _first_stepsize(model, model.floor + _rise(model, lift)), 0.7)
+    for point in _from_above(model, model.floor + _rise(model, lift)):
+        if found := run([lift, odds, eta, eta_prime], point, 0.7):
+            return found
+    return None
 
 
 def _settle(
     model: Model, size: Stepsize, start: Root, tolerance: float, margin: float = 0, least_s: float = -math.inf
 ) -> Root | None:
-    """The least G_z, Q and S for a given stepsize. All grows with the stepsize but S, which needs the low one."""
+    """The least G_z, Q and S at the high stepsize, with S stretched to cover the low one."""
     log, needs, a, stretch = model.log, model.needs, size.high, size.high - size.low + margin
     gap, reach = model.gap, 0
 

@@ -23,7 +23,7 @@ _PROBABILITY_ONLY = "the sharp bound holds in probability only, and says nothing
 
 
 def bound(setting: Setting, request: Request, neighbour: Result | None = None) -> SharpResult:
-    """The least certified bound, at the best stepsize or the user's own. The search starts at ``neighbour``."""
+    """The least certified bound, at the best stepsize or the user's own, searching from ``neighbour``."""
     question = _question(setting, request)
     if request.criterion != "probability":
         return SharpResult(setting, request, {}, _PROBABILITY_ONLY)

@@ -12,7 +12,7 @@ from adambounds.bounds.sharp.horizon import least_horizon
 from adambounds.bounds.sharp.model import logarithm
 
 SLACK = 1.1
-"""A huge v_init turns Adam into SGD, so the smallest whose bound is within this factor of the best is taken."""
+"""A huge v_init turns Adam into SGD, so the smallest within this factor of the best bound is taken."""
 
 _MAX_STEPS, _MAX_ROUNDS, _FIRST_HORIZON = 30, 3, "1e6"
 
