@@ -105,3 +105,8 @@ def test_the_range_of_B1_is_empty_below_T_8():
     given = {symbols.beta1: 0, symbols.alpha_bar: 1, symbols.v_init: sp.S.Half, symbols.eps: sp.S.Half}
     edge = lower.PLATEAU_RANGE.subs(given | {symbols.delta: sp.Rational(1, 8)})
     assert edge.subs(symbols.T, 8) and not edge.subs(symbols.T, 7)
+
+
+def test_far_enough_out_the_plateau_meets_the_papers_theorem():
+    (row,) = lower_confidence(T="1e530", delta="0.01", alpha_bar="1e-130").levels
+    assert row.upper[0].own_alpha_bar is None and row.upper[0].bound > row.level == 2.5e-265

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -60,7 +61,8 @@ def command(
     return int(result.refuted)
 
 
-def _csv(result: Runs) -> str:
+def _csv(result: Runs) -> Iterator[str]:
     names = "stationarity", "max_psi" if result.instance.knows_f_star else "max_value", "travel"
     columns = (map(repr, map(float, getattr(result, name))) for name in names)
-    return "\n".join([",".join(names), *map(",".join, zip(*columns, strict=True)), ""])
+    yield ",".join(names) + "\n"
+    yield from (",".join(row) + "\n" for row in zip(*columns, strict=True))

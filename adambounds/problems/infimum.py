@@ -25,6 +25,7 @@ from adambounds.problems.ranges import RANGES, Range, above, below
 from adambounds.problems.tape import Tape, derivative
 
 TOLERANCE = 1e-12
+_EFFORT = 20_000  # splits of branch and bound, times the size of the formula
 _LINE = Range(-inf, inf)
 _PROBES = (0.0, 1.0, -1.0, 1e3, -1e3, 1e100, -1e100)
 X = Symbol("x", real=True)
@@ -68,7 +69,7 @@ def infimum(formula: Expr, variables: Sequence[Symbol]) -> Bracket:
         for attempt, point in enumerate(_local_minima(slopes, len(variables))):
             low = found.low if attempt else max(low, _convex_bound(formula, variables, slopes, point))
             found = Bracket(low, min(found.high, _at(value, point).high))
-            if found.is_tight:
+            if found.is_tight or found.low == -inf:
                 break
         return found
 
@@ -142,7 +143,7 @@ def line_infimum(formula: Expr, splits: int = 1500) -> Bracket:
         high = lowest_probe(sides[0].derivatives[0], 1)
         pieces = [(side.low(0.0, inf), index, 0.0, inf) for index, side in enumerate(sides)]
         heapq.heapify(pieces)
-        for _ in range(splits):
+        for _ in range(min(splits, _EFFORT // (1 + sides[0].derivatives[0].size))):
             low, index, left, right = pieces[0]
             if high - low <= TOLERANCE / 100 * max(1, abs(high)) or left > 1e15:
                 break
@@ -169,7 +170,7 @@ class _HalfLine:
     def __init__(self, formula: Expr, orders: int = 10) -> None:
         self.derivatives = [Tape.record([formula], [X])]
         for _ in range(orders):
-            if formula.has(sympy.sign, sympy.Heaviside) or len(self.derivatives[-1].operations) > 60:
+            if formula.has(sympy.sign, sympy.Heaviside) or self.derivatives[-1].size > 150:
                 break
             formula = derivative(formula, X)
             self.derivatives.append(Tape.record([formula], [X]))
@@ -204,7 +205,7 @@ def _local_minima(slopes: Tape, width: int) -> Iterator[list[float]]:
 
     for start in np.random.default_rng(0).normal(1, 1, (8, width)):
         with np.errstate(all="ignore"):
-            options = {"ftol": 0, "gtol": 1e-10, "maxfun": 1500}
+            options = {"ftol": 0, "gtol": 1e-10, "maxfun": 50 + 10 * _EFFORT // slopes.size}
             point = minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
         if np.isfinite(point).all():
             yield point.tolist()

@@ -179,8 +179,8 @@ class Instance:
         """The proved constants, with the given T, delta, beta1, eps and v_init."""
         if (smoothness := self.objective.smoothness) is None:
             raise refuse("objective", self.objective.text, "has no proved L0, Lp and p; supply or fit them")
-        known = self.objective.infimum
-        proved = self.given_f_star is None or self.given_f_star <= known.low * self.terms
+        low = self.objective.infimum.low
+        proved = self.given_f_star is None or self.given_f_star / self.terms <= low
         constants: dict[str, Any] = {
             **smoothness._asdict(),
             **self.second_moment(),

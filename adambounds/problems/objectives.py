@@ -36,6 +36,7 @@ class Objective(ABC):
     is_summed: bool = True  # otherwise one term holds every coordinate
     numbers: tuple[Fraction, ...] = ()  # reach the kernel at run time
     rigorous: Backend = BALLS
+    size: int = 0  # roughly, the operations in a term's gradient
 
     @property
     @abstractmethod
@@ -97,18 +98,19 @@ class Formula(Objective):
             self.variables = [_variable(f"x{i + 1}") for i in range(self.width)]
         try:
             self._value = Tape.record([self.expression], self.variables)
-            self._check_size(self._value)
-            self._slopes = Tape.record(
-                [derivative(self.expression, x) for x in self.variables], self.variables
-            )
-            self._check_size(self._slopes)
+            products = sum(len(op.operands) ** 2 for op in self._value.operations if op.name == "mul")
+            self._check_size(max(self._value.size, products // 2))  # before the product rule squares it
+            slopes = [derivative(self.expression, x) for x in self.variables]
+            self._slopes = Tape.record(slopes, self.variables)
+            self.size = self._slopes.size
+            self._check_size(self.size)
         except NotImplementedError:
             raise refuse("objective", text, "must be real and differentiable everywhere") from None
         if lowest_probe(self._value, self.width) < -1e90:
             raise refuse("objective", text, "must be bounded below (Assumption 3.1), but falls under -1e90")
 
-    def _check_size(self, tape: Tape) -> None:
-        if sum(len(operation.operands) for operation in tape.operations) > MAX_OPERATIONS:
+    def _check_size(self, size: int) -> None:
+        if size > MAX_OPERATIONS:
             raise refuse(
                 "objective", self.text, f"must take at most {MAX_OPERATIONS} operations, gradient too"
             )

@@ -53,6 +53,10 @@ class Tape:
         outputs = tuple(map(place, expressions))
         return cls(tuple(operations), outputs)
 
+    @property
+    def size(self) -> int:
+        return sum(len(operation.operands) for operation in self.operations)
+
     def play(self, xp: Backend, inputs: Sequence[Value]) -> list[Value]:
         values = list(inputs)
         for name, positions, constant in self.operations:

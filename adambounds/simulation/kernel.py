@@ -136,7 +136,8 @@ class _Advance:
         self.state, self.streams, self.given = state, streams, given
         self.drawn, self.values, self.top, self.first, self.last, self.tiles, self.runs, self.terms = rest
         self.rows, self.width = Rows(instance), state.width
-        self.narrow = min(self.width, _INTERLEAVED) if instance.objective.width == 1 else VECTOR
+        is_short = instance.objective.width == 1 and instance.objective.size < 200  # else it overlaps itself
+        self.narrow = min(self.width, _INTERLEAVED) if is_short else VECTOR
         self.xp, self.numbers = vectors(code, self.narrow), _load_numbers(instance, given, self.narrow)
         if adam.beta1 == 0:
             self.numbers = self.numbers._replace(beta1=0)

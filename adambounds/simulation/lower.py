@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
@@ -205,12 +206,12 @@ def _evaluate(
 ) -> Exact:
     """One of the proposition's formulas, rounded to one side: from its exact value, if that is rational."""
     program = load_program(lower.__name__, "definitions", proposition)
-    with suppress(ArithmeticError):
-        fractions = {key: value.fraction() for key, value in given.items()}
-        return rounded(program.function((name,), (), RATIONALS)(fractions)[0], digits, side)
-    with precision(4096):
-        balls = {key: value.ball() for key, value in given.items()}
-        return rounded(program.function((name,), ())(balls)[0], digits, side)
+    with precision(8192):
+        inputs = {key: fmpq(*value.fraction().as_integer_ratio()) for key, value in given.items()}
+        (value,) = program.function((name,), (), RATIONALS)(inputs)
+        return rounded(
+            Fraction(int(value.p), int(value.q)) if isinstance(value, fmpq) else value, digits, side
+        )
 
 
 def _read(**given: Numeral) -> dict[str, Exact]:
@@ -227,8 +228,9 @@ def _listed(name: str, values: Any) -> list[Exact]:
 
 
 def _moderate(name: str, value: Exact) -> Exact:
-    if value and not "1e-290" <= value <= "1e290":
-        raise refuse(name, value, "must be between 1e-290 and 1e290 for the lower bounds")
+    highest = {"T": "1e1500", "alpha_bar": "1e6"}.get(name, "1e290")
+    if value and not "1e-290" <= value <= highest:
+        raise refuse(name, value, f"must be between 1e-290 and {highest} for the lower bounds")
     return value
 
 

@@ -64,7 +64,7 @@ def simulate(
 
     >>> result = simulate(Instance("x**4/4", "gaussian:1"), T=1000, alpha_bar=1, runs=500)
     >>> result.stationarity.shape, round(result.quantile.value, 2)
-    ((500,), 0.02)
+    ((500,), 0.03)
     """
     if not hasattr(instance, "runner"):
         raise refuse("instance", instance, "must be an Instance, such as Instance('x**4/4', 'gaussian:1')")

@@ -68,7 +68,7 @@ def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
             return floor
         return math.inf if k < 1 or math.isnan(ordered[n - k]) else float(ordered[n - k])
 
-    caveat = "" if high else f"too few runs for an upper limit: delta = {delta:g} needs {runs_needed(delta)}"
+    caveat = "" if high else f"too few runs for an upper limit, which needs {runs_needed(delta):.0f}"
     return Estimate(
         ranked(min(n, math.floor(delta * n * (1 + 1e-12)) + 1)), ranked(low), ranked(high), caveat
     )

@@ -79,4 +79,19 @@ def theorem_verdicts(setting: Setting, alpha_bar: Exact, quantiles: dict[str, Es
 
 
 def constants_verdict(problem: Any, constants: Setting) -> Verdict:
-    return Verdict("claimed constants", "", "the assumptions", "uninformative", "not tested")
+    """Constants can be false although their bound holds, so the assumptions are attacked directly too."""
+    from adambounds.problems.falsify import falsify
+
+    about = "claimed constants", "", "assumptions"
+    try:
+        witness = falsify(problem, constants).witness
+    except InputError as error:
+        return Verdict(*about, "uninformative", "not tested", detail=str(error))
+    if witness is None:
+        return Verdict(*about, "consistent", "a search found no witness")
+    points = " and ".join(
+        f"({', '.join(f'{x:.6g}' for x in point[:12])}{', ...' * (len(point) > 12)})"
+        for point in witness.points
+    )
+    detail = f"{witness.claim} fails by a factor {witness.ratio:.3g}" + (f" at {points}" if points else "")
+    return Verdict(*about, "refuted", "a search found a witness", detail=detail)
