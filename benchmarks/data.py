@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from timing import Comparison, interleave
 
+from adambounds.bounds.questions import bound
 from adambounds.problems.data.model import Model, build
 from adambounds.simulation.simulate import simulate
 
@@ -97,3 +98,16 @@ def minibatches() -> Iterator[Comparison]:
 def measure() -> Iterator[Comparison]:
     yield from constants()
     yield from minibatches()
+
+
+if __name__ == "__main__":  # the table of docs/constants.md; it takes a few minutes
+    for model in examples():
+        result = bound(model.setting(T="1e6"), theorem="sharp", tune="v_init")
+        chosen = {"alpha_bar": result.text("alpha_bar"), "v_init": result.setting.v_init}
+        runs = simulate(model, T="1e6", runs=RUNS, **chosen)
+        paper = bound(model.setting(T="1e6"), theorem="paper", digits=2).text("bound")
+        print(
+            model, f"start {float(result.setting.grad_norm) ** 2:.3g}", f"lr {result.text('alpha')}", chosen
+        )
+        print(f"  paper {paper}, sharp {result.text('bound')}, largest run {runs.stationarity.max():.3g}")
+        print(f"  {runs.quantile}", flush=True)

@@ -86,7 +86,7 @@ def best_bound(
 
     def ask(description: _Description) -> Result:
         x, k, s = description
-        inner = bound(Setting(**x, **rescaled(choices, k, s)), theorem=theorem, tune=tune, digits=digits)
+        inner = bound(Setting(**rescaled(choices, k, s) | x), theorem=theorem, tune=tune, digits=digits)
         return inner if k == s == 1 else _in_own_units(inner, plain, k, s)
 
     first = bound(plain, theorem=theorem, tune=tune, digits=digits)

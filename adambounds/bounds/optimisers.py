@@ -105,8 +105,8 @@ def optax_adam(result: Result | Answer) -> Any:
             raise InputError("parameters must be real floating-point arrays")
         x.check(sum(array.size for array in arrays), (jnp.finfo(array.dtype) for array in arrays))
         moments, *rest = adam.init(parameters)
-        # The count is a float because the largest int32 leaves a bias correction once T passes 1e8.
+        # The largest int32 would leave a bias correction from T = 1e8, and a float32 would round beta2.
         nu = jax.tree.map(lambda zeros: zeros + x.v_init, moments.nu)
-        return moments._replace(count=jnp.float32(PRESET_STEP), nu=nu), *rest
+        return moments._replace(count=jnp.asarray(PRESET_STEP, float), nu=nu), *rest
 
     return optax.GradientTransformation(init, adam.update)

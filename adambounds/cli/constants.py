@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, emit, progress_bar
-from adambounds.document import printable, text_lines
+from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
 from adambounds.problems.conversions import FORMS, from_l0_l1, from_variance
@@ -22,7 +22,7 @@ class Data:
     batch: Annotated[Number, Parameter(help="Rows in each batch, drawn afresh at every step.")] = None
     target: Annotated[
         str | None,
-        Parameter(help="A column's name or number. [default: y, target, label, class or the last]"),
+        Parameter(help="A column's name or number. [default: y, target, label or class]"),
     ] = None
     drop: Annotated[list[str] | None, Parameter(help="A column to leave out. Repeat for more.")] = None
     l2: Annotated[Number, Parameter(help="Adds l2 |theta|^2/2 to the objective. [default: 0]")] = None
@@ -57,6 +57,10 @@ class Conversion:
         str | None, Parameter(help=f"Read --L0 and --Lp as (L0, L1) in one of the forms: {', '.join(FORMS)}.")
     ] = None
     radius: Annotated[Number, Parameter(help="The radius of the form local. [default: 1/L1]")] = None
+    growth: Annotated[
+        Number,
+        Parameter(help="k,c,radius, if |grad f(y)| <= k |grad f(x)| + c within the radius; for p > 1."),
+    ] = None
     variance: Annotated[bool, Parameter(help="Read --A, --B and --C as a bound on the variance.")] = False
 
 
@@ -69,6 +73,7 @@ def command(
     *,
     start: Annotated[Number, Parameter(help="theta_1: one number, or d with commas.")] = None,
     fit: Annotated[bool, Parameter(help="Fit the constants to probe runs, which proves nothing.")] = False,
+    probe_alpha_bar: Annotated[Number, Parameter(help="The stepsize prefactor of the probe runs.")] = "1",
     test: Annotated[
         Path | None, Parameter(help="A TOML setting to falsify; flags such as --L0 do too.")
     ] = None,
@@ -104,7 +109,13 @@ def command(
         from adambounds.simulation.fitting import fit as fitted
 
         with progress_bar("probe steps") as progress:
-            problem = fitted(problem, p=given.pop("p", None), seed=seed or 0, progress=progress)
+            problem = fitted(
+                problem,
+                p=given.pop("p", None),
+                alpha_bar=probe_alpha_bar or "",
+                seed=seed or 0,
+                progress=progress,
+            )
         notes += text_lines(problem.blocks())
     if not (claimed := [name for name in PROBLEM if name in given]):
         return _deliver(problem.setting(**given), notes, output, format)
@@ -121,7 +132,8 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
     if conversion.form or conversion.radius:
         require(("L0", "Lp"), given)
         form, p = conversion.form or "local", given.get("p", 1)
-        given |= from_l0_l1(given["L0"], given["Lp"], form=form, p=p, radius=conversion.radius)
+        growth = conversion.growth and conversion.growth.split(",")
+        given |= from_l0_l1(given["L0"], given["Lp"], form=form, p=p, radius=conversion.radius, growth=growth)
     if conversion.variance:
         require(("C",), given)
         given |= from_variance(
@@ -160,6 +172,18 @@ def _described(facts: dict[str, str]) -> list[str]:
     return [f"{name}: {text[:20_000]}{' ...' * (len(text) > 20_000)}" for name, text in facts.items()]
 
 
+@dataclass(frozen=True)
+class _Annotated(Documented):
+    setting: Setting
+    notes: list[str]
+
+    def blocks(self) -> list[Block]:
+        return [*map(Paragraph, filter(None, self.notes)), *self.setting.blocks()]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"setting": self.setting.as_dict(), "source": self.setting.source, "notes": self.notes}
+
+
 def _deliver(setting: Setting, notes: list[str], output: Path | None, format: Format) -> int:
     toml = "".join(f"# {printable(note)}".rstrip() + "\n" for note in notes) + setting.to_toml()
     if output:
@@ -167,5 +191,5 @@ def _deliver(setting: Setting, notes: list[str], output: Path | None, format: Fo
     if format == "text":
         print(toml, end="")
     else:
-        emit(setting, format)
+        emit(_Annotated(setting, notes), format)
     return 0

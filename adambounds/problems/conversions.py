@@ -92,7 +92,7 @@ def from_hessian(
                 p,
                 "must be at most 1. Above it the gradient can outgrow every power of itself within any "
                 "radius, so no L0 and Lp follow; if |grad f(y)| <= k |grad f(x)| + c whenever "
-                "|x - y| <= radius, give growth=(k, c, radius)",
+                "|x - y| <= radius, give growth as k, c, radius",
             )
         order, pivot = p.ball(), positive(tau, "tau").ball()
         q = order * pivot ** (order - 1)
@@ -110,9 +110,11 @@ def _with_growth(a: arb, b: arb, p: Exact, growth: Any) -> Keywords:
 
 
 def from_l0_l1(
-    L0: Numeral, L1: Numeral, *, form: str, p: Numeral = 1, radius: Numeral | None = None
+    L0: Numeral, L1: Numeral, *, form: str, p: Numeral = 1, radius: Numeral | None = None, growth: Any = None
 ) -> Keywords:
-    """The triple implied by (L0, L1)-smoothness in one of ``FORMS``. ``radius`` defaults to 1/L1.
+    """The triple implied by (L0, L1)-smoothness in one of ``FORMS``.
+
+    ``radius`` defaults to 1/L1, and ``growth`` is that of ``from_hessian``.
 
     >>> from_l0_l1(1, 2, form="local", radius="0.1")
     {'L0': exact('1'), 'Lp': exact('10'), 'p': exact('1')}
@@ -123,7 +125,7 @@ def from_l0_l1(
         raise refuse("radius", radius, "belongs to the form 'local' only")
     L0, L1 = nonnegative(L0, "L0"), positive(L1, "L1")
     if form not in ("local", "global"):  # over short segments, each of these is the Hessian bound
-        return from_hessian(L0, L1, p)
+        return from_hessian(L0, L1, p, growth=growth)
     reach = L1 if radius is None else 1 / positive(radius, "radius")
     return smoothness(L0, max(L1, reach), read_parameter("p", p))
 

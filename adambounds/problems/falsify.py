@@ -90,7 +90,8 @@ class Falsification(Documented):
 
 
 def _point_text(point: tuple[float, ...]) -> str:
-    return f"({', '.join(map(repr, point[:12]))}{', ...' * (len(point) > 12)})"
+    text = ", ".join(map(repr, point[:12])) + ", ..." * (len(point) > 12)
+    return f"({text})" if len(point) > 1 else text
 
 
 def falsify(
@@ -233,14 +234,14 @@ def _second_moment(search: _Search, x: Any) -> Finding:
     except InputError:  # the noise has no variance
         return Finding(SECOND_MOMENT, np.inf, (tuple(view.start.tolist()),))
     floor = view.floor() if x.A else 0.0
+    # Where it can, |grad f|² leaves both sides: it would bring the ratio near 1 wherever it is large.
+    cancels = x.rho2 == 2 and x.B >= 1 and (x.B == 1 or x.B > 1 + 1e-6)
 
     def score(points: Floats) -> Floats:
         g, value = norms(view.gradient(points)), view.value(points) if x.A else np.zeros(len(points))
         gap = np.maximum(value - floor, 0) + _NOISE * (abs(value) + abs(floor))
-        moment, limit = (
-            g * g + view.variance(points),
-            second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap}), g),
-        )
+        moment = view.variance(points) + (not cancels) * g * g
+        limit = second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap, "B": x.B - cancels}), g)
         return np.where(np.isfinite(moment), np.where(moment > 1e-250, moment / limit, 0), -1)
 
     ratio, point = search.climb(score, search.points(), search.shaken)

@@ -6,6 +6,7 @@ over all rows. The batch's gradient then reuses that pass's slopes.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
@@ -15,12 +16,14 @@ import numpy as np
 from adambounds.problems.data.losses import FLOATS, LOSSES
 from adambounds.problems.data.model import Model
 from adambounds.simulation.adam import Adam
+from adambounds.simulation.batches import LANES, Sampler
 from adambounds.simulation.elementary import vectors
 from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable, aligned
 from adambounds.theory.algorithm import auxiliary, update
 
-LANES = 8
-_ROWS = 8  # rows that share each load of theta; their predictions fill half the registers
+_ROWS = 8  # rows that share each load of theta
+_TILE = 64  # rows that stay in the fastest cache between the two products
+_INTERLEAVED = 4  # rows whose losses are in flight at once
 _POSITION, _M, _V, _ORIGIN, _THETA, _Z, _FULL, _BATCH, _FIELDS = range(9)  # vectors kept per coordinate
 _NORM, _SQUARED, _TOP, _TOTALS = range(4)  # and per run
 _NUMBERS = ("alpha", "beta1", "weight", "eps", "unit", "l2", "per_row", "per_batch")
@@ -34,13 +37,12 @@ class MinibatchBlock:
         return LANES
 
     def __init__(self, problem: Model, adam: Adam, seed: int, runs: range) -> None:
-        self.model, self.runs = problem, len(runs)
-        self.generators = [problem.generator(seed, run) for run in runs]
-        self.drawn = np.empty((0, problem.batch, LANES), np.int64)
+        self.model, self.runs, self.sampler = problem, len(runs), Sampler(problem, seed, runs.start)
         sizes = problem.l2, 1 / problem.design.n, 1 / problem.batch
         self.numbers = np.array([adam.alpha, adam.beta1, adam.weight, adam.eps, adam.unit, *sizes])
         self.state, self.totals = aligned((problem.d, _FIELDS, LANES)), np.zeros((_TOTALS, LANES))
-        self.slopes = aligned((problem.design.n, LANES))
+        self.rows = aligned((3, problem.design.n, LANES))  # each row's slope, last prediction and target
+        self.rows[1:] = np.array([problem.X @ problem.start, problem.y])[:, :, None]
         first = np.zeros((problem.d, _FIELDS))
         first[:, _ORIGIN], first[:, _POSITION] = adam.frame(problem.start)
         first[:, _THETA] = first[:, _Z] = problem.start
@@ -52,14 +54,10 @@ class MinibatchBlock:
         model = self.model
         kernel = _kernel(model.kind, model.d)
         while steps:
-            if not len(self.drawn):
-                drawn = [model.draw(random) for random in self.generators]
-                self.drawn = np.stack(drawn + drawn[:1] * (LANES - self.runs), axis=-1, dtype=np.int64)
-            taken = min(steps, len(self.drawn))
-            drawn_now = np.ascontiguousarray(self.drawn[:taken])
-            arrays = model.X, model.y, self.numbers, self.state, self.totals, self.slopes, drawn_now
-            kernel(*arrays, model.design.n, model.batch, 0 if self.has_started else -1, taken)
-            self.drawn, self.has_started, steps = self.drawn[taken:], True, steps - taken
+            drawn = self.sampler.draw(steps)
+            arrays = model.X, self.numbers, self.state, self.totals, *self.rows, drawn
+            kernel(*arrays, model.design.n, model.batch, 0 if self.has_started else -1, len(drawn))
+            self.has_started, steps = True, steps - len(drawn)
 
     @property
     def position(self) -> np.ndarray:
@@ -78,7 +76,7 @@ class MinibatchBlock:
 
 @lru_cache(maxsize=32)
 def _kernel(kind: str, d: int) -> Compiled:
-    return Compiled(lambda *given: _Steps(kind, d, *given).trace(), "ffffffwiiii", LANES)
+    return Compiled(lambda *given: _Steps(kind, d, *given).trace(), "fffffffwiiii", LANES)
 
 
 def _fma(x: Lanes, y: Lanes, z: Lanes) -> Lanes:
@@ -95,11 +93,10 @@ def _functions(xp: Any) -> SimpleNamespace:
 class _Steps:
     """Traces the steps from ``first`` to ``last``. Step -1 only observes the starting point."""
 
-    def __init__(
-        self, kind: str, d: int, code: Code, X: Memory, y: Memory, given: Memory, *rest: Any
-    ) -> None:
-        self.loss, self.d, self.code, self.X, self.y = LOSSES[kind], d, code, X, y
-        self.state, self.totals, self.slopes, self.drawn, self.n, self.batch, self.first, self.last = rest
+    def __init__(self, kind: str, d: int, code: Code, X: Memory, given: Memory, *rest: Any) -> None:
+        self.loss, self.d, self.code, self.X, self.numbers = LOSSES[kind], d, code, X, given
+        self.state, self.totals, self.slopes, self.predictions, self.targets, self.drawn = rest[:6]
+        self.n, self.batch, self.first, self.last = rest[6:]
         self.xp = vectors(code, LANES)
         self.given = SimpleNamespace(**{name: given.broadcast(i) for i, name in enumerate(_NUMBERS)})
 
@@ -152,11 +149,11 @@ class _Steps:
     def observe(self) -> None:
         code, given, zero = self.code, self.given, self.xp.number(0)
         losses, norm, ridge = Variable(zero), Variable(zero), Variable(zero)
-        whole = self.n & -_ROWS
-        with code.loop(0, whole, _ROWS) as row:
-            self.pass_over(row, _ROWS, losses)
-        with code.loop(whole, self.n) as row:
-            self.pass_over(row, 1, losses)
+        with code.loop(0, self.n, _TILE) as first:
+            last = code.where(self.n < first + _TILE, self.n, first + _TILE)
+            self.in_groups(first, last, _ROWS, self.predict)
+            self.in_groups(first, last, _INTERLEAVED, partial(self.apply_loss, losses))
+            self.in_groups(first, last, _ROWS, self.add_gradient)
         with code.loop(0, self.d) as j:
             cells = self.coordinate(j)
             gradient, z = (
@@ -170,23 +167,44 @@ class _Steps:
         self.totals[_NORM * LANES] = norm.get()
         self.totals[_TOP * LANES] = self.xp.maximum(self.totals[_TOP * LANES], value)
 
-    def pass_over(self, first: Lanes, count: int, losses: Variable) -> None:
-        """Add ``count`` rows to the loss at z and to the gradient at theta, and keep their slopes."""
-        code, xp, rows = self.code, _functions(self.xp), range(count)
-        features = [self.X.at((first + i) * self.d).broadcast for i in rows]
-        at_theta, at_z = ([Variable(self.xp.number(0)) for _ in rows] for _ in range(2))
-        with code.loop(0, self.d) as j:
-            for sums, field in ((at_theta, _THETA), (at_z, _Z)):
-                point = self.coordinate(j)[field * LANES]
-                for total, feature in zip(sums, features, strict=True):
-                    total.set(_fma(feature(j), point, total.get()))
-        targets = list(map(self.y.at(first).broadcast, rows))
-        slopes = list(map(partial(self.loss.slope, xp), map(Variable.get, at_theta), targets))
-        losses.set(sum(map(partial(self.loss.value, xp), map(Variable.get, at_z), targets), losses.get()))
-        for i in rows:
-            self.slopes[(first + i) * LANES] = slopes[i]
-        with code.loop(0, self.d) as j:
+    def in_groups(self, first: Lanes, last: Lanes, size: int, action: Callable[[Lanes, int], None]) -> None:
+        """Trace ``action(row, count)`` for whole groups of rows, and then for those left over."""
+        with self.code.loop(first, last & -size, size) as row:
+            action(row, size)
+        with self.code.loop(last & -size, last) as row:
+            action(row, 1)
+
+    def feature(self, row: Lanes, j: Lanes) -> Lanes:
+        return self.X.at(row * self.d + j).broadcast(0)
+
+    def predict(self, first: Lanes, count: int) -> None:
+        """Put x·theta where the rows' slopes will go."""
+        sums = [Variable(self.xp.number(0)) for _ in range(count)]
+        with self.code.loop(0, self.d) as j:
+            theta = self.coordinate(j)[_THETA * LANES]
+            for i, total in enumerate(sums):
+                total.set(_fma(self.feature(first + i, j), theta, total.get()))
+        for i, total in enumerate(sums):
+            self.slopes[(first + i) * LANES] = total.get()
+
+    def apply_loss(self, losses: Variable, first: Lanes, count: int) -> None:
+        """Add the rows' losses at z, and store their slopes at theta."""
+        width = count * LANES
+        xp, beta1 = _functions(vectors(self.code, width)), self.numbers.at(_NUMBERS.index("beta1"), width)
+        slopes, before, y = (
+            x.at(first * LANES, width) for x in (self.slopes, self.predictions, self.targets)
+        )
+        now = slopes[0]
+        before[0] = self.loss.value(
+            xp, auxiliary(now, before[0] - now, beta1.broadcast(0)), y[0]
+        )  # (2) is linear
+        losses.set(sum((before.at(i * LANES, LANES)[0] for i in range(count)), losses.get()))
+        before[0], slopes[0] = now, self.loss.slope(xp, now, y[0])
+
+    def add_gradient(self, first: Lanes, count: int) -> None:
+        slopes = [self.slopes[(first + i) * LANES] for i in range(count)]
+        with self.code.loop(0, self.d) as j:
             total = self.coordinate(j)[_FULL * LANES]
-            for slope, feature in zip(slopes, features, strict=True):
-                total = _fma(feature(j), slope, total)
+            for i, slope in enumerate(slopes):
+                total = _fma(self.feature(first + i, j), slope, total)
             self.coordinate(j)[_FULL * LANES] = total

@@ -21,14 +21,13 @@ class Dataset(NamedTuple):
 
 
 def read_dataset(table: Table, target: str | None, drop: Iterable[str], *, labels: bool) -> Dataset:
-    """The target defaults to the column called y, target, label or class, and otherwise to the last."""
+    """The target defaults to the one column that is called y, target, label or class."""
     dropped = {table.find(name, "drop") for name in drop}
     kept = [j for j in range(len(table.names)) if j not in dropped]
     usual = [j for j in kept if table.names[j].casefold() in _USUAL_TARGETS]
-    if target is None and len(usual) > 1:
-        options = " or ".join(table.names[j] for j in usual)
-        raise InputError(f"{table.path}: the target may be {options}; name it with --target")
-    column = max(usual or kept, default=0) if target is None else table.find(target, "target")
+    if target is None and len(usual) != 1:
+        raise InputError(f"{table.path}: name the target's column, as in --target {table.names[-1]!r}")
+    column = usual[0] if target is None else table.find(target, "target")
     features = [j for j in kept if j != column]
     if not features:
         raise InputError(f"{table.path}: needs a column of features as well as the target")

@@ -44,7 +44,7 @@ class Design:
 
     def rows(self, index: Any) -> Floats:
         rows = np.asarray(self.values[index], dtype=np.float64)
-        if self.centre is not None:
+        if self.centre is not None and self.spread is not None:
             rows = rows - self.centre
             rows /= self.spread
         return np.column_stack([rows, np.ones(len(rows))]) if self.intercept else rows

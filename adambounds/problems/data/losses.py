@@ -17,7 +17,7 @@ from adambounds.problems.data.enclosure import Enclosure, Floats
 _MONOTONE: dict[str, Callable[[Floats], Floats]] = {
     "exp": np.exp,
     "log": lambda y: np.log(np.maximum(y, 1e-100)),  # only ever multiplied by y, and 0 log 0 = 0
-    "sigmoid": lambda t: 1 / (1 + np.exp(-t)),
+    "sigmoid": lambda t: 1 / (1 + np.exp(np.minimum(-t, 700))),
     "softplus": lambda t: np.maximum(t, 0) + np.log1p(np.exp(-abs(t))),
 }
 FLOATS = SimpleNamespace(**_MONOTONE)

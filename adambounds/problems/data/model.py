@@ -24,7 +24,6 @@ from adambounds.setting import Setting
 
 CLASSIFIERS = ("logistic", "exponential")
 MAX_BATCH = 10**6
-_DRAWN = 2**13  # row numbers drawn at a time
 
 
 class Options(TypedDict, total=False):
@@ -103,24 +102,6 @@ class Model:
         top, bottom = _variance_share(n, self.batch, self.replace)
         spread = slopes**2 @ np.vecdot(self.X, self.X) / n - np.vecdot(mean, mean)
         return top / bottom * np.maximum(spread, 0)
-
-    def batches(self, seed: int = 0, run: int = 0) -> Iterator[np.ndarray]:
-        """The rows of each step's batch, without end: the very ones that ``simulate`` gives this run."""
-        random = self.generator(seed, run)
-        while True:
-            yield from self.draw(random)
-
-    @staticmethod
-    def generator(seed: int, run: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(run,)))
-
-    def draw(self, random: np.random.Generator) -> np.ndarray:
-        """The rows of the next few batches, of shape (step, batch)."""
-        n = self.design.n
-        if self.replace:
-            return random.integers(n, size=(max(1, _DRAWN // self.batch), self.batch))
-        rows = np.broadcast_to(np.arange(n), (max(1, _DRAWN // n), n))
-        return random.permuted(rows, axis=1)[:, : self.batch]
 
     @cached_property
     def f_star(self) -> float:

@@ -197,7 +197,7 @@ def read_table(path: str | Path, *, header: bool | None = None, decimal: Decimal
     used = [j for row in (names, *(cells for _, cells in data)) for j in _filled(row)]
     offset, end = min(used), max(_filled(names) or used) + 1
     end = max(end, _usual(_filled(cells)[-1] + 1 for _, cells in data))
-    if names and not names[offset].strip() and offset + 1 < end:
+    if names and names[offset].strip() in ("", "Unnamed: 0") and offset + 1 < end:
         offset += 1  # the row labels that pandas and R write
     names += [""] * end
     labels = tuple(names[j].strip() or str(j - offset + 1) for j in range(offset, end))
@@ -271,6 +271,7 @@ def _split_header(sample: list[Record], header: bool | None) -> tuple[list[str],
         return [], sample[first:]
     # Below the names there may be a row of units, and above them a title of several cells.
     line, names = max(above, key=lambda record: len(_filled(record[1])))
+    first = next((i for i, (at, cells) in enumerate(sample) if at > line and cells in with_numbers), first)
     if len(names) < _usual(_filled(cells)[-1] + 1 for cells in with_numbers):
         raise InputError(f"line {line} names {len(names)} columns, but the rows have {width}")
     return list(names), sample[first:]
