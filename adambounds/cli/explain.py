@@ -8,6 +8,7 @@ from adambounds.cli.common import (
     SettingFile,
     emit,
 )
+from adambounds.cli.plotting import PlotFile, plotter
 
 
 def command(
@@ -17,7 +18,10 @@ def command(
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
     format: FormatFlag = "text",
+    plot: PlotFile = None,
 ) -> int:
+    draw = plotter(plot)
     explanation = explain(parameters.setting(file), **vars(question))
+    draw(explanation)
     emit(explanation, format)
     return 0 if explanation.answer.guaranteed else 1

@@ -15,6 +15,7 @@ from adambounds.cli.common import (
     emit,
     progress_bar,
 )
+from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import refuse
 
 MAX_TEXT_CELLS = 200_000
@@ -30,7 +31,9 @@ def command(
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
     format: FormatFlag = "text",
+    plot: PlotFile = None,
 ) -> int:
+    draw = plotter(plot)
     with progress_bar("table") as progress:
         cells = table(
             parameters.given(file), vary=_axes(vary), target=target, progress=progress, **vars(question)
@@ -39,6 +42,10 @@ def command(
             raise refuse(
                 "format", format, f"holds at most {MAX_TEXT_CELLS:,} cells, not {len(cells):,}: use csv"
             )
+        if plot:
+            from adambounds.report.plots.curves import remembered
+
+            draw(cells := remembered(cells))
         emit(cells, format)
     if format == "csv":  # a CSV file has no place for a caption
         print(*cells.caption(), sep="\n", file=sys.stderr)

@@ -1,0 +1,30 @@
+"""The ``--plot FILE`` flag."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from adambounds.errors import refuse
+
+PlotFile = Annotated[
+    Path | None, Parameter(help="Also draw the result, to a .png, .svg or .pdf file.", metavar="FILE")
+]
+
+
+def plotter(path: Path | None) -> Callable[[Any], None]:
+    """What saves a result's pictures. Ask for it first: it refuses now what would fail after the work.
+
+    Call it before printing, so that a closed pipe does not lose the file.
+    """
+    if path is None:
+        return lambda result: None
+    from adambounds.report.plots.gallery import checked_format, library, save_plot
+
+    checked_format(path)
+    try:
+        library()
+    except ModuleNotFoundError as error:
+        raise refuse("plot", path, str(error)) from None
+    return lambda result: save_plot(result, path)

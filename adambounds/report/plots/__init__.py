@@ -1,0 +1,1 @@
+"""Pictures of results. Only ``gallery`` can be imported without matplotlib."""

@@ -1,0 +1,132 @@
+"""Where runs go: any simulation's paths, and real runs on the paper's hard instances."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from adambounds.arithmetic.exact import exact
+from adambounds.problems import hard
+from adambounds.problems.backends import Backend, Value
+from adambounds.problems.instance import Instance
+from adambounds.problems.noise import Query, Staircase
+from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.report.plots import style
+from adambounds.simulation.lower_results import ConfidenceLimit, ExpectationLimit
+from adambounds.simulation.runs import Runs
+from adambounds.simulation.simulate import simulate
+
+if TYPE_CHECKING:
+    from adambounds.simulation.witness.find import Witness
+
+MAX_PATHS = 50
+_POINTS = 600
+_BLOCKS = 5
+_THETA = "θ at step t"
+
+
+@dataclass(frozen=True)
+class _Uphill(Staircase):
+    """The oracle (59), given the event (69): it always answers -h."""
+
+    name = "uphill"
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        return -2 * query.slope, query.memory
+
+
+def paths(runs: Runs, ax: Axes) -> None:
+    """The first coordinate of the runs that were kept."""
+    _draw(ax, runs, color=style.BLUE, alpha=0.6, linewidth=0.8)
+    ax.set_xscale("log")
+    name = "θ" if runs.instance.d == 1 else "first coordinate"
+    y = f"({name} - start) / alpha_bar" if runs.adam.is_carried else f"{name} at step t"
+    inputs = runs.instance.describe() | {"T": runs.T, "alpha_bar": runs.alpha_bar}
+    style.frame(ax, "Where the runs go", style.listed(inputs), "step t", y)
+
+
+def plateau(limit: ConfidenceLimit, ax: Axes) -> None:
+    """The paper's Figure 1, from runs at the largest delta."""
+    given, delta = limit.inputs, max(row.delta for row in limit.levels)
+    objective, spike = hard.plateau(given["alpha_bar"], delta, given["T"])
+    forced = Instance(objective, hard.ForcedSpike(spike.height, int(given["T"]) // 2), start=0)
+    times = np.linspace(1, int(given["T"]), _POINTS).round().astype(int).tolist()
+    runs = _run(forced, given, given["alpha_bar"], runs=6, points=times)
+    _draw(ax, runs, "runs given one early spike", color=style.BLUE, linewidth=1.2)
+    ax.axhline(0, color=style.GREY, linewidth=1, label="a run with no spike never moves")
+    _shade(ax, objective)
+    note = style.listed({name: given[name] for name in ("T", "alpha_bar", "beta1")} | {"delta": delta})
+    style.frame(ax, "The plateau: one spike, then a slow drift", note, "step t", _THETA)
+
+
+def quadratic(limit: ExpectationLimit, ax: Axes) -> None:
+    """The paper's Figure 4, left: the smaller the stepsize, the longer the gradient stays large."""
+    prefactors = sorted({row.alpha_bar for row in limit.stepsizes})
+    for i, colour in zip(range(0, len(prefactors), len(prefactors) // 6 + 1), style.PALETTE, strict=False):
+        runs = _run(Instance("quadratic"), limit.inputs, prefactors[i], runs=1)
+        _draw(ax, runs, style.listed({"alpha_bar": prefactors[i]}), color=colour, drift=False)
+    ax.axhspan(0.5, 1, color=style.ORANGE, alpha=0.13, linewidth=0, label="squared gradient at least 1/4")
+    ax.set_xscale("log")
+    note = style.listed({name: limit.inputs[name] for name in ("T", "beta1")})
+    style.frame(ax, "The quadratic: a small stepsize is slow", note, "step t", _THETA)
+
+
+def staircase(limit: ExpectationLimit, ax: Axes) -> None:
+    """The paper's Figure 4, right, at the largest stepsize: free runs, and the forced climb."""
+    prefactor = max(row.alpha_bar for row in limit.stepsizes)
+    objective, oracle = hard.staircase(_BLOCKS)
+    free = _run(Instance(objective, oracle, start=0), limit.inputs, prefactor, runs=12)
+    climb = _run(Instance(objective, _Uphill(), start=0), limit.inputs, prefactor, runs=1)
+    _draw(ax, climb, "given that the oracle always points uphill", color=style.RED, linewidth=2, drift=False)
+    _draw(ax, free, "runs with the true oracle", color=style.BLUE, alpha=0.5, linewidth=0.8, drift=False)
+    assert climb.trajectories is not None
+    arrival = climb.trajectories.times[climb.trajectories.theta[0, :, 0] >= 2 * _BLOCKS].min(initial=climb.T)
+    ax.set(xlim=(1, min(1.5 * arrival, climb.T)), ylim=(-3, 2 * _BLOCKS + 1))
+    _shade(ax, objective)
+    inputs = {name: limit.inputs[name] for name in ("T", "beta1")} | {"alpha_bar": prefactor, "n": _BLOCKS}
+    title = "The staircase: a rare run climbs"
+    style.frame(ax, title, style.listed(inputs), "step t", _THETA)
+
+
+def trap(witness: Witness, ax: Axes) -> None:
+    """The derivative of the witness's objective, in one coordinate."""
+    x, slope = np.array(witness.trap.knots, float).T
+    margin = 0.15 * np.ptp(x)
+    ends = [x[0] - margin, *x, x[-1] + margin]
+    ax.plot(ends, np.interp(ends, x, slope), "o-", color=style.GREEN, markersize=3.5, markevery=slice(1, -1))
+    ax.plot([0], np.interp([0], x, slope), "o", color="black", label="start")
+    note = style.listed({"alpha_bar": witness.alpha_bar, "spike": f"{witness.trap.spike:.4g}"})
+    style.frame(ax, "The instance", note, "x", "derivative of the objective")
+
+
+def _run(instance: Instance, given: Any, alpha_bar: Any, *, runs: int, points: Any = _POINTS) -> Runs:
+    algorithm = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
+    return simulate(instance, alpha_bar=exact(alpha_bar), runs=runs, keep=runs, points=points, **algorithm)
+
+
+def _draw(ax: Axes, runs: Runs, label: str | None = None, *, drift: bool = True, **look: Any) -> None:
+    """With ``drift``, steps too small for a float are shown in units of alpha_bar."""
+    kept = runs.trajectories
+    assert kept is not None
+    positions = (kept.drift if drift and runs.adam.is_carried else kept.theta)[:MAX_PATHS, :, 0].T
+    ax.plot(kept.times, np.where(abs(positions) < 1e300, positions, np.nan), **look)[0].set_label(label)
+
+
+def _shade(ax: Axes, objective: PiecewiseLinear) -> None:
+    """Mark each stretch in view on which the derivative is constant and not 0."""
+    bottom, top = ax.get_ylim()
+    knots = [(float(x), float(h)) for x, h in objective.knots]
+    for (low, h), (high, k) in pairwise([*knots, (top, knots[-1][1])]):
+        low, high = max(low, bottom), min(high, top)
+        if h and h == k and low < high:
+            ax.axhspan(low, high, color=style.ORANGE, alpha=0.13, linewidth=0)
+            place = ax.get_yaxis_transform()
+            ax.text(1.01, (low + high) / 2, f"f' = {h:.3g}", transform=place, va="center", **style.SMALL)
+    ax.set_ylim(bottom, top)
