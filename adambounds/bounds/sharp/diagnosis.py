@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from adambounds.arithmetic.balls import precision
 from adambounds.bounds.sharp.certificate import Certificate
 from adambounds.bounds.sharp.certify import (
@@ -15,6 +17,7 @@ from adambounds.bounds.sharp.certify import (
 from adambounds.bounds.sharp.checker import evaluate
 from adambounds.bounds.sharp.family import ANY_BOUND, DECADE, Family
 from adambounds.bounds.sharp.model import logarithm
+from adambounds.bounds.sharp.numerics import OUTSIDE
 
 REASONS = {
     "range": "a parameter is beyond 1e1000000 or below its inverse, where the search cannot work",
@@ -22,8 +25,8 @@ REASONS = {
     "descent": "condition 1 (descent) fails at every stepsize: the gradients that the gap allows are too "
     "large beside sqrt(T v_init). The logarithmic route has no such condition",
     "locality": "condition 2 (locality) fails: at this stepsize one step can be longer than 1/Lp",
-    "height": "condition 3 (height) fails: at this stepsize the budget D outgrows every height U",
-    "search": "the search found no certificate that the checker accepts, though no condition rules one out",
+    "height": "condition 3 (height) fails: at this stepsize no height U was found that holds the budget D",
+    "search": "the search found no certificate that the checker accepts; an exponent may be too extreme",
 }
 
 
@@ -33,7 +36,7 @@ def obstacle(question: Question) -> str:
         return "range"
     if not momentum_margin(question.setting) > 0:
         return "momentum"
-    with precision(256):
+    with precision(256), suppress(*OUTSIDE):
         if not open_models(question, wide=True):
             return "descent"
         if not (question.alpha_bar or question.lr) or (largest := certify_largest(question)) is None:
@@ -42,6 +45,7 @@ def obstacle(question: Question) -> str:
         if getattr(question, name) < getattr(largest.certificate, name):
             return "search"
         return "locality" if evaluate(largest.certificate, ("reach",))[0]["reach"] > 0.99 else "height"
+    return "search"
 
 
 def remedies(question: Question, reason: str) -> dict[str, Certificate]:

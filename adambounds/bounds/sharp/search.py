@@ -101,7 +101,7 @@ def _from_above(model: Model, g: float) -> Iterator[Triple]:
     a = min(model.log(model.gap) - g, -logs["Lp"] if model.setting.p else math.inf) - logs["d"] / 2
     q = s = 2 * g - logs["T"] - 20
     accuracy, damping, excess = _ROUGH, 1.0, 0.0
-    for count in range(1, 20 * _MAX_PASSES):
+    for count in range(1, 4 * _MAX_PASSES + 1):
         cost, U, Q, S, reach = model.needs(a, g, q, s)
         before, excess = excess, model.log(cost / (U - model.gap)) / 2  # as if cost grew as alpha_bar squared
         excess = max(excess, model.log(reach)) if model.setting.p else excess

@@ -50,7 +50,7 @@ def horizon(setting: Setting, target: Exact, request: Request) -> SharpResult:
         lowest, T = rounded_text(found.certificate.S, 4, UP), found.certificate.setting.T
         reason = f"a fixed lr puts a floor under the bound, of about {lowest} at T = {T}; try a smaller lr"
     elif request.alpha_bar or request.lr:
-        reason = "no horizon up to 1e1000000 gives this bound at this stepsize; try a smaller one, or none"
+        reason = "the search found no horizon that gives this bound at this stepsize; try a smaller one"
     else:
         reason = "the search found no horizon up to 1e1000000 that gives this bound"
     return SharpResult(setting.replace(T=None), request, {}, reason)
