@@ -7,13 +7,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
-from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
 from adambounds.arithmetic.program import load_program
@@ -207,11 +204,8 @@ def _evaluate(
     """One of the proposition's formulas, rounded to one side: from its exact value, if that is rational."""
     program = load_program(lower.__name__, "definitions", proposition)
     with precision(8192):
-        inputs = {key: fmpq(*value.fraction().as_integer_ratio()) for key, value in given.items()}
-        (value,) = program.function((name,), (), RATIONALS)(inputs)
-        return rounded(
-            Fraction(int(value.p), int(value.q)) if isinstance(value, fmpq) else value, digits, side
-        )
+        balls = {key: value.ball() for key, value in given.items()}
+        return rounded(program.rational(name, given) or program.function((name,), ())(balls)[0], digits, side)
 
 
 def _read(**given: Numeral) -> dict[str, Exact]:
