@@ -204,6 +204,8 @@ class Compiled:
         kinds = {"f": FLOAT.as_pointer(), "w": WORD.as_pointer(), "i": WORD}
         module = ir.Module()
         function = ir.Function(module, ir.FunctionType(ir.VoidType(), [kinds[k] for k in signature]), "run")
+        function.attributes.add("nounwind")  # llvmlite omits the next attribute if it stands alone
+        function.attributes.alignstack = 64  # or spilled vectors straddle cache lines, in some threads
         for argument in function.args:
             if argument.type != WORD:
                 argument.add_attribute("noalias")
