@@ -166,13 +166,13 @@ def test_breast_cancer_gets_a_useful_guarantee():
     assert bound(setting, theorem="sharp", tune="v_init").bound <= 0.03
     assert 10**323 < bound(setting, theorem="paper").bound < 10**324
     built_in = logistic(*load_breast_cancer(return_X_y=True), batch=32, standardise=True, intercept=True)
-    assert built_in.X == pytest.approx(X, abs=1e-12)
+    assert pytest.approx(X, abs=1e-12) == built_in.X
 
 
 @pytest.mark.parametrize("kind", ["least_squares", "poisson"])
 def test_the_chosen_description_is_near_the_best_of_all(kind):
     model = random_model(2, kind)
-    every = [s for s in model.settings(T="1e9") if s.p or s.L0 == s.Lp]
+    every = [s for s in model.settings(T="1e9") if s.p or s.Lp == s.L0]
     least = min(bound(s, theorem="sharp", tune="v_init").bound for s in every)
     assert bound(model.setting(T="1e9"), theorem="sharp", tune="v_init").bound <= 1.25 * least
 

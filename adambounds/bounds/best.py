@@ -20,11 +20,11 @@ from adambounds.bounds.request import DIGITS
 from adambounds.bounds.result import Result
 from adambounds.errors import refuse
 from adambounds.problems.conversions import BITS, Keywords, rescaled
-from adambounds.problems.descriptions import ONE, Constants, Hessian, cost
+from adambounds.problems.descriptions import ONE, Constants, Hessian, estimate
 from adambounds.setting import PROBLEM, Setting
 
 _SHORTLIST = 6  # descriptions that the sharp theorem is asked about, of those that the estimate ranks first
-_DECADES = 60
+_DECADES = 100
 _MAX_MOVES = 200
 
 
@@ -86,11 +86,12 @@ def best_bound(
 
     def ask(description: _Description) -> Result:
         x, k, s = description
-        inner = bound(Setting(**rescaled(choices, k, s) | x), theorem=theorem, tune=tune, digits=digits)
+        given: dict[str, Any] = {**rescaled(choices, k, s), **x}
+        inner = bound(Setting(**given), theorem=theorem, tune=tune, digits=digits)
         return inner if k == s == 1 else _in_own_units(inner, plain, k, s)
 
     first = bound(plain, theorem=theorem, tune=tune, digits=digits)
-    others = [_descend(constants, ask)] if theorem == "paper" else map(ask, _shortlist(constants))
+    others = [_descend(constants, ask)] if theorem == "paper" else map(ask, _shortlist(constants, plain))
     return min([first, *others], key=_size)
 
 
@@ -122,16 +123,29 @@ def _in_own_units(inner: Result, plain: Setting, k: Exact, s: Exact) -> Result:
     return Rescaled(setting, inner.request, values, inner.reason, inner=inner, k=k, s=s)
 
 
-def _shortlist(constants: Constants) -> Iterator[_Description]:
+def _shortlist(constants: Constants, plain: Setting) -> Iterator[_Description]:
     """Units matter to the sharp theorem only through the radius 1/Lp, and only if p is not 0 or 1."""
     p = constants.triples()[0]["p"]
-    decades = sorted(range(-_DECADES, _DECADES + 1), key=abs) if p not in (0, 1) else [0]
+    decades = [0] if p in (0, 1) else [0, *_natural_decades(plain)]
     ranked: dict[float, _Description] = {}
     for k in (exact(10) ** decade for decade in decades):
         for x in constants.descriptions(k):
-            if (estimate := cost(x) / float(k) ** 2) < math.inf:
-                ranked.setdefault(float(f"{estimate:.2g}"), _Description(x, k))
-    return (ranked[estimate] for estimate in sorted(ranked)[:_SHORTLIST])
+            if (size := estimate(x, plain.T, plain.delta) / float(k) ** 2) < math.inf:
+                ranked.setdefault(float(f"{size:.2g}"), _Description(x, k))
+    return (ranked[size] for size in sorted(ranked)[:_SHORTLIST])
+
+
+def _natural_decades(plain: Setting) -> range:
+    """Those of the k whose radius, about 1 / (Lp k^(1 - p)), is near the distance √(gap / L) of a run."""
+    p, logs = float(plain.p), {name: _decades(plain.values[name]) for name in ("L0", "Lp", "gap")}
+    curvature = max(logs["L0"], (logs["Lp"] + p * logs["gap"] / 2) / (1 - p / 2))
+    centre = ((curvature - logs["gap"]) / 2 - logs["Lp"]) / (1 - p) if abs(1 - p) > 0.01 else 0
+    middle = round(max(-_DECADES, min(centre, _DECADES)))
+    return range(middle - 4, middle + 5)
+
+
+def _decades(number: Exact) -> float:
+    return math.log10(min(max(float(number), 1e-300), 1e300))
 
 
 def _descend(constants: Constants, ask: Callable[[_Description], Result]) -> Result:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
-from adambounds.bounds.optimisers import MAX_DISTORTION, dtype_objection
+from adambounds.bounds.optimisers import MAX_DISTORTION, dtype_objection, trained
 from adambounds.bounds.questions import bound
 from adambounds.bounds.result import Result
 from adambounds.document import Block, Documented, Grid, Paragraph
@@ -43,7 +43,7 @@ class Hyperparameters(NamedTuple):
 
     @property
     def T(self) -> int:
-        """Algorithm 1 takes T - 1 steps, and one more changes nothing that is bounded, so both readings count."""
+        """Algorithm 1 takes T - 1 steps, and one more changes nothing bounded, so both readings count."""
         return self.steps + 1 if self.suits(self.steps + 1) and not self.suits(self.steps) else self.steps
 
     def suits(self, T: int) -> bool:
@@ -94,7 +94,7 @@ class Coverage(Documented):
             "weight_decay": "0",
             "amsgrad": "no",
         }
-        columns = {"yours": yours | {"bound": self.result and self.result.text("bound") or "-"}}
+        columns = {"yours": yours | {"bound": str(self.result.text("bound")) if self.result else "-"}}
         for title, result in {"nearest covered": self.nearest, "best covered": self.best}.items():
             if result:
                 chosen = {name: str(result.setting.values[name]) for name in ("beta1", "eps", "v_init")}
@@ -137,8 +137,9 @@ class Coverage(Documented):
         ]
         if self.nearest:
             claim = (
-                f"A bound is on the mean squared gradient norm over T = {self.nearest.T} iterates, and holds with "
-                f"probability at least 1 - {self.nearest.setting.delta} for the settings in its own column only."
+                f"A bound is on the mean squared gradient norm over T = {self.nearest.T} iterates, and holds "
+                f"with probability at least 1 - {self.nearest.setting.delta} for the settings in its own "
+                "column only."
             )
             blocks += [Paragraph(claim), Paragraph(f"Nearest covered, {self.nearest.verdict()}")]
         return blocks
@@ -228,11 +229,9 @@ def check_optimiser(
 
     names = ("lr", "betas", "eps", "weight_decay", "amsgrad")
     groups = [{name: _plain(group[name]) for name in names} for group in optimiser.param_groups]
-    tensors = [
-        t for group in optimiser.param_groups for t in group["params"] if t.requires_grad and t.numel()
-    ]
+    tensors = trained([t for group in optimiser.param_groups for t in group["params"] if t.numel()])
     if not tensors or not all(tensor.is_floating_point() for tensor in tensors):
-        raise InputError("the optimiser must have real parameters that require gradients")
+        raise InputError("the optimiser must have real floating-point parameters")
     states = [optimiser.state.get(tensor, {}) for tensor in tensors]
     seconds = {float(end) for state in states for end in (state["exp_avg_sq"].aminmax() if state else (0,))}
     count = min(float(state.get("step", 0)) for state in states)

@@ -35,7 +35,7 @@ class _Certified(NamedTuple):
             raise refuse("result", result, "must be what bound, horizon or best_bound returned")
         if not result.guaranteed:
             raise InputError(f"the result certifies no stepsize: {result.reason}")
-        x, lr = result.setting, result.request.lr or exact(result.text("alpha"))
+        x, lr = result.setting, result.request.lr or result.rational("alpha") or exact(result.alpha)
         T = x.values["T"]
         return cls(float(lr), float(x.beta1), 1 - float(1 / T), float(x.eps), float(x.v_init), T, x.d)
 
@@ -76,6 +76,11 @@ def _library(name: str) -> Any:
         raise ModuleNotFoundError(f"{error}: install adambounds[{name}]", name=name) from None
 
 
+def trained(tensors: list[Any]) -> list[Any]:
+    """All but the frozen ones. If none requires a gradient, the caller sets the gradients by hand."""
+    return [tensor for tensor in tensors if tensor.requires_grad] or tensors
+
+
 def torch_adam(result: Result | Answer, parameters: Iterable[Any]) -> Any:
     """A ``torch.optim.Adam`` over the tensors ``parameters``. Take T - 1 steps, each on a fresh batch."""
     torch, x = _library("torch"), _Certified.read(result)
@@ -83,7 +88,7 @@ def torch_adam(result: Result | Answer, parameters: Iterable[Any]) -> Any:
     tensors = [item[1] if isinstance(item, tuple) else item for item in tensors]  # named_parameters()
     if not all(isinstance(tensor, torch.Tensor) and tensor.is_floating_point() for tensor in tensors):
         raise InputError("parameters must be real floating-point tensors, not groups: all share one lr")
-    x.check(sum(t.numel() for t in tensors if t.requires_grad), (torch.finfo(t.dtype) for t in tensors))
+    x.check(sum(t.numel() for t in trained(tensors)), (torch.finfo(t.dtype) for t in tensors))
     optimiser = torch.optim.Adam(tensors, lr=x.lr, betas=(x.beta1, x.beta2), eps=x.eps)
     for tensor in tensors:
         optimiser.state[tensor] = {

@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import NamedTuple
 
-from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.problems.conversions import Keywords, from_hessian, from_lipschitz, inverse_power, rescaled
+from adambounds.setting import Setting, Source, read_parameters
 
 ONE = exact(1)
-_HEIGHTS = (2, 3)  # multiples of the initial gap that a run may be allowed to reach
+_USUAL_T = 10**6
+_RISK_SHARES = (0.3, 0.9)  # of delta, for the energy of the noise
+_HEIGHTS = (1.1, 1.3, 1.7, 2.5, 5)  # multiples of the initial gap that a run may be allowed to reach
 _SHARES = ("1/2", "1/10", "9/10", "1/100", "99/100")
 _PIVOTS = tuple(Exact(1, 1, power) for power in range(-12, 13, 3))
 
@@ -50,6 +54,12 @@ class Constants(NamedTuple):
             for noise in noises:
                 yield consistent(triple | noise | start)
 
+    def setting(self, source: Source, parameters: dict[str, Numeral | None]) -> Setting:
+        """The description that suits the sharp bound best, at the horizon given or else at a usual one."""
+        given = read_parameters(parameters)
+        best = min(self.descriptions(), key=lambda x: estimate(x, given.get("T"), given["delta"]))
+        return Setting(**best, source=source).replace(**parameters)
+
 
 def consistent(constants: Keywords) -> Keywords:
     """Without grad_norm, if rounding it up has pushed it to the largest that the gap allows."""
@@ -59,31 +69,44 @@ def consistent(constants: Keywords) -> Keywords:
     return {name: value for name, value in constants.items() if name != "grad_norm"}
 
 
-def cost(constants: Keywords) -> float:
-    """Roughly, and up to a factor, the sharp bound for a long horizon and a tuned v_init.
+def estimate(constants: Keywords, T: Exact | None, delta: Exact) -> float:
+    """Roughly the sharp bound with a tuned v_init, in the limit where Adam is SGD with a step h.
 
-    A run confined to f - f* <= U meets curvature L and variance V, and the bound is then proportional
-    to U √(L V / (U - gap)).
+    A run is confined to f - f* <= U while curvature and noise together cost at most U - gap, and its bound
+    is then U / (h T). The growth of the variance with the gradient costs little, since on average the
+    gradient is small.
     """
-    x = {name: float(value) for name, value in constants.items()}
+    x = SimpleNamespace(**{name: float(value) for name, value in constants.items()})
+    horizon, risk = min(float(T or _USUAL_T), 1e100), max(float(delta), 1e-100)
     least = math.inf
     for height in _HEIGHTS:
         try:
-            U = height * x["gap"]
-            L, G = _reach(x["L0"], x["Lp"], x["p"], U)
-            V = x["A"] * U ** x["rho1"] + x["C"] + max(0.0, x["B"] * G ** x["rho2"] - G**2 * (x["B"] >= 1))
-            if x["p"]:  # the steps must also stay within the radius 1/Lp
-                L = max(L, 2 * (U - x["gap"]) * x["Lp"] ** 2)
-            least = min(least, U * math.sqrt(L / (U - x["gap"])) * math.sqrt(V + 1e-6 * G * G))
+            U = height * x.gap
+            L, G = _reach(x.L0, x.Lp, x.p, U)
+            if x.p:  # the steps must also stay within the radius 1/Lp
+                L = max(L, 2 * (U - x.gap) * x.Lp**2)
+            base, growth = x.A * U**x.rho1 + x.C, max(0.0, x.B * G ** (x.rho2 - 2) - 1)
+            for share in _RISK_SHARES:
+                curvature = L * horizon * base / (2 * share * risk), L * U * (1 + growth / (share * risk)) / 2
+                noise = math.sqrt((base + growth * G * G) * U / ((1 - share) * risk))
+                least = min(least, U / (horizon * _largest_step(*curvature, noise, U - x.gap)))
         except (OverflowError, ZeroDivisionError):
             continue
     return float(f"{least:.4g}")  # so that equivalent descriptions tie, and the first is taken
 
 
+def _largest_step(a: float, b: float, c: float, budget: float) -> float:
+    """The root of a h² + b h + c √h = budget, by Newton's method in √h from above."""
+    r = 1 / max((a / budget) ** 0.25, (b / budget) ** 0.5, c / budget)
+    for _ in range(3):
+        r -= (((a * r * r + b) * r + c) * r - budget) / ((4 * a * r * r + 2 * b) * r + c)
+    return r * r
+
+
 def _reach(L0: float, Lp: float, p: float, height: float) -> tuple[float, float]:
     """The largest curvature and gradient norm where f - f* <= height."""
     G = L = 0.0
-    for _ in range(30 if p else 1):
+    for _ in range(12 if p else 1):
         L = L0 + Lp * G**p
         G = math.sqrt(2 * L * height) if not p or 2 * height * Lp**2 <= L else height * Lp + L / (2 * Lp)
     return L, G

@@ -17,7 +17,7 @@ from adambounds.document import Block, Documented, Grid, Paragraph, Progress
 from adambounds.errors import InputError, refuse
 from adambounds.problems.conversions import from_variance, rounded_up
 from adambounds.problems.data.enclosure import Floats
-from adambounds.problems.descriptions import Constants, Hessian, cost
+from adambounds.problems.descriptions import Constants, Hessian
 from adambounds.problems.probe import Probe, directions, norms, probe
 from adambounds.setting import Setting, read_parameter
 from adambounds.simulation.simulate import simulate
@@ -74,7 +74,7 @@ class Fit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
-        return Setting(**min(self.constants.descriptions(), key=cost), source="fitted").replace(**parameters)
+        return self.constants.setting("fitted", parameters)
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -95,8 +95,8 @@ class Fit(Documented):
             Paragraph("Envelopes |Hess f| <= a + b |grad f|^p over the points that the probe runs visited:"),
             Grid(("p", "a", "b", "mean log slack", ""), rows),
             Paragraph(
-                f"Calibration raised the envelopes of curvature and variance by a factor {self.inflation:.4g}. "
-                f"A new run like the probes exceeds either at some checkpoint with probability at most "
+                f"Calibration raised the envelopes of curvature and variance by {self.inflation - 1:.1%}. "
+                "A new run like the probes exceeds either at some checkpoint with probability at most "
                 f"1/{self.calibration + 1}. The constants are fitted: results built on them are estimates, "
                 "not guarantees."
             ),
@@ -120,8 +120,8 @@ def fit(
 ) -> Fit:
     """Fit envelopes to ``runs`` probe runs, and raise them to cover ``calibration`` further runs.
 
-    ``problem`` is a formula, an ``Instance`` (which may hold callables) or a data model. ``T``, ``alpha_bar``,
-    beta1, eps and v_init describe the probes. Give ``p`` if the structure of the problem tells it.
+    ``problem`` is a formula, an ``Instance`` (which may hold callables) or a data model. ``T``,
+    ``alpha_bar``, beta1, eps and v_init describe the probes. Give ``p`` if the problem's structure tells it.
 
     >>> fit("x**4/4").setting(T="1e6")
     Setting(..., p='2/3', ..., source='fitted')

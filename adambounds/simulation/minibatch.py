@@ -112,11 +112,10 @@ class _Steps:
 
     def sample(self, drawn: Memory) -> None:
         """Sum slope * row over each run's batch. Here a vector spans coordinates, not runs."""
-        whole = self.d // LANES * LANES
-        with self.code.loop(0, whole, LANES) as j:
-            self.sample_columns(drawn, j, LANES)
-        if whole < self.d:
-            self.sample_columns(drawn, self.code.index(whole), self.d - whole)
+        width = min(LANES, self.d)
+        last = self.code.index(self.d - width)  # the last vector overlaps the one before, to stay in the row
+        with self.code.loop(0, self.d, width) as j:
+            self.sample_columns(drawn, self.code.where(j < last, j, last), width)
 
     def sample_columns(self, drawn: Memory, j: Lanes, width: int) -> None:
         code = self.code
@@ -125,7 +124,7 @@ class _Steps:
             for lane, total in enumerate(sums):
                 row = Lanes(code, code.load(drawn.at(k * LANES + lane).pointer))
                 slope = self.slopes.at(row * LANES + lane, width).broadcast(0)
-                total.set(slope * self.X.at(row * self.d + j, width)[0] + total.get())
+                total.set(_fma(slope, self.X.at(row * self.d + j, width)[0], total.get()))
         for lane, total in enumerate(sums):
             for i in range(width):
                 entry = code.extract_element(total.get().value, code.index(i).value)

@@ -91,10 +91,15 @@ def read_design(X: Any, *, intercept: bool = False, standardise: bool = False) -
 
 def _standardised(design: Design) -> Design:
     first = design.rows(slice(1))[0]  # measured from a row, a constant column has a variance of exactly 0
-    for index, _ in design.blocks():
-        design.check(index)
-    centre = first + sum((rows - first).sum(axis=0) for _, rows in design.blocks()) / design.n
-    spread = np.sqrt(sum(((rows - centre) ** 2).sum(axis=0) for _, rows in design.blocks()) / design.n)
+    mean, square = np.zeros((2, design.d))
+    for index, rows in design.blocks():
+        with np.errstate(all="ignore"):
+            shifted = rows - first
+            mean += shifted.sum(axis=0) / design.n
+            square += np.einsum("ij,ij->j", shifted, shifted) / design.n
+        if not np.isfinite(square).all():
+            design.check(index)
+    centre, spread = first + mean, np.sqrt(np.maximum(square - mean * mean, 0))
     return replace(design, centre=np.where(spread > 0, centre, 0), spread=np.where(spread > 0, spread, 1))
 
 

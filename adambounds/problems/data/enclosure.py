@@ -137,14 +137,17 @@ def least_multiple(matrix: Enclosure, metric: Enclosure | None = None) -> float:
 
     The metric defaults to the identity, which makes t an upper bound on the largest eigenvalue.
     """
-    metric = Enclosure.of(np.eye(len(matrix.middle))) if metric is None else metric
+    widened = matrix.middle + np.diag(matrix.radius.sum(axis=1))
     try:
-        whiten = np.linalg.inv(np.linalg.cholesky(metric.middle))
-        noise = np.diag(matrix.radius.sum(axis=1))
-        estimate = np.linalg.eigvalsh(whiten @ (matrix.middle + noise) @ whiten.T)[-1]
+        if metric is None:
+            metric = Enclosure.of(np.eye(len(widened)))
+        else:
+            whiten = np.linalg.inv(np.linalg.cholesky(metric.middle))
+            widened = whiten @ widened @ whiten.T
+        estimate = np.linalg.eigvalsh(widened)[-1]
     except np.linalg.LinAlgError:
         return np.inf
-    for margin in (1e-8, 1e-5, 1e-2, 1, 1e2):
+    for margin in (1e-7, 1e-4, 1e-2, 1, 1e2):
         candidate = float(max(estimate, 1e-120) * (1 + margin))
         if is_semidefinite(metric * candidate - matrix):
             return candidate

@@ -19,7 +19,7 @@ from adambounds.problems.data.design import Design, read_design, read_labels, re
 from adambounds.problems.data.enclosure import LARGEST, Floats
 from adambounds.problems.data.losses import FLOATS, LOSSES, Loss
 from adambounds.problems.data.proofs import PROOFS, Inputs
-from adambounds.problems.descriptions import Constants, cost
+from adambounds.problems.descriptions import Constants
 from adambounds.setting import Setting
 
 CLASSIFIERS = ("logistic", "exponential")
@@ -82,7 +82,7 @@ class Model:
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The proved description that suits the sharp bound best, with T, delta, beta1, eps and v_init."""
-        return Setting(**min(self.constants.descriptions(), key=cost), source="proved").replace(**parameters)
+        return self.constants.setting("proved", parameters)
 
     def value(self, theta: ArrayLike) -> Floats:
         """f at a point, or at each row of an array of points, in floats."""
@@ -211,7 +211,7 @@ def _read_start(start: Any, design: Design, y: Floats, kind: str) -> Floats:
 
 
 def _spectral_start(design: Design, y: Floats) -> Floats:
-    """The leading eigenvector of mean y x xᵀ, scaled to fit y, in six digits. At 0 every gradient vanishes."""
+    """The leading eigenvector of mean y x xᵀ, scaled to fit y, in six digits. A run from 0 never moves."""
     rows, y = design.rows(design.sample()), y[design.sample()]
     if not (abs(rows) <= LARGEST).all():
         return np.zeros(design.d)  # the survey will name the cell

@@ -26,6 +26,7 @@ LOGISTIC_RATIO = "0.408"
 """At least the supremum of slope² / loss for the logistic loss."""
 
 _HEIGHTS = (1.25, 2, 3, 5)  # multiples of the initial gap at which a noise bound may be made tight
+_SPLITS = (1 / 64, 1 / 4, 1, 4, 32)  # the t of (a + b)² <= (1 + t) a² + (1 + 1/t) b²
 
 
 class Inputs(NamedTuple):
@@ -74,6 +75,9 @@ def least_squares(x: Inputs) -> Constants:
         for height in _HEIGHTS:
             t = (floor / (2 * kappa * height * gap).sqrt()).mid()
             noises.append(_noise(A=2 * x.w * (1 + t) * kappa, C=x.w * (1 + 1 / t) * floor**2))
+        if (steepness := least_multiple(weighted[:-1, :-1], hessian @ hessian)) < np.inf:
+            for t in map(arb, _SPLITS):
+                noises.append(_noise(B=1 + x.w * (1 + t) * steepness, C=x.w * (1 + 1 / t) * floor**2))
     return _constants(x, gap, _squared(gradient).sqrt(), _hessian(_finite(least_multiple(hessian))), noises)
 
 
@@ -108,8 +112,12 @@ def _exponential_family(x: Inputs, loss: str, signs: Floats, counts: Floats) -> 
     # Without counts the slope is the loss itself, and without a ridge as well, f* is 0.
     steep, least = (4, value) if counts.any() else (1, value if x.l2 else arb(0))
     noises = _tangents(4 * x.w * _upper(weighted), steep * x.w * R2 * x.design.n, exact(2), gap, least)
-    K = 2 * x.w * x.design.n * _upper(inverse * inverse * seen.lengths)
-    noises.append(_noise(B=1 + K * k * k, C=K * c * c + x.w * _upper((weighted * counts).mean())))
+    K, signal = (
+        x.w * x.design.n * _upper(inverse * inverse * seen.lengths),
+        _upper((weighted * counts).mean()),
+    )
+    for t in map(arb, _SPLITS):
+        noises.append(_noise(B=1 + K * (1 + t) * k * k, C=K * (1 + 1 / t) * c * c + x.w * signal))
     return _constants(x, gap, slope, smoothness(c * Lp / k + x.l2, Lp, 1), noises)
 
 

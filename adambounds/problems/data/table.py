@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Literal
@@ -94,7 +94,7 @@ class Table:
     _lines: list[str]
     _separator: str
     _skip: int  # lines above the data
-    _width: int  # cells in a row, with any unused ones at either end
+    _width: int  # cells in a row, with any unused ones at its start
     _offset: int  # unused cells at the start of a row
     _mark: str | None
 
@@ -117,12 +117,29 @@ class Table:
     def numbers(self, columns: Sequence[int] | None = None) -> NDArray[np.float64]:
         """The chosen columns, by default all, as finite floats with one row for each record."""
         columns = range(len(self.names)) if columns is None else columns
+        if (plain := self._plain(columns)) is not None:
+            return plain
         values = np.empty((len(self._lines) - self._skip, len(columns)))
         rows, filled = self._rows(columns), 0
         while chunk := list(islice(rows, 1 + _CHUNK_CELLS // len(columns))):
             values[filled : filled + len(chunk)] = self._convert(chunk, columns)
             filled += len(chunk)
         return values[:filled]
+
+    def _plain(self, columns: Sequence[int]) -> NDArray[np.float64] | None:
+        """The same numbers by numpy's faster parser, if the rows are regular and hold nothing else."""
+        lines, separator = list(filter(None, self._lines[self._skip :])), self._separator
+        if self._mark != "." or separator == " " or self._offset > 1:
+            return None
+        if any(line.count(separator) != self._width - 1 or '"' in line or "#" in line for line in lines):
+            return None
+        try:
+            values = np.loadtxt(
+                lines, delimiter=separator, usecols=[self._offset + j for j in columns], ndmin=2
+            )
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
     def _rows(self, columns: Sequence[int]) -> Iterator[tuple[int, Sequence[str]]]:
         places = [self._offset + column for column in columns]
@@ -138,11 +155,12 @@ class Table:
             yield line, pick(cells)
 
     def _convert(self, chunk: list[tuple[int, Sequence[str]]], columns: Sequence[int]) -> NDArray[np.float64]:
-        if self._mark == ".":
+        text = "\n".join(chain.from_iterable(cells for _, cells in chunk))
+        if not any(mark in text for mark in ".," if mark != self._mark):
             try:
-                plain = np.array([cells for _, cells in chunk], dtype=float)
+                plain = np.array(text.replace(",", ".").split("\n"), dtype=float)
                 if np.isfinite(plain).all():
-                    return plain
+                    return plain.reshape(len(chunk), len(columns))
             except ValueError:
                 pass  # the slower reading below accepts grouped digits, or names the cell
         return np.array(
@@ -289,11 +307,11 @@ def _decimal_mark(lines: Sequence[str], separator: str, skip: int) -> str | None
     """The mark of the first cell that has only one reading, or None if no cell tells."""
     saw_comma = False
     for _, cells in _records(lines, separator, skip):
-        for cell in cells:
-            if "." in cell or "," in cell:
-                fits = [mark for mark in ".," if _NUMERAL[mark].fullmatch(cell.strip())]
-                if len(fits) == 1:
-                    return fits[0]
-                saw_comma |= bool(fits) and "," in cell
+        text = "".join(cells)
+        for cell in cells if "." in text or "," in text else ():
+            fits = [mark for mark in ".," if _NUMERAL[mark].fullmatch(cell.strip())]
+            if len(fits) == 1:
+                return fits[0]
+            saw_comma |= bool(fits) and "," in cell
     # Semicolons are the habit of countries that write a thousand as 1.000.
     return None if saw_comma or separator == ";" else "."
