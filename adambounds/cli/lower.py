@@ -1,10 +1,11 @@
 from inspect import signature
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import FormatFlag, Number, emit, progress_bar
-from adambounds.errors import refuse
+from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.witness import respond
+from adambounds.errors import refuse, unknown
 from adambounds.simulation.lower import lower_confidence, lower_expectation
 
 _EXPERIMENTS: dict[str, Any] = {"confidence": lower_confidence, "expectation": lower_expectation}
@@ -12,35 +13,44 @@ _EXPERIMENTS: dict[str, Any] = {"confidence": lower_confidence, "expectation": l
 
 def command(
     bound: Annotated[
-        Literal["confidence", "expectation"],
-        Parameter(help="Proposition B.1, on the plateau, or Proposition B.2, on the staircase."),
-    ] = "confidence",
+        str | None,
+        Parameter(
+            help="confidence (Proposition B.1, the default) or expectation (Proposition B.2). They take --T "
+            "(1e6, or 1e5 for expectation), --eps and --v-init; confidence takes --delta, several with "
+            "commas, and expectation takes --beta1. With --witness: a TOML setting, which flags override."
+        ),
+    ] = None,
     /,
     *,
-    T: Annotated[Number, Parameter(help="The horizon. [default: 1e6, or 1e5 for expectation]")] = None,
-    delta: Annotated[
-        Number, Parameter(help="For confidence, several with commas. [default: decades]")
-    ] = None,
+    witness: Annotated[
+        bool, Parameter(help="Search your own class for an instance that comes close to the sharp bound.")
+    ] = False,
     alpha_bar: Annotated[
         Number, Parameter(help="The prefactor; for expectation, several with commas.")
     ] = None,
-    beta1: Annotated[Number, Parameter(help="The momentum, for expectation. [default: 0.9]")] = None,
-    eps: Annotated[Number, Parameter(help="The offset outside the square root. [default: 1e-8]")] = None,
-    v_init: Annotated[Number, Parameter(help="The first second-moment estimate. [default: 1]")] = None,
+    lr: Annotated[Number, Parameter(help="For a witness: the learning rate, alpha_bar/sqrt(T).")] = None,
+    effort: Annotated[
+        Number, Parameter(help="For a witness: scales the steps simulated. [default: 1]")
+    ] = None,
     runs: Annotated[
         Number, Parameter(help="Forced runs for each delta, for confidence. [default: 256]")
     ] = None,
-    seed: Annotated[Number, Parameter(help="For confidence. [default: 0]")] = None,
+    seed: Annotated[Number, Parameter(help="For confidence, or a witness. [default: 0]")] = None,
+    parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
 ) -> int:
-    flags = {"T": T, "delta": delta, "alpha_bar": alpha_bar, "beta1": beta1, "eps": eps, "v_init": v_init}
-    given = {
-        name: value for name, value in (flags | {"runs": runs, "seed": seed}).items() if value is not None
-    }
-    if bound == "confidence" and beta1 == "0":
+    flags = {"alpha_bar": alpha_bar, "lr": lr, "effort": effort, "runs": runs, "seed": seed}
+    given = {name: value for name, value in flags.items() if value is not None}
+    if witness:
+        return respond(bound, parameters, given, format)
+    bound = "confidence" if bound is None else bound
+    if bound not in _EXPERIMENTS:
+        raise unknown("lower bound", bound, [*_EXPERIMENTS, "--witness"])
+    given |= {name: value for name, value in vars(parameters).items() if value is not None}
+    if bound == "confidence" and parameters.beta1 == "0":
         del given["beta1"]  # which Proposition B.1 fixes
-    for name in given.keys() - signature(_EXPERIMENTS[bound]).parameters:
-        raise refuse(name, given[name], f"does not apply to the {bound} bound")
+    for name in sorted(given.keys() - signature(_EXPERIMENTS[bound]).parameters):
+        raise refuse(name, given[name], f"does not apply to the {bound} bound; for your class, add --witness")
     with progress_bar("steps") as progress:
         result = _EXPERIMENTS[bound](**given, progress=progress)
     emit(result, format)

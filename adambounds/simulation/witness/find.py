@@ -87,7 +87,7 @@ class Witness(Documented):
         terms = "phi(x1)" + f" + ... + phi(x{trap.copies})" * (trap.copies > 1)
         cut = (
             "T is too large to simulate in full at this effort. Runs were cut short, so the lower figure "
-            "holds but may be far too low; a larger effort follows them further."
+            "holds but may be well below the truth; a larger effort follows them further."
         )
         return [
             Heading("A witness inside the class"),
@@ -103,13 +103,19 @@ class Witness(Documented):
                 "straight between these knots and constant outside them (JSON has every digit)."
             ),
             Grid(("x", "phi'(x)"), [(f"{x:.6g}", f"{h:.6g}") for x, h in trap.knots]),
-            Paragraph(
-                f"At 0 the oracle answers 0, or with probability {trap.chance:.4g} a spike of size "
-                f"{trap.spike:.6g}. Elsewhere its noise has the largest variance allowed, and pushes uphill "
-                f"with probability {trap.uphill:.4g}. Each run was given its spike, and weighted by the "
-                f"probability {round_down(self.event, DIGITS)} that one comes in time."
-            ),
+            Paragraph(self._oracle()),
         ]
+
+    def _oracle(self) -> str:
+        trap = self.trap
+        noise = f"has the largest variance allowed, and pushes uphill with probability {trap.uphill:.4g}."
+        if trap.chance == 1:
+            return f"The noise {noise}"
+        return (
+            f"At 0 the oracle answers 0, or with probability {trap.chance:.4g} a spike of size "
+            f"{trap.spike:.6g}. Elsewhere its noise {noise} Each run was given its spike, and weighted by "
+            f"the probability {round_down(self.event, DIGITS)} that one comes in time."
+        )
 
     def as_dict(self) -> dict[str, Any]:
         options = {name: str(getattr(self, name)) for name in ("alpha_bar", "lr", "seed", "effort")}
@@ -171,7 +177,7 @@ def witness(
 
     with np.errstate(all="ignore"):
         pilot = forced_runs(trap, x, prefactor, TILE, 2 * seed, limit=limit)
-        runs = min(max(int(_FRESH_STEPS * work / pilot.steps) * TILE, _FEWEST_RUNS), _MOST_RUNS)
+        runs = min(max(int(_FRESH_STEPS * work / pilot.work) * TILE, _FEWEST_RUNS), _MOST_RUNS)
         sample = forced_runs(trap, x, prefactor, runs, 2 * seed + 1, limit=limit, progress=report(55, 45))
     event = event_probability(trap, int(x.T))
     level = lower_limit(sample.stationarity, x.delta, event)

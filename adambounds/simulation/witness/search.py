@@ -24,8 +24,9 @@ STRIDES = {
     "stiffness": 0.7,
 }
 _OVERHEAD = 400_000  # the cost of building a trap, in steps
+_ALWAYS = 3  # traps that are tried whatever the budget
 _WORTHWHILE = 1.001
-_AT_ONCE = 600.0  # a haste at which the first answer is the spike
+_AT_ONCE = 600.0  # a haste so great that there is no wait, and no spike
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Search:
     limit: int | None = None  # on the steps of a run
     progress: Progress | None = None
     spent: int = 0
+    run_cost: int = 0  # on the last trap
     tried: dict[tuple[Trap, int], float] = field(default_factory=dict)
 
     def traps(self) -> list[Trap]:
@@ -58,15 +60,14 @@ class Search:
     def starts(self) -> Iterator[Recipe]:
         """The likeliest first, as the budget may end early."""
         x, rare = self.x, math.log(self.x.T / self.x.delta) - 1
-        stiffness = [0.0, *[math.log(0.49 * x.A / (x.L0 + x.Lp))] * (x.A > 0 and x.B < 1)] if x.A else [0.0]
+        stiffness = [0.0, math.log(0.49 * x.A / (x.L0 + x.Lp))] if x.A and x.B < 1 else [0.0]
         shapes = [
             Recipe("ridge", 0.25, shelf=0.5),
             Recipe("slide", _AT_ONCE),
             Recipe("rebound", 0.25),
             Recipe("ridge", 0.7),
-            Recipe("slide", _AT_ONCE, odds=-rare),
-            Recipe("slide", _AT_ONCE, odds=rare),
             Recipe("ridge", 2.5),
+            *(Recipe("slide", _AT_ONCE, odds=odds) for odds in (-rare, rare, 3 - rare, 6 - rare)),
             Recipe("slide", math.log(x.T) / 2),
         ]
         for copies in dict.fromkeys((0.0, math.log(x.d))):
@@ -90,7 +91,7 @@ class Search:
 
     def score(self, recipe: Recipe, runs: int, share: float) -> float:
         """A cautious estimate of the quantile. It is 0 once this ``share`` of the budget is spent."""
-        if self.tried and self.spent >= share * self.budget:
+        if len(self.tried) >= _ALWAYS and self.spent + runs * self.run_cost >= share * self.budget:
             return 0.0
         self.spent += _OVERHEAD
         with np.errstate(all="ignore"):
@@ -107,7 +108,7 @@ class Search:
     def _estimate(self, trap: Trap, runs: int) -> float:
         given = trap, self.x, self.alpha_bar, runs, self.seed
         sample = forced_runs(*given, limit=self.limit, stratified=True)
-        self.spent += sample.steps
+        self.spent, self.run_cost = self.spent + sample.work, sample.work // runs
         tail = min(1.0, self.x.delta / event_probability(trap, int(self.x.T)))
         tail += 0.06 * math.sqrt(tail * (1 - tail)) + 2 / runs  # what the confidence limit will cost
         values = np.nan_to_num(getattr(sample, self.statistic), nan=0.0, posinf=0.0)

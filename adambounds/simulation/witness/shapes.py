@@ -21,7 +21,7 @@ A side without a descent is a wall.
 
 INSIDE = 1 - 1e-6  # the share of each limit that is used, so that rounding stays inside the class
 MAX_ODDS = 22.0  # rarer outcomes would feel the 52 bits of a uniform variate
-_MAX_PIECES = 24
+_MAX_PIECES, _STEEPEST = 24, 1e20  # a ramp's curvature stops growing at either
 _WALL = 4  # a wall's width in units of alpha_bar, the length of the longest throw
 
 Piece = tuple[float, float]  # a length, and the outward slope at its far end
@@ -53,7 +53,7 @@ class Ramp:
         while x.p and len(self.levels) < _MAX_PIECES:
             length = max(radius * (1 if self.levels[-1] else 2), self.levels[-1] / self.curvatures[-1])
             distance, level = self.distances[-1] + length, self.levels[-1] + length * self.curvatures[-1]
-            if distance >= width and self.depth(level) >= depth:
+            if (distance >= width and self.depth(level) >= depth) or level > _STEEPEST:
                 break
             self.curvatures.append(share * (x.L0 + x.Lp * self.level_at(distance - radius) ** x.p))
             self.levels.append(level)
@@ -97,9 +97,11 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
 
     steepest = max(ramp.level_for(gap), ramp.level_at(width))
     if not (x.B >= 1 and x.rho2 == 2):
-        steepest = _largest(lambda h: h * h <= allowed(h * h / (2 * ramp.curvatures[-1]), h), steepest)
+        steepest = _largest(lambda h: allowed(h * h / (2 * ramp.curvatures[-1]), h) / h**2, steepest)
     first = min(steepest, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k))
-    first = _clip(recipe.lean, 0, 1) * _largest(lambda h: h * h <= INSIDE * chance * allowed(gap, h), first)
+    if chance < 1:
+        first = _largest(lambda h: INSIDE * chance * allowed(INSIDE**2 * gap, h) / h**2, first)
+    first *= _clip(recipe.lean, 0, 1)
     wall = min(steepest, max(first, ramp.level_at(width)))
 
     def side(outward: float, descends: bool) -> list[tuple[float, float]]:
@@ -116,7 +118,7 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
     left, right = map(side, (-first, first), LAYOUTS[recipe.layout])
     knots = (*((-y, 0.0 - h) for y, h in reversed(left)), (0.0, first), *right)
     height = dict(zip(knots, heights(knots), strict=True))[0.0, first]
-    spike = math.sqrt(allowed(INSIDE * height, first) / chance)
+    spike = math.sqrt(allowed(INSIDE * height, first) / chance) if chance < 1 else 0.0
     uphill = 1 / (1 + math.exp(-_clip(recipe.odds, -MAX_ODDS, MAX_ODDS)))
     return Trap(knots, k, spike, chance, uphill)
 
@@ -124,9 +126,11 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
 def heights(knots: tuple[tuple[float, float], ...]) -> np.ndarray:
     """phi at the knots, in floats."""
     x, h = np.transpose(knots)
-    values = np.concatenate([[0.0], np.cumsum(np.diff(x) * (h[1:] + h[:-1]) / 2)])
+    left, right = np.split(np.diff(x) * (h[1:] + h[:-1]) / 2, [np.searchsorted(x, 0)])
+    values = np.concatenate([-np.cumsum(left[::-1])[::-1], [0], np.cumsum(right)])  # walls may be huge
     turns = (h[:-1] < 0) & (h[1:] > 0)
-    dips = values[:-1][turns] - h[:-1][turns] ** 2 * np.diff(x)[turns] / (2 * np.diff(h)[turns])
+    inner = np.flatnonzero(turns) + (x[:-1][turns] < 0)
+    dips = values[inner] - h[inner] ** 2 * np.diff(x)[turns] / (2 * np.diff(h)[turns])
     return values - min([values.min(), *dips])
 
 
@@ -140,18 +144,19 @@ def _knots(pieces: list[Piece]) -> list[tuple[float, float]]:
     return knots or [(1.0, pieces[-1][1])]
 
 
-def _largest(holds: Any, top: float) -> float:
-    """The end of the first stretch of (0, top] on which a condition holds, to about 12 digits."""
-    low, high = top * 1e-60, top
-    for _ in range(6 if top else 0):
-        grid = low * (high / low) ** np.linspace(0, 1, 256)
-        fails = ~holds(grid)
-        if not fails.any():
-            break
+def _largest(room: Any, top: float) -> float:
+    """Where ``room``, a sum of powers, first falls below 1; at most ``top``. It is convex in log h."""
+    low, high, found = top * 1e-60, top, top
+    for _ in range(5 if top else 0):
+        grid = np.geomspace(low, high, 256)
+        values = room(grid)
+        fails = ~(values >= 1)
         if fails[0]:
-            return 0.0
-        low, high = grid[fails.argmax() - 1 : fails.argmax() + 1]
-    return top if high == top and holds(np.float64(top)) else float(low)
+            return 0.0 if found == top else found
+        j = fails.argmax() if fails.any() else values.argmin()
+        found = float(grid[j - 1]) if fails.any() else found
+        low, high = grid[max(j - 1, 0)], grid[min(j + 1, 255)]
+    return found
 
 
 def _clip(value: float, low: float, high: float) -> float:

@@ -29,7 +29,8 @@ class Trap:
     At theta = 0 the oracle answers 0, except that with probability ``chance`` it answers ``spike`` or its
     negative in all k coordinates, at the odds that make it unbiased. Elsewhere it adds noise along the
     gradient, of the largest variance that the class allows: towards a step uphill with probability
-    ``uphill``, and otherwise downhill. Each float stands for the decimal that it prints as.
+    ``uphill``, and otherwise downhill. If ``chance`` is 1 there is no spike, and 0 is like any other point.
+    Each float stands for the decimal that it prints as.
     """
 
     knots: tuple[tuple[float, float], ...]
@@ -53,7 +54,7 @@ class Trap:
     def unproved(self, setting: Setting) -> list[str]:
         """The conditions of the class that fail or stay undecided: an empty list proves membership.
 
-        Assumption 3.1 holds by the form of phi, and the oracle is unbiased by its definition.
+        Assumption 3.1 holds by the form of phi, and the noise away from 0 has mean 0 by its definition.
         """
         k, phi = self.copies, self.phi
         spike, chance, uphill = (exact(x).fraction() for x in (self.spike, self.chance, self.uphill))
@@ -66,9 +67,10 @@ class Trap:
                 "d": 1 <= k <= setting.d,
                 "gap": height <= setting.gap.fraction(),
                 "grad_norm": squared <= setting.grad_norm.fraction() ** 2,
-                "probabilities": 0 < uphill < 1 and 0 < chance <= 1 and abs(slope) <= chance * spike,
+                "probabilities": 0 < uphill < 1 and 0 < chance <= 1,
+                "unbiased spike": chance == 1 or abs(slope) <= chance * spike,
                 "Assumption 3.2": _is_smooth(phi, setting),
-                "Assumption 3.3 at the start": _ball(k * chance * spike * spike) <= allowed,
+                "Assumption 3.3 at the start": chance == 1 or _ball(k * chance * spike * spike) <= allowed,
                 "Assumption 3.3 elsewhere": _leaves_variance(phi, k, x),
             }
         return [name for name, holds in conditions.items() if not holds]
@@ -107,16 +109,17 @@ def _leaves_variance(phi: PiecewiseLinear, copies: int, x: SimpleNamespace) -> b
     if not top:
         return True
     K = _ball(max(map(abs, phi.curvatures)))
-    terms = (x.A / (2 * K) ** x.rho1, x.rho1 - 1), (x.B, x.rho2 / 2 - 1), (x.C, arb(-1))
+    terms = (x.B, x.rho2 / 2 - 1), (x.A / (2 * K) ** x.rho1, x.rho1 - 1), (x.C, arb(-1))
 
-    def least(low: Fraction, high: Fraction) -> arb:
-        return sum((c * _power(high if e <= 0 else low, e) for c, e in terms), arb(0))
+    def holds(low: Fraction, high: Fraction) -> bool:
+        """The term of B comes first, as it often cancels the 1 exactly."""
+        return sum((c * _power(high if e <= 0 else low, e) for c, e in terms), arb(-1)) >= 0
 
     intervals = [(Fraction(0), top)]
     for _ in range(_MAX_INTERVALS):
         low, high = intervals.pop()
-        if not least(low, high) >= 1:
-            if not least(high, high) >= 1:
+        if not holds(low, high):
+            if not holds(high, high):
                 return False
             intervals += [(low, (low + high) / 2), ((low + high) / 2, high)]
         if not intervals:

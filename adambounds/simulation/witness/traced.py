@@ -1,0 +1,99 @@
+"""A trap and Adam's settings as arrays, and the same trap inside a compiled kernel."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from adambounds.simulation.elementary import vectors
+from adambounds.simulation.simd import Lanes, Memory, Variable
+from adambounds.simulation.witness.shapes import heights
+from adambounds.simulation.witness.trap import Trap
+from adambounds.theory.algorithm import auxiliary, update
+
+
+class Numbers(NamedTuple):
+    alpha: Any
+    beta1: Any
+    weight: Any
+    eps: Any
+    spike: Any
+    chance: Any
+    positive: Any  # the probability of a positive spike
+    uphill: Any
+    push: Any  # the two values of the noise, in standard deviations
+    pull: Any
+    copies: Any
+    A: Any  # these three for one coordinate
+    B: Any
+    C: Any
+    rho1: Any
+    half_rho2: Any
+
+
+class Packed(NamedTuple):
+    """A row of ``table`` holds a knot, phi' and phi there, and the curvature to its right."""
+
+    numbers: np.ndarray
+    table: np.ndarray
+    has_powers: bool  # whether the variance is more than a multiple of h^2 and a constant
+
+
+def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
+    k, q = trap.copies, trap.uphill
+    A, B = x.A * bool(x.rho1), x.B * bool(x.rho2)
+    C = x.C + (x.A - A) + (x.B - B)
+    positive = (trap.chance + (trap.spike and trap.start_slope / trap.spike)) / 2
+    adam = alpha_bar / math.sqrt(x.T), x.beta1, 1 / x.T, x.eps
+    oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
+    numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
+    knots, h = np.transpose(trap.knots)
+    table = np.column_stack([knots, h, heights(trap.knots), [*(np.diff(h) / np.diff(knots)), 0]])
+    return Packed(np.array(numbers), table, bool(A or (B and x.rho2 != 2)))
+
+
+class TracedTrap:
+    """One of the k coordinates, which move as one. The knots are data, so one kernel serves every trap."""
+
+    def __init__(self, numbers: Memory, table: Memory, size: Lanes, has_powers: bool) -> None:
+        self.table, self.size, self.has_powers = table, size, has_powers
+        self.xp = vectors(table.code, table.width)
+        self.numbers = Numbers._make(map(numbers.broadcast, range(len(Numbers._fields))))
+
+    def phi(self, point: Lanes) -> tuple[Lanes, Lanes]:
+        """The value and the slope."""
+        piece = [Variable(part) for part in (*map(self.table.broadcast, range(3)), self.xp.number(0))]
+        with self.table.code.loop(0, self.size, len(piece)) as first:
+            row = [self.table.at(first).broadcast(j) for j in range(len(piece))]
+            for part, number in zip(piece, row, strict=True):
+                part.set(self.xp.where(point >= row[0], number, part.get()))
+        knot, h, f, curvature = (part.get() for part in piece)
+        slope = h + curvature * (point - knot)
+        return f + (point - knot) * (h + slope) / 2, slope
+
+    def variance(self, f: Lanes, h: Lanes) -> Lanes:
+        """The most that Assumption 3.3 allows."""
+        xp, n = self.xp, self.numbers
+
+        def power(base: Lanes, exponent: Lanes) -> Lanes:
+            return xp.where(base > 0, xp.exp(exponent * xp.log(n.copies * base)), 0)
+
+        if self.has_powers:
+            growth = n.A * power(f, n.rho1) + n.B * power(h * h, n.half_rho2) - h * h
+        else:
+            growth = (n.B * n.copies - 1) * (h * h)
+        return xp.maximum(xp.number(0), growth + n.C)
+
+    def answer(self, theta: Lanes, f: Lanes, h: Lanes, uniform: Lanes) -> Lanes:
+        xp, n = self.xp, self.numbers
+        noise = xp.copysign(xp.sqrt(self.variance(f, h)), h) * xp.where(uniform < n.uphill, n.push, n.pull)
+        at_start = xp.where(uniform < n.positive, n.spike, xp.where(uniform < n.chance, -n.spike, 0))
+        return xp.where((xp.abs(theta) <= 0) & (n.chance < 1), at_start, h + noise)
+
+    def step(self, theta: Lanes, m: Lanes, v: Lanes, g: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+        """The next theta, m and v, and phi at the next z."""
+        n = self.numbers
+        theta, m, v, lam = update(theta, m, v, g, n.alpha, n.beta1, n.weight, n.eps, self.xp.sqrt)
+        return theta, m, v, self.phi(auxiliary(theta, lam * m, n.beta1))[0]

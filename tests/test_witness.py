@@ -1,0 +1,224 @@
+"""Witnesses: membership of the class, forced runs against plain ones, and the command."""
+
+import json
+import math
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.stats import binom, ks_2samp
+
+from adambounds.cli import main
+from adambounds.errors import InputError
+from adambounds.setting import Setting
+from adambounds.simulation.witness.find import lower_limit, witness
+from adambounds.simulation.witness.forced import event_probability, forced_runs
+from adambounds.simulation.witness.shapes import LAYOUTS, Recipe, build, floats
+from adambounds.simulation.witness.trap import Trap
+
+SMOOTH = Setting.preset("smooth", T=10_000)
+GROWING = Setting(L0=1, Lp=2, p=1, A=1, rho1="1/2", B=2, rho2="3/2", C=1, gap=3, d=4, T=60, delta="0.2")
+BOWL = Trap(((-2.0, -2.0), (0.0, 0.0), (2.0, 2.0)), copies=1, spike=10.0, chance=0.01, uphill=0.5)
+LEANING = Trap(((-1.0, -0.5), (0.0, 0.5), (0.5, 1.0)), copies=1, spike=2.0, chance=0.25, uphill=0.5)
+
+
+def on_a_grid(trap):
+    """Points, phi' and phi, by plain quadrature."""
+    knots, slopes = np.transpose(trap.knots)
+    points = np.unique([np.linspace(a, b, 200) for a, b in pairwise(knots)])
+    points = np.concatenate([[points[0] - 1e3], points, [points[-1] + 1e3]])
+    h = np.interp(points, knots, slopes)
+    f = np.concatenate([[0], np.cumsum(np.diff(points) * (h[1:] + h[:-1]) / 2)])
+    return points, h, f - f.min()
+
+
+def plain_runs(trap, x, alpha_bar, runs):
+    """Unforced runs from the trap's description alone: S, max F(z_t), and whether the iterate left 0."""
+    rng, (points, slopes, values), k, q = np.random.default_rng(5), on_a_grid(trap), trap.copies, trap.uphill
+    theta, m, total, v = *np.zeros((3, runs)), np.full(runs, x.v_init)
+    top = k * np.interp(theta, points, values)
+    for _ in range(int(x.T) - 1):
+        h, f, u = (
+            np.interp(theta, points, slopes),
+            k * np.interp(theta, points, values),
+            rng.random((2, runs)),
+        )
+        variance = (x.A * f**x.rho1 + x.B * (k * h * h) ** (x.rho2 / 2) + x.C) / k - h * h
+        g = h + np.copysign(variance**0.5, h) * np.where(
+            u[0] < q, -((1 / q - 1) ** 0.5), (q / (1 - q)) ** 0.5
+        )
+        if trap.chance < 1:
+            sign = np.where(2 * u[1] - 1 < h / (trap.chance * trap.spike), 1, -1)
+            g = np.where(theta == 0, sign * trap.spike * (u[0] < trap.chance), g)
+        v += (g * g - v) / x.T
+        m += (1 - x.beta1) * (g - m)
+        before, theta = theta, theta - alpha_bar / math.sqrt(x.T) * m / (np.sqrt(v) + x.eps)
+        z = (theta - x.beta1 * before) / (1 - x.beta1)
+        total, top = total + k * h * h, np.maximum(top, k * np.interp(z, points, values))
+    return total / x.T, top, theta != 0
+
+
+@pytest.mark.parametrize(
+    ("setting", "recipe"),
+    [
+        (SMOOTH.replace(T=60), Recipe("rebound", 2.5)),
+        (GROWING, Recipe("ridge", 1.5, lean=0.5, odds=1, copies=1)),
+        (GROWING.replace(rho1=0, rho2=2, beta1=0), Recipe("slide", 600, odds=-2, copies=9)),
+    ],
+)
+def test_forced_runs_are_plain_runs_given_the_spike(setting, recipe):
+    x, runs = floats(setting), 20_000
+    trap = build(recipe, x, 0.7)
+    stationarity, height, spiked = plain_runs(trap, x, 0.7, runs)
+    forced = forced_runs(trap, x, 0.7, runs, seed=1)
+    low, high = binom.interval(0.9999, runs, event_probability(trap, 60))
+    assert low <= spiked.sum() <= high
+    for plain, ours in ((stationarity, forced.stationarity), (height, forced.height)):
+        assert ks_2samp(plain[spiked] * 1.0002, ours, alternative="greater").pvalue > 1e-4
+        assert ks_2samp(plain[spiked] * 0.9998, ours, alternative="less").pvalue > 1e-4
+
+
+def test_stopping_early_only_lowers_a_run():
+    x = floats(SMOOTH.replace(T=200_000))
+    trap = build(Recipe("ridge", 0.3), x, 0.5)
+    whole, spent, cut = (forced_runs(trap, x, 0.5, 64, 0, limit=limit) for limit in (None, 10**6, 1))
+    assert (cut.stationarity <= spent.stationarity).all() and (spent.stationarity <= whole.stationarity).all()
+    assert spent.work < whole.work and spent.stationarity.sum() > 0.95 * whole.stationarity.sum()
+    assert cut.is_cut and not spent.is_cut
+
+
+@pytest.mark.parametrize(
+    ("trap", "changes", "broken"),
+    [
+        (BOWL, {"gap": 0}, None),
+        (LEANING, {"gap": "1/8", "grad_norm": "1/2", "C": "3/4"}, None),  # every limit is met exactly
+        (LEANING, {"gap": "0.1249999999", "L0": 1}, "gap"),
+        (LEANING, {"grad_norm": "0.4999999999"}, "grad_norm"),
+        (LEANING, {"C": "0.7499999999"}, "Assumption 3.3 at the start"),
+        (replace(LEANING, spike=1.9999999), {}, "unbiased spike"),
+        (replace(LEANING, uphill=1.0), {}, "probabilities"),
+        (replace(BOWL, copies=2), {"C": 2}, "d"),
+        (replace(BOWL, copies=2), {"d": 2}, "Assumption 3.3 at the start"),
+        (BOWL, {"L0": "0.4999999999"}, "Assumption 3.2"),
+        (BOWL, {"p": 1}, "Assumption 3.2"),  # the curvature at a stationary point is at most L0
+        (BOWL, {"B": "0.76"}, None),
+        (BOWL, {"B": "0.74"}, "Assumption 3.3 elsewhere"),
+        (BOWL, {"B": "0.38", "rho2": 3}, "Assumption 3.3 elsewhere"),  # it fails only inside the range
+        (BOWL, {"B": "0.39", "rho2": 3}, None),
+        (replace(BOWL, chance=1.0), {"A": 2, "B": 0, "C": 0}, None),
+        (replace(BOWL, chance=1.0), {"A": "1.99", "B": 0, "C": 0}, "Assumption 3.3 elsewhere"),
+    ],
+)
+def test_each_condition_is_checked(trap, changes, broken):
+    assert trap.unproved(SMOOTH.replace(**changes)) == [broken] * bool(broken)
+
+
+def test_curvature_must_be_allowed_from_everywhere_within_reach():
+    steep = replace(BOWL, knots=((-1.0, -1.0), (0.0, 0.0), (3.0, 3.0), (4.0, 6.0)))
+    assert not steep.unproved(SMOOTH.replace(L0=1, Lp=1, p=1))  # 3 <= 1 + phi'(2)
+    assert steep.unproved(SMOOTH.replace(L0=1, Lp=1, p="0.99")) == ["Assumption 3.2"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_built_traps_meet_the_assumptions_point_by_point(seed):
+    pick = random.Random(seed).choice
+    options = {
+        "L0": (0.05, 3),
+        "Lp": (0.3, 2),
+        "p": (0, 0.5, 1, 1.5),
+        "A": (0, 2),
+        "B": (0, 1, 3),
+        "C": (0.1, 9),
+    }
+    options |= {"rho1": (0, 1, 2), "rho2": (1, 2, 3), "gap": (0, 0.01, 50), "d": (1, 7)}
+    setting = SMOOTH.replace(**{name: pick(values) for name, values in options.items()})
+    recipe = Recipe(pick(list(LAYOUTS)), pick((0.2, 8, 600)), shelf=pick((0, 1)), copies=pick((0, 9)))
+    trap = build(recipe, x := floats(setting), pick((0.01, 0.3)))
+    assert not trap.unproved(setting)
+
+    (points, h, f), k = on_a_grid(trap), trap.copies
+    start = np.interp(0, points, f)
+    assert 0.999 * x.gap <= k * start + 1e-6 <= 1.001 * x.gap + 1e-3
+    for step in np.array([-1, -0.3, -0.001, 0.001, 0.3, 1]) / x.Lp:
+        change = np.abs(np.interp(points + step, points, h) - h)
+        assert (change <= (x.L0 + x.Lp * np.abs(h) ** x.p) * abs(step)).all()
+    assert (k * h * h <= x.A * (k * f) ** x.rho1 + x.B * (k * h * h) ** (x.rho2 / 2) + x.C).all()
+
+
+def test_the_limit_is_the_exact_binomial_one():
+    rank = 1001 - int(lower_limit(np.arange(1.0, 1001) + 0.5, delta=0.05, event=0.1))
+    assert binom.sf(rank - 1, 1000, 0.5) <= 0.0005 < binom.sf(rank - 2, 1000, 0.5)
+    assert not lower_limit(np.ones(1000), delta=0.05, event=0.05)
+    assert not lower_limit(np.full(1000, np.inf), delta=0.05, event=1)
+
+
+def test_a_witness_holds_in_plain_runs():
+    setting = Setting.preset("smooth-no-momentum", T=1000, v_init=10)
+    found = witness(setting, effort=0.02)
+    stationarity = plain_runs(found.trap, floats(setting), float(found.alpha_bar), 6000)[0]
+    assert binom.cdf((stationarity >= float(found.level)).sum(), 6000, 0.05) > 0.001
+    assert 0.8 * np.quantile(stationarity, 0.945) < found.level < found.bound
+
+
+@pytest.mark.parametrize("preset", ["smooth-no-momentum", "smooth", "generalized"])
+def test_the_bound_is_within_three_times_a_witness(preset):
+    found = witness(Setting.preset(preset), effort=0.1)
+    assert 1 < found.bound / found.level <= found.ratio <= 3
+    assert not found.sample.is_cut
+
+
+def test_without_noise_or_movement_the_level_is_the_steepest_start():
+    found = witness(SMOOTH.replace(C=0, T=100), alpha_bar="1e-136", effort=0.001)
+    assert 0.999 * 2 * 0.99 < found.level <= 2 * 0.99
+
+
+def test_a_class_of_constant_functions_has_level_zero():
+    found = witness(SMOOTH.replace(B=0, C=0, T=100), effort=0.001)
+    assert not found.level and found.ratio is None
+
+
+def test_a_seed_fixes_the_result_and_lr_is_alpha_bar_over_root_T():
+    first, same, other = (
+        witness(SMOOTH, effort=0.003, **options)
+        for options in ({"alpha_bar": "0.1"}, {"lr": "0.001"}, {"lr": "0.001", "seed": 1})
+    )
+    assert first.as_dict()["witness"] == same.as_dict()["witness"]
+    assert not np.array_equal(first.sample.stationarity, other.sample.stationarity)
+    assert "REFUTED" in replace(first, level=first.bound * 2).verdict()
+
+
+def test_too_long_a_horizon_is_said_or_refused():
+    assert "too large to simulate" in str(witness(SMOOTH.replace(T="1e12"), effort=0.001))
+    with pytest.raises(InputError, match="T = 1e13: is too large to simulate"):
+        witness(SMOOTH.replace(T="1e13"))
+
+
+def test_the_command_prints_an_instance_that_verifies(tmp_path, capsys):
+    (file := tmp_path / "class.toml").write_text(GROWING.to_toml())
+    flags = ["--T", "300", "--lr", "1", "--effort", "0.003", "--format", "json"]
+    assert main(["lower", "--witness", str(file), *flags]) == 0
+    data = json.loads(capsys.readouterr().out)
+    assert not Trap(**data["witness"]["instance"]).unproved(GROWING)
+    assert float(data["witness"]["level"]) > 0
+    assert data["inputs"]["T"] == "300" and data["ratio"] is None  # no certificate covers this lr
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("--witness", "L0"),
+        ("--witness --preset smooth --runs 9", "runs = 9"),
+        ("--witness --preset smooth --effort 1e9", "effort = 1e9"),
+        ("--witness --preset smooth --gap 1e-400", "gap = 1e-400"),
+        ("--witness --preset smooth --lr 1e-400", "lr = 1e-400"),
+        ("--witness --preset smooth --T 10 --beta1 0.99", "alpha_bar is needed"),
+        ("--preset smooth", "--witness"),
+        ("class.toml", "--witness"),
+    ],
+)
+def test_bad_input_is_one_line(line, named, capsys):
+    assert main(["lower", *line.split()]) == 2
+    printed = capsys.readouterr()
+    assert not printed.out and printed.err.count("\n") == 1 and named in printed.err
