@@ -1,0 +1,1 @@
+"""The claims of the proofs, and the ways to check one."""

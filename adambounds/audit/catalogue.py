@@ -1,0 +1,62 @@
+"""Every claim, and how a user picks some."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from adambounds.audit.claim import Claim, Kind
+from adambounds.audit.claims import descent, lower, sharp, theorem, tools
+from adambounds.errors import refuse, unknown
+
+CATALOGUE: dict[str, Claim] = {
+    claim.id: claim for module in (tools, descent, theorem, lower, sharp) for claim in module.CLAIMS
+}
+
+_KINDS = {kind.value: kind for kind in Kind}
+_KINDS |= dict(
+    zip(("alg", "obj", "path", "cond", "prob"), (k for k in Kind if k != Kind.LEDGER), strict=True)
+)
+
+
+def _key(text: str) -> str:
+    """So that "Lemma C.4" meets "lemmac4", and "(38)" meets "38"."""
+    return re.sub(r"[\s()]|(?<=[a-z])\.", "", text.lower())
+
+
+def _matching(selector: str) -> list[Claim]:
+    key = _key(selector)
+    if key in ("sharp", "paper"):
+        return [claim for claim in CATALOGUE.values() if claim.id.startswith("sharp.") == (key == "sharp")]
+    if key in _KINDS:
+        return [claim for claim in CATALOGUE.values() if claim.kind == _KINDS[key]]
+    if named := [claim for claim in CATALOGUE.values() if _key(claim.id) == key]:
+        return named
+    wanted = {
+        re.sub("^eq(uation)?", "", key),
+        *(title + key for title in ("lemma", "theorem", "proposition")),
+    }
+    cited = [c for c in CATALOGUE.values() if wanted & {_key(place) for place in c.source.split(",")}]
+    if not cited:
+        raise unknown("claim", selector, [*CATALOGUE, *(kind.value for kind in Kind)])
+    return cited
+
+
+def select(selectors: Iterable[str] = (), kinds: Iterable[str] = ()) -> list[Claim]:
+    """The claims that match any selector (all, if there is none) and are of one of the kinds.
+
+    A selector is an id, an equation's number, a lemma or theorem, a kind, "paper" or "sharp".
+
+    >>> [claim.id for claim in select(["Lemma C.4"], ["pathwise"])]
+    ['lemmaC4a', 'lemmaC4b']
+    """
+    selectors, kinds = list(selectors), list(kinds)
+    for kind in kinds:
+        if _key(kind) not in _KINDS:
+            raise unknown("kind", kind, [known.value for known in Kind])
+    ids = {claim.id for selector in selectors for claim in _matching(selector)} or set(CATALOGUE)
+    allowed = {_KINDS[_key(kind)] for kind in kinds} or set(Kind)
+    chosen = [claim for claim in CATALOGUE.values() if claim.id in ids and claim.kind in allowed]
+    if not chosen:
+        raise refuse("kind", ", ".join(kinds), f"must be that of some claim among {', '.join(selectors)}")
+    return chosen

@@ -1,0 +1,76 @@
+"""How a claim is declared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from typing import Any, NamedTuple
+
+from adambounds.audit.arena import Arena
+from adambounds.audit.given import given
+
+Families = Sequence[Arena] | Callable[[], Sequence[Arena]]
+
+
+class Kind(StrEnum):
+    ALGEBRAIC = "algebraic"
+    LEDGER = "ledger"
+    OBJECTIVE = "objective"
+    PATHWISE = "pathwise"
+    CONDITIONAL = "conditional"
+    PROBABILISTIC = "probabilistic"
+
+
+ALGEBRAIC, LEDGER, OBJECTIVE, PATHWISE, CONDITIONAL, PROBABILISTIC = Kind
+
+
+class Part(NamedTuple):
+    """Statements, each of which must hold on every one of the families."""
+
+    families: Families
+    statements: tuple[str, ...]
+    is_needed: bool = True
+    is_attempted: bool = True
+
+    def arenas(self) -> Sequence[Arena]:
+        return self.families() if callable(self.families) else self.families
+
+
+def on(families: Families | Arena, *statements: str) -> Part:
+    return Part((families,) if isinstance(families, Arena) else families, statements)
+
+
+def when(cases: str | Sequence[str], *statements: str, **definitions: Any) -> Part:
+    """Statements to prove from hypotheses, which ``given`` reads. A list of hypotheses is a list of cases."""
+    listed = [cases] if isinstance(cases, str) else cases
+    return Part(cache(lambda: [given(*filter(None, [case]), **definitions) for case in listed]), statements)
+
+
+def sampled(part: Part) -> Part:
+    """Search only: for statements that are known to be beyond the prover."""
+    return part._replace(is_attempted=False)
+
+
+def also(part: Part) -> Part:
+    """A cross-check: it can refute the claim, but the claim's proof does not wait for it."""
+    return part._replace(is_needed=False, is_attempted=False)
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    source: str
+    kind: Kind
+    summary: str
+    parts: tuple[Part, ...]
+    rests_on: str = ""
+    """What the claim needs beyond its parts. With anything here, it is never called proved."""
+    erratum: int | None = None
+    is_false: bool = False
+    """A known erratum, whose refutation is expected."""
+
+
+def claim(id: str, source: str, kind: Kind, summary: str, *parts: Part, **notes: Any) -> Claim:
+    return Claim(id, source, kind, summary, parts, **notes)

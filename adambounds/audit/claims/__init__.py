@@ -1,0 +1,1 @@
+"""The catalogue: each claim is a few inequalities, and the family of inputs on which they must hold."""

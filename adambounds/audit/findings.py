@@ -1,0 +1,194 @@
+"""What an audit found, claim by claim."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from adambounds.audit.check import Options, Outcome, Status
+from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.errors import unknown
+from adambounds.version import __version__
+
+DETAILED = 6
+"""An audit of at most this many claims shows every inequality."""
+
+
+def _ratio_text(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.4g}"
+
+
+def _ratio_data(ratio: float | None) -> float | str | None:
+    return ratio if ratio is None or math.isfinite(ratio) else str(ratio)
+
+
+def _input_text(value: Any) -> str:
+    """In full, so that it can be fed back in; only a long list is cut."""
+    if not isinstance(value, list):
+        return repr(value).removesuffix(".0")
+    entries = [*map(_input_text, value[:12]), *(["..."] if len(value) > 12 else [])]
+    return f"[{', '.join(entries)}]"
+
+
+def _outcome_data(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "statement": outcome.statement,
+        "domain": outcome.domain,
+        "status": outcome.status.value,
+        "ratio": _ratio_data(outcome.ratio),
+        "witness": dict(outcome.witness),
+        "evaluations": outcome.evaluations,
+    }
+
+
+@dataclass(frozen=True)
+class Finding(Documented):
+    """One claim's status, with the outcome of each of its inequalities."""
+
+    id: str
+    source: str
+    kind: str
+    summary: str
+    status: Status
+    outcomes: tuple[Outcome, ...]
+    rests_on: str = ""
+    erratum: int | None = None
+    is_excused: bool = False
+    """Its refutation is a known erratum, and does not fail the audit."""
+
+    @property
+    def tightest(self) -> Outcome:
+        """A refuted inequality if there is one, and otherwise the one with the largest ratio."""
+        return max(self.outcomes, key=lambda o: (o.status == Status.REFUTED, o.rank[1]))
+
+    @property
+    def ratio(self) -> float | None:
+        return self.tightest.ratio
+
+    @property
+    def witness(self) -> dict[str, Any]:
+        return dict(self.tightest.witness)
+
+    @property
+    def slack(self) -> float | None:
+        """The orders of magnitude between the sides of its loosest inequality, where those came closest."""
+        ratios = [outcome.ratio for outcome in self.outcomes if outcome.ratio and 0 < outcome.ratio <= 1]
+        return abs(math.log10(min(ratios))) if ratios else None
+
+    @property
+    def evaluations(self) -> int:
+        return sum(outcome.evaluations for outcome in self.outcomes)
+
+    @property
+    def passed(self) -> bool:
+        return self.status in (Status.PROVED, Status.UNREFUTED) or (
+            self.is_excused and self.status == Status.REFUTED
+        )
+
+    def row(self) -> tuple[str, ...]:
+        slack = "-" if self.slack is None else f"{self.slack:.1f}"
+        return self.id, self.source, self.status, _ratio_text(self.ratio), slack, f"{self.evaluations:,}"
+
+    def blocks(self) -> list[Block]:
+        notes = [f"{self.source}; {self.kind}: {self.summary}."]
+        notes += [f"It also rests on {self.rests_on}."] if self.rests_on else []
+        notes += [f"See erratum {self.erratum} in docs/errata.md."] if self.erratum else []
+        blocks: list[Block] = [Heading(f"{self.id}: {self.status}"), Paragraph(" ".join(notes))]
+        for outcome in self.outcomes:
+            rows = [("inequality", outcome.statement), ("on", outcome.domain), ("status", outcome.status)]
+            if outcome.ratio is not None:
+                rows.append(("left/right", _ratio_text(outcome.ratio)))
+            if outcome.witness and (outcome.ratio is not None or outcome.status == Status.REFUTED):
+                inputs = (f"{name} = {_input_text(value)}" for name, value in outcome.witness.items())
+                rows.append(("at", ", ".join(inputs)))
+            blocks.append(Grid(("", ""), rows))
+        return blocks
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "source": self.source,
+            "kind": self.kind,
+            "summary": self.summary,
+            "status": self.status.value,
+            "ratio": _ratio_data(self.ratio),
+            "witness": self.witness,
+            "slack": self.slack,
+            "evaluations": self.evaluations,
+            "rests_on": self.rests_on or None,
+            "erratum": self.erratum,
+            "checks": [_outcome_data(outcome) for outcome in self.outcomes],
+        }
+
+    def __repr__(self) -> str:
+        return f"<{self.id}: {self.status}, ratio {_ratio_text(self.ratio)}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Documented):
+    """The findings, in the order of the proofs. Index it by a claim's id, or iterate."""
+
+    findings: tuple[Finding, ...]
+    options: Options
+    details: bool = False
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.findings)
+
+    def __len__(self) -> int:
+        return len(self.findings)
+
+    def __getitem__(self, id: str) -> Finding:
+        by_id = {finding.id: finding for finding in self}
+        if id not in by_id:
+            raise unknown("claim", id, by_id)
+        return by_id[id]
+
+    @property
+    def passed(self) -> bool:
+        """Nothing is undecided, and nothing is refuted but known errata."""
+        return all(finding.passed for finding in self)
+
+    def tally(self) -> str:
+        counts = Counter(finding.status for finding in self)
+        listed = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+        excused = [f.id for f in self if f.is_excused and f.status == Status.REFUTED]
+        return listed + (f" (known erratum: {', '.join(excused)})" if excused else "")
+
+    def blocks(self) -> list[Block]:
+        options, detailed = self.options, self.details or len(self) <= DETAILED
+        blocks: list[Block] = [
+            Grid(("claim", "source", "status", "ratio", "slack", "evaluations"), [f.row() for f in self])
+        ]
+        for finding in self:
+            if detailed or finding.status in (Status.REFUTED, Status.UNDECIDED):
+                blocks += finding.blocks()
+        notes = [f"{self.tally()}. Seed {options.seed}, effort {options.effort:g}."]
+        if options.shrink != 1:
+            notes.append(f"Every right side was multiplied by {float(options.shrink):g}.")
+        if any(finding.status == Status.UNREFUTED for finding in self):
+            notes.append("A search that finds no counterexample is not a proof.")
+        if any(finding.id.startswith("sharp.") for finding in self):
+            notes.append("The sharp bound is this project's own theorem, and is not peer reviewed.")
+        if len(self) > DETAILED:
+            notes.append(
+                "Ratio: the largest left/right reached. Slack: the orders of magnitude left unused by the "
+                "claim's loosest inequality. --slack shows where one setting's bound loses its orders."
+            )
+        return [*blocks, Paragraph(" ".join(notes))]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "version": __version__,
+            "seed": self.options.seed,
+            "effort": self.options.effort,
+            "shrink": float(self.options.shrink),
+            "passed": self.passed,
+            "claims": [finding.as_dict() for finding in self],
+        }
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self.tally()}>"

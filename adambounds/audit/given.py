@@ -1,0 +1,155 @@
+"""Families described by hypotheses alone, on which an inequality can be proved.
+
+Each hypothesis brings in one name, in terms of earlier ones, and becomes a substitution by a free
+variable. The prover works on the result, and the search turns the same variables.
+
+==================  ===========================
+``x = formula``     a definition
+``x real``          any real number
+``x >= 0, x > 0``   x = s, with s > 0
+``x >= low``        x = low y, with y >= 1
+``low <= x <= up``  x = low + (up - low)/y
+``low <= x < up``   x = up - (up - low)/y
+==================  ===========================
+
+An end that the substitution only approaches is covered by continuity. Piecewise definitions are not
+continuous, so their conditions are settled beforehand, from the hypotheses as they are written.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from adambounds.audit import knobs
+from adambounds.audit.arena import Arena, rebuilt, renamed
+from adambounds.audit.language import Relation, by_name, define, formula
+from adambounds.audit.numbers import FLOATS, Array
+from adambounds.audit.prover import Prover, is_zero
+from adambounds.theory import descent, paper
+
+THEORY = by_name(paper.definitions(), descent.STEP, descent.DESCENT)
+
+_KNOBS = {
+    "large": knobs.scalar(lambda x: 1 + 1e4 * x**8),
+    "strict": knobs.scalar(lambda x: 1 + 1e-6 + 1e4 * x**8),
+    "positive": knobs.magnitude(1e-6, 1e6),
+    "real": knobs.signed(1e-3, 1e3),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Given(Arena):
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Of each free variable."""
+    ranges: Mapping[str, sp.Set] = field(default_factory=dict)
+    """Of each name whose hypothesis has numbers for ends."""
+    multiplied: tuple[sp.Expr, ...] = ()
+    """The lower bounds that ``x = low y`` takes to be nonnegative."""
+
+    def witness(self, inputs: Mapping[str, Array]) -> dict[str, Any]:
+        scope, names = self.scope(FLOATS, inputs), (name.removesuffix("'s slack") for name in self.knobs)
+        pinned = (name for name, known in self.ranges.items() if known.is_FiniteSet)
+        with np.errstate(all="ignore"):
+            return {name: scope[name].item() for name in (*pinned, *names)}
+
+    def proves(self, relation: Relation) -> bool:
+        """Whether the relation is decided for all inputs that meet the hypotheses."""
+        variables = {name: sp.Symbol(name, positive=True) for name in self.kinds}
+        large = [variables[name] for name, kind in self.kinds.items() if kind in ("large", "strict")]
+        real = [variables[name] for name, kind in self.kinds.items() if kind == "real"]
+
+        @cache
+        def value(name: str) -> sp.Expr:
+            return variables[name] if name in variables else resolved(self.definitions[name])
+
+        def resolved(part: sp.Expr) -> sp.Expr:
+            return renamed(self._settled(part), value)
+
+        margin = resolved(relation.right) - resolved(relation.left)
+        real = [x for x in real if margin.has(x)]
+        signs = product(*([x, -x] for x in real))
+        cases = [rebuilt(margin, dict(zip(real, choice, strict=True))) for choice in signs]
+        try:
+            if not all(Prover(large).nonnegative(resolved(low)) for low in self.multiplied):
+                return False
+            return all(is_zero(x) if relation.is_identity else Prover(large).nonnegative(x) for x in cases)
+        except NotImplementedError:
+            return False
+
+    def _settled(self, part: sp.Expr) -> sp.Expr:
+        """Drop the pieces that the hypotheses exclude. Those left keep no condition that could mislead."""
+        if not part.has(sp.Piecewise):
+            return part
+        if not isinstance(part, sp.Piecewise):
+            return rebuilt(part, {inner: self._settled(inner) for inner in part.args})
+        pieces = []
+        for value, condition in part.args:
+            truth = condition.xreplace({test: self._truth(test) for test in condition.atoms(sp.Rel)})
+            if truth != sp.false:
+                pieces.append((self._settled(value), truth if truth == sp.true else _opaque(truth)))
+            if truth == sp.true:
+                break
+        return sp.Piecewise(*pieces)
+
+    def _truth(self, test: sp.Rel) -> Any:
+        known, level = self.ranges.get(str(test.lhs)), test.rhs
+        if known is None or not level.is_number:
+            return test
+        signs = {-1: known.inf < level, 0: known.contains(level), 1: known.sup > level}
+        answers = {test.func(sign, 0) for sign, possible in signs.items() if possible}
+        return answers.pop() if len(answers) == 1 else test
+
+
+def _opaque(condition: Any) -> Any:
+    return sp.Function(f"whether {condition}")(0) > 0
+
+
+def given(*hypotheses: str, theory: Mapping[str, sp.Expr] = THEORY, **extra: str | sp.Expr) -> Given:
+    """All inputs that meet the hypotheses. Other names keep the paper's definitions, or ``extra``'s.
+
+    >>> family = given("X >= 2", "0 <= r <= sqrt(X)")
+    >>> [family.proves(link) for link in family.read("1 + r^2 <= X^2 <= 2*X")]
+    [True, False]
+    """
+    definitions, kinds, ranges, multiplied = {**theory, **define(**extra)}, {}, {}, []
+    listed = [part.strip() for text in hypotheses for part in text.split(";")]
+    for text in listed:
+        match [piece.strip() for piece in re.split(r"([<>=]+|\breal$)", text)]:
+            case [name, "=", body]:
+                definitions[name] = formula(body)
+                if definitions[name].is_number:
+                    ranges[name] = sp.FiniteSet(definitions[name])
+            case [name, "real", ""]:
+                kinds[name] = "real"
+            case [name, ">" | ">=" as sign, body]:
+                low, slack = formula(body), f"{name}'s slack"
+                if low.is_number:
+                    ranges[name] = sp.Interval(low, sp.oo, sign == ">")
+                if low == 0:
+                    kinds[name] = "positive"
+                else:
+                    kinds[slack], definitions[name] = _kind(sign), low * sp.Symbol(slack)
+                    multiplied.append(low)
+            case [first, lower, name, upper, last]:
+                low, up, slack = formula(first), formula(last), f"{name}'s slack"
+                near, far, sign = (low, up, lower) if upper == "<" else (up, low, upper)
+                kinds[slack], definitions[name] = _kind(sign), far + (near - far) / sp.Symbol(slack)
+                if low.is_number and up.is_number:
+                    ranges[name] = sp.Interval(low, up, lower == "<", upper == "<")
+            case _:
+                raise ValueError(f"not a hypothesis: {text}")
+    free = {name: _KNOBS[kind] for name, kind in kinds.items()}
+    about = ", ".join(listed) or "no inputs"
+    return Given(about, free, definitions, kinds=kinds, ranges=ranges, multiplied=tuple(multiplied))
+
+
+def _kind(sign: str) -> str:
+    return "large" if "=" in sign else "strict"

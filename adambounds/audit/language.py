@@ -1,0 +1,90 @@
+"""The language of claims: inequalities as text, over named quantities and a few operators."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import sympy as sp
+
+from adambounds.errors import refuse
+from adambounds.problems.formula import parse
+
+OPERATORS = {
+    "total": "total(x): the sum over coordinates",
+    "largest": "largest(x): the maximum over coordinates",
+    "running": "running(x): the sum over the steps so far",
+    "highest": "highest(x): the maximum over the steps so far",
+    "discounted": "discounted(x, c): the sum over steps j <= t of c^(t - j) x_j",
+    "previous": "previous(x): the value one step earlier, and 0 at the first",
+    "final": "final(x): the value at the last step",
+    "mean": "mean(x): the expectation given the past",
+    "taken": "taken(x): the value for the sample that the path takes",
+    "expect": "expect(x): the expectation over all paths",
+    "worst": "worst(x): the maximum over all paths and steps",
+    "above": "above(x, y): 1 if x > y, and otherwise 0",
+}
+
+
+def _operator(name: str) -> Callable[..., sp.Expr]:
+    def call(*arguments: sp.Expr) -> sp.Expr:
+        if len(arguments) != 1 + (name in ("discounted", "above")):
+            raise TypeError
+        return sp.Function(name)(*arguments)
+
+    return call
+
+
+FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
+    **{name: _operator(name) for name in OPERATORS},
+    "norm": lambda x: sp.sqrt(sp.Function("total")(x**2)),
+    "abs": lambda x: sp.Abs(x, evaluate=False),
+    "floor": lambda x: sp.floor(x, evaluate=False),
+}
+
+
+class Relation(NamedTuple):
+    """left <= right, or left = right."""
+
+    text: str
+    left: sp.Expr
+    right: sp.Expr
+    is_identity: bool
+
+
+def any_name(name: str) -> sp.Expr | None:
+    return None if name in ("e", "pi") else sp.Symbol(name)
+
+
+@cache
+def formula(text: str) -> sp.Expr:
+    return parse(text, any_name, FUNCTIONS)
+
+
+def define(**formulas: str | sp.Expr) -> dict[str, sp.Expr]:
+    return {name: formula(body) if isinstance(body, str) else body for name, body in formulas.items()}
+
+
+def by_name(*definitions: Mapping[sp.Symbol, sp.Expr]) -> dict[str, sp.Expr]:
+    """The theory's definitions, keyed by name; later ones win."""
+    return {symbol.name: sp.sympify(body) for chain in definitions for symbol, body in chain.items()}
+
+
+def relations(text: str, read: Callable[[str], sp.Expr]) -> list[Relation]:
+    """The links of a chain such as ``a <= b <= c``; ``read`` turns one side into sympy.
+
+    >>> [link.text for link in relations("0 <= Delta <= 2*lam", formula)]
+    ['0 <= Delta', 'Delta <= 2*lam']
+    """
+    pieces = [piece.strip() for piece in re.split("([<>=!]+)", text.replace("≤", "<=").replace("≥", ">="))]
+    sides, signs = pieces[::2], pieces[1::2]
+    if not 1 <= len(signs) <= 8 or set(signs) - {"<=", ">=", "=="}:
+        raise refuse("inequality", text, "must join two to nine formulas by <=, >= or ==")
+    links = []
+    for (first, second), sign in zip(pairwise(sides), signs, strict=True):
+        left, right = (second, first) if sign == ">=" else (first, second)
+        links.append(Relation(f"{first} {sign} {second}", read(left), read(right), sign == "=="))
+    return links

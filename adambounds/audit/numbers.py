@@ -1,0 +1,160 @@
+"""The two kinds of array in which a statement is evaluated: floats to search, balls to decide.
+
+Floats carry a first-order estimate of their rounding error. Without it a search climbs straight into
+cancellation, and reports the noise that it finds there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from adambounds.arithmetic.exact import exact
+from adambounds.problems import backends
+
+Array = NDArray[Any]
+
+ROUNDING = 2e-15
+"""The relative error charged to every input. No result is taken to be more accurate than that."""
+
+
+class Rough(NamedTuple):
+    value: Any
+    error: Any
+
+
+class Floats:
+    where = staticmethod(np.where)
+    sqrt = staticmethod(np.sqrt)
+    maximum = staticmethod(np.maximum)
+
+    def number(self, value: Any) -> Array:
+        """An input, as a bare array."""
+        if isinstance(value, Fraction):
+            value = backends.to_float(value)
+        return np.atleast_1d(np.asarray(value, float))
+
+    def lift(self, bare: Array) -> Rough:
+        return Rough(bare, ROUNDING * np.abs(bare))
+
+    def bare(self, x: Rough) -> Array:
+        return x.value
+
+    def add(self, x: Rough, y: Rough) -> Rough:
+        return Rough(x.value + y.value, x.error + y.error)
+
+    def multiply(self, x: Rough, y: Rough) -> Rough:
+        return Rough(x.value * y.value, x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value))
+
+    def raise_to(self, x: Rough, exponent: Fraction) -> Rough:
+        power = float(exponent)
+        return self._through(lambda base: base**power, x)
+
+    def power(self, x: Rough, y: Rough) -> Rough:
+        value = x.value**y.value
+        moved = np.abs((x.value + x.error) ** y.value - value)
+        return Rough(value, moved + np.abs(value) * (ROUNDING + np.abs(np.log(x.value + 1e-300)) * y.error))
+
+    def apply(self, name: str, x: Rough) -> Rough:
+        if name == "Abs":
+            return Rough(np.abs(x.value), x.error)
+        return self._through(getattr(np, name), x)
+
+    def _through(self, function: Callable[[Array], Array], x: Rough) -> Rough:
+        value = function(x.value)
+        return Rough(value, np.abs(function(x.value + x.error) - value) + ROUNDING * np.abs(value))
+
+    def larger(self, x: Rough, y: Rough) -> Rough:
+        value = np.maximum(x.value, y.value)
+        return Rough(value, np.maximum(x.value + x.error, y.value + y.error) - value)
+
+    def is_positive(self, x: Rough) -> Rough:
+        return Rough(np.heaviside(x.value, 0), 1.0 * (np.abs(x.value) < x.error) * (x.value != 0))
+
+    def sign(self, x: Rough) -> Array:
+        return np.sign(x.value)
+
+    def choose(self, condition: Array, yes: Rough, no: Rough) -> Rough:
+        return Rough(np.where(condition, yes.value, no.value), np.where(condition, yes.error, no.error))
+
+    def linear(self, operation: Callable[[Array], Array], x: Rough) -> Rough:
+        """``operation`` must be monotone in every entry: a sum, a selection, a running maximum."""
+        return Rough(operation(x.value), operation(x.error))
+
+    def running_maximum(self, x: Rough, axis: int) -> Rough:
+        value = np.maximum.accumulate(x.value, axis)
+        return Rough(value, np.maximum.accumulate(x.value + x.error, axis) - value)
+
+
+def _ball(value: Any) -> arb:
+    return value if isinstance(value, arb) else exact(value).ball()
+
+
+def _ball_power(base: arb, exponent: arb) -> arb:
+    """Arb gives NaN for a power of a ball around 0."""
+    if base.is_exact() or not base.contains(0) or not exponent > 0:
+        return base**exponent
+    reach = base.abs_upper() ** exponent
+    return reach.union(-reach if exponent.is_integer() else arb(0))
+
+
+def _ball_is_positive(x: arb) -> arb:
+    return arb(1) if x > 0 else arb(0) if x <= 0 else arb(0).union(arb(1))
+
+
+def _ball_sign(x: arb) -> float:
+    return 1.0 if x > 0 else -1.0 if x < 0 else 0.0 if x.is_zero() else np.nan
+
+
+_each_sign: Any = np.frompyfunc(_ball_sign, 1, 1)
+_each_ball: Any = np.frompyfunc(_ball, 1, 1)
+_each_power: Any = np.frompyfunc(_ball_power, 2, 1)
+_each_larger = np.frompyfunc(arb.max, 2, 1)
+
+
+class Balls:
+    """Object arrays of Arb balls. A float input means the decimal that it prints as."""
+
+    where = staticmethod(np.where)
+    add = staticmethod(np.add)
+    multiply = staticmethod(np.multiply)
+    power = staticmethod(_each_power)
+    larger = maximum = staticmethod(_each_larger)
+    is_positive = staticmethod(np.frompyfunc(_ball_is_positive, 1, 1))
+    choose = staticmethod(np.where)
+
+    def number(self, value: Any) -> Array:
+        return _each_ball(np.atleast_1d(np.asarray(value, object)))
+
+    def lift(self, bare: Array) -> Array:
+        return bare
+
+    bare = lift
+
+    def sqrt(self, x: Array) -> Array:
+        return self.raise_to(x, Fraction(1, 2))
+
+    def raise_to(self, x: Array, exponent: Fraction) -> Array:
+        return x * x if exponent == 2 else _each_power(x, self.number(exponent))
+
+    def apply(self, name: str, x: Array) -> Array:
+        function: Any = getattr(arb, {"Abs": "__abs__", "sign": "sgn"}.get(name, name))
+        return np.vectorize(function, [object])(x)
+
+    def sign(self, x: Array) -> Array:
+        """NaN where the ball does not decide it."""
+        return _each_sign(x).astype(float)
+
+    def linear(self, operation: Callable[[Array], Array], x: Array) -> Array:
+        return operation(x)
+
+    def running_maximum(self, x: Array, axis: int) -> Array:
+        return _each_larger.accumulate(x, axis)
+
+
+FLOATS, BALLS = Floats(), Balls()

@@ -1,0 +1,104 @@
+"""A user's recorded gradients, as a family with one member."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adambounds.arithmetic.exact import Numeral, integer, positive
+from adambounds.audit.arena import Arena
+from adambounds.audit.arenas.runs import QUANTITIES, clock
+from adambounds.audit.check import Options, Outcome, Status, Verdict, confirm, ratios, shrunk
+from adambounds.audit.language import Relation
+from adambounds.audit.numbers import FLOATS, Array
+from adambounds.audit.scope import COORDINATE, STEP
+from adambounds.errors import refuse
+from adambounds.problems.backends import rational
+from adambounds.problems.data.table import read_table
+from adambounds.setting import read_parameters
+
+MAX_STEPS, MAX_ENTRIES = 10**5, 10**6
+
+
+@dataclass(frozen=True, eq=False)
+class Recording(Arena):
+    @cached_property
+    def states(self) -> dict[str, Array]:
+        """The recursion in floats, which every inequality shares."""
+        scope = self.scope(FLOATS, {})
+        return {name: scope[name] for name in ("theta", "m_prev", "v_prev")}
+
+    def check(self, relation: Relation, options: Options) -> Outcome:
+        """Floats scan every step. Balls take over up to the first that is violated or out of range."""
+        relation, steps = shrunk(relation, options.shrink), self.sizes[STEP]
+        with np.errstate(all="ignore"):
+            scope = self.scope(FLOATS, self.states)
+            found = ratios(relation, scope)
+            finite = np.isfinite(sum(sum(scope.value(side)) for side in (relation.left, relation.right)))
+        by_step = np.broadcast_to(np.where(finite, found, np.inf), (steps, self.sizes[COORDINATE], 1))
+        by_step = np.fmax.reduce(by_step[..., 0], 1, initial=-np.inf)
+        step = int(by_step.argmax()) + 1
+        known = np.isfinite(by_step[step - 1]) and not relation.is_identity
+        verdict = Verdict(Status.UNREFUTED, float(by_step[step - 1]) if known else None)
+        if by_step[step - 1] > 1:
+            first = steps if "final" in relation.text else int((by_step > 1).argmax()) + 1
+            verdict = confirm(relation, self._prefix(first), {})
+            if verdict.status != Status.REFUTED and first < steps:
+                verdict = confirm(relation, self, {})
+            else:
+                step = first
+        return Outcome(relation.text, self.about, verdict.status, verdict.ratio, {"t": step}, steps)
+
+    def _prefix(self, steps: int) -> Arena:
+        fixed = {**self.fixed, "g": self.fixed["g"][:steps], "t": clock(steps)}
+        return replace(self, fixed=fixed, sizes={**self.sizes, STEP: steps})
+
+
+def _load(path: Path) -> Any:
+    if path.suffix.lower() != ".npy":
+        return read_table(path).numbers()
+    try:
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        raise refuse("gradients", path, "must be a readable .npy file of numbers") from None
+
+
+def _table(gradients: Any) -> Array:
+    is_file = isinstance(gradients, str | PathLike)
+    label = gradients if is_file else "an array"
+    given = _load(Path(gradients)) if is_file else gradients
+    try:
+        table = np.asarray(given)
+    except ValueError:
+        raise refuse("gradients", label, "must have equally long rows") from None
+    if table.dtype.kind not in "fiu" or table.ndim not in (1, 2) or not table.size:
+        raise refuse("gradients", label, "must be real numbers, a row a step and a column a coordinate")
+    if len(table) > MAX_STEPS or table.size > MAX_ENTRIES:
+        raise refuse("gradients", label, f"must have at most {MAX_STEPS:,} rows and {MAX_ENTRIES:,} entries")
+    if not np.isfinite(table).all():
+        raise refuse("gradients", label, "must be finite")
+    return table.astype(float).reshape(len(table), -1, 1)
+
+
+def recording(gradients: Any, alpha_bar: Numeral | None, **parameters: Numeral) -> Recording:
+    """From an array, or a CSV or .npy file. T defaults to one more than the steps, and at least 10."""
+    table, values = _table(gradients), read_parameters(parameters)
+    steps, d, _ = table.shape
+    least = max(10, steps + 1)
+    T = integer(values.get("T", least), "T", least, 10**12)
+    values["alpha_bar"] = positive(1 if alpha_bar is None else alpha_bar, "alpha_bar")
+    names = ("alpha_bar", "beta1", "eps", "v_init")
+    listed = ", ".join(f"{name} = {values[name]}" for name in names)
+    fixed = {name: rational(values[name], name) for name in names}
+    return Recording(
+        f"{steps} recorded gradients, T = {T}, d = {d}, {listed}",
+        {},
+        QUANTITIES,
+        {**fixed, "T": T, "d": d, "start": 0, "t": clock(steps), "g": table},
+        {STEP: steps, COORDINATE: d},
+    )

@@ -1,0 +1,177 @@
+"""Evaluating formulas over whole batches of inputs, in floats or in balls.
+
+Every array has up to five axes, counted from the right so that numpy broadcasts the missing ones:
+the path through a tree, the oracle's branch at one step, the step, the coordinate, the candidate.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy as sp
+
+from adambounds.audit.numbers import Array
+
+PATH, BRANCH, STEP, COORDINATE = -5, -4, -3, -2
+
+Definition: TypeAlias = sp.Expr | Callable[["Scope"], Mapping[str, Array]]
+"""A formula, or code that works out several bare arrays at once, as a recursion must."""
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS |= {"==": operator.eq, "!=": operator.ne}
+_WEIGHTS = {"mean": ("weight", BRANCH), "taken": ("choice", BRANCH), "expect": ("chance", PATH)}
+
+
+class UndecidedBranch(ArithmeticError):
+    """The inputs do not settle a condition of a piecewise definition."""
+
+
+def along(axis: int, values: Any) -> Array:
+    """``values`` laid out along one axis."""
+    return np.reshape(values, (-1,) + (1,) * (-axis - 1))
+
+
+class Scope:
+    """Values of formulas at given inputs. Each subexpression is worked out once."""
+
+    def __init__(
+        self,
+        numbers: Any,
+        inputs: Mapping[str, Any],
+        definitions: Mapping[str, Definition],
+        sizes: Mapping[int, int],
+    ) -> None:
+        self.numbers, self.inputs, self.definitions, self.sizes = numbers, inputs, definitions, sizes
+        self._named: dict[str, Any] = {}
+        self._known: dict[sp.Expr, Any] = {}
+
+    def __getitem__(self, name: str) -> Array:
+        """A named quantity as a bare array."""
+        return self.numbers.bare(self.named(name))
+
+    def named(self, name: str) -> Any:
+        if name not in self._named:
+            if name in self.inputs:
+                self._named[name] = self._constant(self.inputs[name])
+            elif isinstance(definition := self.definitions[name], sp.Basic):
+                self._named[name] = self.value(definition)
+            else:
+                self._named |= {key: self.numbers.lift(bare) for key, bare in definition(self).items()}
+        return self._named[name]
+
+    def value(self, formula: sp.Expr) -> Any:
+        if formula.is_Symbol:
+            return self.named(formula.name)
+        if (found := self._known.get(formula)) is None:
+            found = self._known[formula] = self._work_out(formula)
+        return found
+
+    def _constant(self, value: Any) -> Any:
+        return self.numbers.lift(self.numbers.number(value))
+
+    def _negated(self, x: Any) -> Any:
+        return self.numbers.multiply(self.value(sp.S.NegativeOne), x)
+
+    def _work_out(self, formula: sp.Expr) -> Any:
+        numbers, name = self.numbers, type(formula).__name__
+        if formula.is_Rational:
+            return self._constant(Fraction(formula.p, formula.q))
+        if formula.is_Pow and formula.exp.is_Rational:
+            return numbers.raise_to(self.value(formula.base), Fraction(formula.exp.p, formula.exp.q))
+        if name == "Piecewise":
+            return self._piecewise(formula.args)
+        parts = [self.value(part) for part in formula.args]
+        match name:
+            case "Add":
+                return reduce(numbers.add, parts)
+            case "Mul":
+                return reduce(numbers.multiply, parts)
+            case "Pow":
+                return numbers.power(*parts)
+            case "Max":
+                return reduce(numbers.larger, parts)
+            case "Min":
+                return self._negated(reduce(numbers.larger, map(self._negated, parts)))
+            case "Exp1":
+                return numbers.apply("exp", self.value(sp.S.One))
+            case "Pi":
+                return numbers.apply("acos", self.value(sp.S.NegativeOne))
+            case "above":
+                return numbers.is_positive(numbers.add(parts[0], self._negated(parts[1])))
+            case "total":
+                return self._sum(parts[0], COORDINATE)
+            case "mean" | "taken" | "expect":
+                weight, axis = _WEIGHTS[name]
+                return self._sum(numbers.multiply(self.named(weight), parts[0]), axis)
+            case "largest":
+                return self._maximum(parts[0], COORDINATE)
+            case "worst":
+                return self._maximum(self._maximum(parts[0], STEP), PATH)
+            case "previous":
+                return self._delayed(parts[0], 1)
+            case "running":
+                return numbers.linear(lambda x: x.cumsum(STEP), self._spread(parts[0], STEP))
+            case "highest":
+                return numbers.running_maximum(self._spread(parts[0], STEP), STEP)
+            case "final":
+                return self._entry(self._spread(parts[0], STEP), STEP, -1)
+            case "discounted":
+                return self._discounted(*parts)
+        return numbers.apply(name, *parts)
+
+    def _spread(self, x: Any, axis: int) -> Any:
+        """``x`` at the full length of ``axis``."""
+        shape = (self.sizes.get(axis, 1),) + (1,) * (-axis - 1)
+        have = self.numbers.bare(x).shape
+        if len(have) >= -axis and have[axis] >= shape[0]:
+            return x
+        return self.numbers.linear(lambda a: np.broadcast_to(a, np.broadcast_shapes(a.shape, shape)), x)
+
+    def _sum(self, x: Any, axis: int) -> Any:
+        return self.numbers.linear(lambda a: a.sum(axis, keepdims=True), self._spread(x, axis))
+
+    def _entry(self, x: Any, axis: int, index: int) -> Any:
+        return self.numbers.linear(lambda a: a.take([index], axis), x)
+
+    def _maximum(self, x: Any, axis: int) -> Any:
+        return self._entry(self.numbers.running_maximum(self._spread(x, axis), axis), axis, -1)
+
+    def _delayed(self, x: Any, steps: int) -> Any:
+        def shift(a: Array) -> Array:
+            return np.concatenate([0 * a[..., :steps, :, :], a[..., :-steps, :, :]], STEP)
+
+        return self.numbers.linear(shift, self._spread(x, STEP))
+
+    def _discounted(self, x: Any, factor: Any) -> Any:
+        """By doubling: after each round, every step has summed twice as far back."""
+        numbers, reach = self.numbers, 1
+        while reach < self.sizes.get(STEP, 1):
+            x = numbers.add(x, numbers.multiply(factor, self._delayed(x, reach)))
+            factor, reach = numbers.multiply(factor, factor), 2 * reach
+        return x
+
+    def _piecewise(self, pieces: tuple[Any, ...]) -> Any:
+        (formula, condition), rest = pieces[0], pieces[1:]
+        holds = self._truth(condition)
+        if holds.all():
+            return self.value(formula)
+        if not holds.any():
+            return self._piecewise(rest)
+        return self.numbers.choose(holds, self.value(formula), self._piecewise(rest))
+
+    def _truth(self, condition: Any) -> Array:
+        if condition in (sp.true, sp.false):
+            return np.array([bool(condition)])
+        if isinstance(condition, sp.And | sp.Or):
+            join = np.logical_and if isinstance(condition, sp.And) else np.logical_or
+            return reduce(join, map(self._truth, condition.args))
+        difference = self.numbers.add(self.value(condition.lhs), self._negated(self.value(condition.rhs)))
+        sign = self.numbers.sign(difference)
+        if np.isnan(sign).all():
+            raise UndecidedBranch(str(condition))
+        return _COMPARISONS[condition.rel_op](sign, 0)
