@@ -4,6 +4,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.cli.witness import respond
 from adambounds.errors import refuse, unknown
 from adambounds.simulation.lower import lower_confidence, lower_expectation
@@ -38,9 +39,13 @@ def command(
     seed: Annotated[Number, Parameter(help="For confidence, or a witness. [default: 0]")] = None,
     parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
+    plot: PlotFile = None,
 ) -> int:
+    draw = plotter(plot)
     flags = {"alpha_bar": alpha_bar, "lr": lr, "effort": effort, "runs": runs, "seed": seed}
     given = {name: value for name, value in flags.items() if value is not None}
+    if witness and plot:
+        raise refuse("plot", plot, "does not apply to --witness; use table --witness")
     if witness:
         return respond(bound, parameters, given, format)
     bound = "confidence" if bound is None else bound
@@ -53,5 +58,6 @@ def command(
         raise refuse(name, given[name], f"does not apply to the {bound} bound; for your class, add --witness")
     with progress_bar("steps") as progress:
         result = _EXPERIMENTS[bound](**given, progress=progress)
+    draw(result)
     emit(result, format)
     return 0

@@ -1,8 +1,9 @@
 """The ``--plot FILE`` flag."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -13,13 +14,13 @@ PlotFile = Annotated[
 ]
 
 
-def plotter(path: Path | None) -> Callable[[Any], None]:
+def plotter(path: Path | None) -> Callable[..., None]:
     """What saves a result's pictures. Ask for it first: it refuses now what would fail after the work.
 
     Call it before printing, so that a closed pipe does not lose the file.
     """
     if path is None:
-        return lambda result: None
+        return lambda result, **options: None
     from adambounds.report.plots.gallery import checked_format, library, save_plot
 
     checked_format(path)
@@ -27,4 +28,4 @@ def plotter(path: Path | None) -> Callable[[Any], None]:
         library()
     except ModuleNotFoundError as error:
         raise refuse("plot", path, str(error)) from None
-    return lambda result: save_plot(result, path)
+    return partial(save_plot, path=path)

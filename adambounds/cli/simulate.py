@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.files import write_atomically
 from adambounds.problems.catalogue import CATALOGUE
 from adambounds.problems.hard import HARD
@@ -15,6 +16,7 @@ from adambounds.simulation.simulate import ALGORITHM, simulate
 
 _OBJECTIVE = f"A formula in x or in x1..xd, or one of: {', '.join([*CATALOGUE, *HARD.values()])}."
 _NOISE = f"Repeat to add laws: none, {', '.join(law.usage() for law in LAWS.values())}."
+_PATHS, _MAX_DRAWN_D = 10, 1000
 
 
 def command(
@@ -36,8 +38,10 @@ def command(
     save: Annotated[Path | None, Parameter(help="Write each run's statistics to this CSV file.")] = None,
     parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
+    plot: PlotFile = None,
 ) -> int:
     """Any constants that you give (L0, C, gap, ...) replace the proved ones, and are tested."""
+    draw = plotter(plot)
     constants = parameters.given(file)
     algorithm = {name: constants.pop(name, None) for name in ALGORITHM}
     instance = Instance(objective, noise, constants.pop("d", None), start, f_star=f_star)
@@ -50,11 +54,13 @@ def command(
             seed=seed or 0,
             claimed_bound=claimed_bound,
             constants=constants if constants.keys() - {"source"} else None,
+            keep=_PATHS if plot and instance.d <= _MAX_DRAWN_D else 0,
             bits=bits,
             workers=workers,
             progress=progress,
             **algorithm,
         )
+    draw(result)
     emit(result, format)
     if save:
         write_atomically(save, _csv(result))

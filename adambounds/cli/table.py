@@ -1,9 +1,11 @@
 import sys
-from typing import Annotated
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.bounds.tables import table
+from adambounds.bounds.tables import Table, table
 from adambounds.cli.common import (
     NO_PARAMETERS,
     PLAIN_QUESTION,
@@ -16,10 +18,33 @@ from adambounds.cli.common import (
     progress_bar,
 )
 from adambounds.cli.plotting import PlotFile, plotter
-from adambounds.errors import refuse
+from adambounds.document import Progress
+from adambounds.errors import InputError, refuse
 
 MAX_TEXT_CELLS = 200_000
 _VARY = "NAME=X,Y,Z or the log range NAME=FIRST:LAST:COUNT. Repeat it for a grid; the last runs fastest."
+
+
+@Parameter(
+    name="*", group="Picture (experiments run at up to 8 points with T d <= 1e7, at the sharp stepsize)"
+)
+@dataclass(frozen=True, kw_only=True)
+class Picture:
+    plot: PlotFile = None
+    witness: Annotated[bool, Parameter(help="Draw the level that a hard instance in the class reaches.")] = (
+        False
+    )
+    simulate: Annotated[
+        str | None,
+        Parameter(
+            help="Draw the quantile on this objective.", metavar="OBJECTIVE", allow_leading_hyphen=True
+        ),
+    ] = None
+    noise: Annotated[list[str] | None, Parameter(help="Its noise, such as gaussian:1. Repeat to add.")] = None
+    start: Annotated[Number, Parameter(help="Its starting point. [default: 1]")] = None
+
+
+NO_PICTURE = Picture()
 
 
 def command(
@@ -31,9 +56,13 @@ def command(
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
     format: FormatFlag = "text",
-    plot: PlotFile = None,
+    picture: Picture = NO_PICTURE,
 ) -> int:
-    draw = plotter(plot)
+    draw = plotter(picture.plot)
+    if picture != NO_PICTURE and not picture.plot:
+        raise InputError("--witness, --simulate, --noise and --start add to a picture: give --plot FILE")
+    if (picture.noise or picture.start) and not picture.simulate:
+        raise InputError("--noise and --start describe a simulation: give --simulate OBJECTIVE")
     with progress_bar("table") as progress:
         cells = table(
             parameters.given(file), vary=_axes(vary), target=target, progress=progress, **vars(question)
@@ -42,14 +71,26 @@ def command(
             raise refuse(
                 "format", format, f"holds at most {MAX_TEXT_CELLS:,} cells, not {len(cells):,}: use csv"
             )
-        if plot:
+        if picture.plot:
             from adambounds.report.plots.curves import remembered
 
-            draw(cells := remembered(cells))
+            cells = remembered(cells)
+            draw(cells, measured=_measured(cells, picture, progress))
         emit(cells, format)
     if format == "csv":  # a CSV file has no place for a caption
         print(*cells.caption(), sep="\n", file=sys.stderr)
     return 0
+
+
+def _measured(cells: Table, picture: Picture, progress: Progress) -> list[Any]:
+    if not (picture.witness or picture.simulate):
+        return []
+    from adambounds.problems.instance import Instance
+    from adambounds.report.plots.experiments import experiments
+
+    objective = picture.simulate
+    instance = partial(Instance, objective, picture.noise, start=picture.start) if objective else None
+    return list(experiments(cells, witnesses=picture.witness, instance=instance, progress=progress))
 
 
 def _axes(flags: list[str]) -> dict[str, str]:

@@ -20,6 +20,7 @@ from adambounds.report.plots.powers import fold, log10, logs, mark_powers
 
 MAX_POINTS = 20_000
 _MARKED = 40  # the most points on a curve that get a marker each
+_NAMES = {"T": "steps T", "delta": "failure probability delta", "p": "exponent p", "d": "dimension d"}
 _DASHES = {"paper": "--", "sharp": "-"}
 
 
@@ -42,6 +43,9 @@ def remembered(table: Table) -> Remembered:
     if (curves := points // len(table.axes[_across(table)])) > len(style.PALETTE):
         condition = f"a picture holds at most {len(style.PALETTE)}: the longest axis runs across"
         raise refuse("vary", f"{curves:,} curves for each theorem", condition)
+    values = list(table.axes[_across(table)])
+    if not _is_logarithmic(values) and not -1e300 < float(min(values)) <= float(max(values)) < 1e300:
+        raise refuse("vary", _across(table), "must be all above 0, or all within 1e300 of it, to be drawn")
     return table if isinstance(table, Remembered) else Remembered(**vars(table))
 
 
@@ -108,10 +112,10 @@ def _curves(table: Table, ax: Axes, value: Callable[[Cell], Any]) -> Callable[[E
 
 def _finish(table: Table, ax: Axes, title: str, y: str) -> None:
     fold(ax)
-    *_, constants = table.caption()
-    unnamed = len(table) > len(table.axes[_across(table)]) * len(table.theorems) and "sharp" in table.theorems
+    across, (*_, constants) = _across(table), table.caption()
+    unnamed = len(table) > len(table.axes[across]) * len(table.theorems) and "sharp" in table.theorems
     note = constants.replace(" = ", "\xa0=\xa0") + " The sharp bound is not peer reviewed." * unnamed
-    style.frame(ax, title, note, _across(table), y)
+    style.frame(ax, title, note, _NAMES.get(across, across), y)
 
 
 def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exact, Any]]]:
@@ -119,7 +123,7 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
     across, groups = _across(table), defaultdict(list)
     for found in measured if isinstance(measured, Iterable) else [measured]:
         if hasattr(found, "trap"):
-            label, values = "witness (lower confidence limit)", found.setting.values | {"lr": found.lr}
+            label, values = style.WITNESS, found.setting.values | {"lr": found.lr}
         elif hasattr(found, "stationarity"):
             instance = found.instance
             described = ", ".join(style.cut(text, 24) for text in list(instance.describe().values())[:2])
@@ -131,7 +135,7 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
         if table.request.target or table.request.criterion != "probability":
             raise refuse("measured", label, "can stand only beside bounds in probability")
         values = {"lr": found.alpha_bar / math.sqrt(values["T"]), **values, "alpha_bar": found.alpha_bar}
-        for name in table.fixed.keys() & values.keys() - set(table.request.tune):
+        for name in sorted(table.fixed.keys() & values.keys() - {*table.axes, *table.request.tune}):
             if values[name] != table.fixed[name]:
                 wanted = f"must have {name} = {table.fixed[name]}, as in the table"
                 raise refuse("measured", f"{name} = {values[name]}", wanted)

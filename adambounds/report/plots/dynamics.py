@@ -48,8 +48,7 @@ def paths(runs: Runs, ax: Axes) -> None:
     ax.set_xscale("log")
     name = "θ" if runs.instance.d == 1 else "first coordinate"
     y = f"({name} - start) / alpha_bar" if runs.adam.is_carried else f"{name} at step t"
-    inputs = runs.instance.describe() | {"T": runs.T, "alpha_bar": runs.alpha_bar}
-    style.frame(ax, "Where the runs go", style.listed(inputs), "step t", y)
+    style.frame(ax, "Where the runs go", style.described(runs), "step t", y)
 
 
 def plateau(limit: ConfidenceLimit, ax: Axes) -> None:

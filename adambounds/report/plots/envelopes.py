@@ -26,6 +26,8 @@ def envelope(fit: Fit, ax: Axes) -> None:
     ax.plot(x, y * fit.inflation, color=style.RED, label=f"calibrated: {fit.inflation:.3g} times that")
     ax.set_xscale("log", nonpositive="mask")
     ax.set_yscale("log", nonpositive="mask")
+    low, high = ax.get_ylim()
+    ax.set_ylim(low / 1.5, high * 1.5)  # or a constant curvature would show only its rounding errors
     title = "A fitted envelope: an estimate, not a proof"
     style.frame(ax, title, style.listed(fit.problem.describe()), "gradient norm", "norm of the Hessian")
 
@@ -37,4 +39,5 @@ def profile(fit: Fit, ax: Axes) -> None:
     chosen = fit.envelope
     ax.plot(float(chosen.p), chosen.slack, "o", color=style.RED, label=f"chosen: p = {chosen.p}")
     ax.axvspan(1, max(exponents), color="0.93", zorder=0, label="gives no L0 and Lp")
+    ax.set_ylim(-0.05, 1.05 * max(*slacks, 1))
     style.frame(ax, "Which exponent fits", "", "p", "mean of log(envelope / curvature)")

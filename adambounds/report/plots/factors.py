@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from adambounds.arithmetic.exact import exact
+from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.bounds.breakdown import breakdown
 from adambounds.bounds.paper import PaperResult
 from adambounds.bounds.questions import Explanation
@@ -36,15 +37,10 @@ def factors(explanation: Explanation, ax: Axes) -> None:
         texts = [("+" if size >= 0 else "") + count_text(size, 2) for size in sizes.round(2) + 0.0]
         rights = [*np.maximum(ends, ends - sizes), max(log10(result.bound), 0)]
         for row, right, text in zip(
-            rows, rights, [*texts, style.cut(str(result.text("bound")))], strict=True
+            rows, rights, [*texts, rounded_text(result.ball("bound"), 4, UP)], strict=True
         ):
-            ax.annotate(text, (right, row), (4, 0), textcoords="offset points", va="center", **style.SMALL)
-    ax.set_yticks(list(names), list(names.values()), **style.SMALL, **style.LITERAL)
-    ax.set_ylim(max(names) + 0.8, -0.8)
-    ax.use_sticky_edges = False
-    low, high = ax.get_xlim()
-    ax.set_xlim(low, high + 0.25 * (high - low))  # room for the labels
-    ax.axvline(0, color=style.GREY, linewidth=0.6)
+            style.label_bar(ax, right, row, text)
+    style.name_bars(ax, names)
     setting = explanation.answer.setting
     estimate = ", so these are estimates" * (setting.source == "fitted")
     note = f"With {setting.source} constants{estimate}."

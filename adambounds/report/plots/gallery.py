@@ -17,7 +17,7 @@ from adambounds.files import PathLike, write_atomically
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PANEL = (6.4, 4.8)  # inches
+WIDTH, HEIGHT = 6.4, 4.8  # of one picture, in inches
 DPI = 150
 
 _UNDATED: dict[str, dict[str, None]] = {
@@ -34,6 +34,7 @@ class Kind(NamedTuple):
     function: str
     needs: str = ""
     applies: Callable[[Any], Any] = lambda result: True
+    height: Callable[[Any], float] = lambda result: HEIGHT
 
 
 _SIMULATED = "a T small enough for the experiment to have run"
@@ -55,6 +56,8 @@ KINDS: dict[str, dict[str, Kind]] = {
         "quadratic": Kind("dynamics:quadratic", _SIMULATED, lambda limit: limit.stepsizes[0].quadratic),
         "staircase": Kind("dynamics:staircase", _SIMULATED, lambda limit: limit.stepsizes[0].quadratic),
     },
+    "Audit": {"tightness": Kind("claims:tightness", height=lambda audit: 1.9 + 0.15 * max(len(audit), 6))},
+    "Slack": {"stages": Kind("claims:stages")},
     "Fit": {"envelope": Kind("envelopes:envelope"), "profile": Kind("envelopes:profile")},
 }
 """By the name of the result's class, so that one picture does not import every other's libraries."""
@@ -81,7 +84,7 @@ def plot(result: Any, ax: Axes | None = None, *, kind: str | None = None, **opti
         draw(result, ax, **options)
         return ax
     pyplot = library("pyplot")
-    figure, new = pyplot.subplots(figsize=PANEL, layout="constrained")
+    figure, new = pyplot.subplots(figsize=(WIDTH, kinds[kind].height(result)), layout="constrained")
     try:
         draw(result, new, **options)
     except BaseException:
@@ -90,21 +93,26 @@ def plot(result: Any, ax: Axes | None = None, *, kind: str | None = None, **opti
     return new
 
 
-def save_plot(subject: Any, path: PathLike) -> None:
+def save_plot(subject: Any, path: PathLike, **options: Any) -> None:
     """Write a PNG, SVG or PDF whole, or leave the file as it was.
 
     ``subject`` is a figure, axes, or a result, all of whose pictures are then drawn side by side.
+    The ``options`` go to the first of them.
     """
     format, figures = checked_format(path), library("figure")
     if isinstance(subject, figures.Figure | library("axes").Axes):
+        for name in options:
+            raise refuse("option", name, "does not apply to a picture that is already drawn")
         figure = subject.figure
     else:
-        kinds = [name for name, kind in _kinds(subject).items() if kind.applies(subject)]
+        kinds = {name: kind for name, kind in _kinds(subject).items() if kind.applies(subject)}
         if "stepsize" in kinds:
             subject = import_module(f"{__package__}.curves").remembered(subject)
-        figure = figures.Figure(figsize=(PANEL[0] * len(kinds), PANEL[1]), layout="constrained")
+        size = WIDTH * len(kinds), max(kind.height(subject) for kind in kinds.values())
+        figure = figures.Figure(figsize=size, layout="constrained")
         for kind, ax in zip(kinds, figure.subplots(1, len(kinds), squeeze=False)[0], strict=True):
-            plot(subject, ax, kind=kind)
+            plot(subject, ax, kind=kind, **options)
+            options = {}
     picture = BytesIO()
     with library().rc_context({"svg.hashsalt": "adambounds"}):
         figure.figure.savefig(picture, format=format, dpi=DPI, metadata=_UNDATED[format])
@@ -139,5 +147,5 @@ def _kinds(result: Any) -> dict[str, Kind]:
     for kind in type(result).__mro__:
         if kind.__module__.startswith("adambounds.") and kind.__name__ in KINDS:
             return KINDS[kind.__name__]
-    makers = "table, explain, simulate, witness, lower_confidence, lower_expectation, verify or fit"
+    makers = "table, explain, simulate, witness, lower_confidence, lower_expectation, verify, slack or fit"
     raise refuse("result", type(result).__name__, f"has no picture; give what {makers} returned")

@@ -42,6 +42,9 @@ def expectation(limit: ExpectationLimit, ax: Axes) -> None:
         measured = logs(row.quadratic for row in rows)
         ax.plot(x, measured, "s-", color=style.GREEN, markersize=4, label="quadratic: measured")
     ax.plot(x, proved, ".--", color="black", linewidth=1, label="quadratic: at least (60)")
+    if limit.inputs["T"] >= limit.T_0:
+        rate = np.full_like(x, log10(limit.rate))
+        ax.plot(x, rate, ".-", color=style.RED, label="the worst instance: at least (21)")
     mark_powers(ax.xaxis)
     fold(ax)
     inputs = {name: value for name, value in limit.inputs.items() if name != "delta"}

@@ -11,7 +11,7 @@ import mpmath
 import numpy as np
 from flint import arb
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
 from adambounds.arithmetic.balls import precision
@@ -23,6 +23,7 @@ Band = tuple[float, float]
 WIDE_GAP = 15
 """An empty stretch of this many orders of magnitude is left out of the vertical axis."""
 
+_VAST = 1000  # orders of magnitude
 _HOME, _AWAY, _GAP, _MARGIN = 10.0, 2.5, 2.0, 0.5  # heights: the band nearest to 1, another, a gap, each end
 
 
@@ -77,15 +78,18 @@ class _PowerLabels(Formatter):
         return [power_text(value, plain=short and abs(value) <= 3.5) for value in values]
 
 
-def _ticks(low: float, high: float, height: float) -> np.ndarray:
+def _ticks(low: float, high: float, height: float, crowded: bool) -> np.ndarray:
     """Powers of ten; on a short axis, their round multiples too. A low band has only its ends marked."""
     base = math.floor(low)
     if height < _HOME:
         ticks = np.unique([np.ceil(low), np.floor(high)])
-    elif high - low >= 2:
+    elif high - low > _VAST and not crowded:  # a round tick at 1 would seem to pass through 1e300 too
+        ticks = np.linspace(np.ceil(low), np.floor(high), 5).round()
+    elif high - low >= (1.5 if crowded else 2.6):
         ticks = np.array(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True).tick_values(low, high))
-    elif high - low >= 0.8:
-        ticks = base + np.log10(np.outer([1, 10, 100], [1, 2, 5])).ravel()
+    elif high - low >= 0.5:
+        multiples = [1, 2, 5] if high - low >= 1.2 else [1, 2, 3, 5, 7]
+        ticks = base + np.log10(np.outer([1, 10, 100, 1000], multiples)).ravel()
     else:
         values = np.array(MaxNLocator(5).tick_values(10 ** (low - base), 10 ** (high - base)))
         ticks = base + np.log10(values[values > 0])
@@ -102,7 +106,8 @@ class _PowerTicks(Locator):
         assert self.axis is not None
         first, last = sorted(self.axis.get_view_interval())
         seen = [(max(low, first), min(high, last), height) for (low, high), height in self._bands.items()]
-        return [tick for low, high, height in seen if low < high for tick in _ticks(low, high, height)]
+        crowded = isinstance(self.axis, XAxis)  # where long labels stand side by side
+        return [tick for band in seen if band[0] < band[1] for tick in _ticks(*band, crowded)]
 
 
 def mark_powers(axis: Axis, bands: dict[Band, float] | None = None) -> None:
@@ -126,6 +131,7 @@ def fold(ax: Axes) -> None:
     bands = _bands(spans)
     edges, marks = np.ravel(list(bands)), np.cumsum([(_GAP, height) for height in bands.values()])
     exponent_at = _through(marks, edges)
+    ax.set_ylim(exponent_at(marks[0] - _MARGIN), exponent_at(marks[-1] + _MARGIN))
     if len(bands) > 1:
         ax.set_yscale("function", functions=(_through(edges, marks), exponent_at))
     for (_, low), (high, _) in pairwise(bands):
@@ -133,8 +139,7 @@ def fold(ax: Axes) -> None:
         ax.axhspan(middle - reach, middle + reach, facecolor="0.94", edgecolor=GREY, lw=0.6, ls=":")
         text, place = f"{count_text(high - low)} orders of magnitude left out", ax.get_yaxis_transform()
         ax.text(0.5, middle, text, transform=place, ha="center", va="center", color=GREY, **SMALL)
-    ax.set_ylim(exponent_at(marks[0] - _MARGIN), exponent_at(marks[-1] + _MARGIN))
-    mark_powers(ax.yaxis, bands if len(bands) > 1 else None)
+    mark_powers(ax.yaxis, bands if len(bands) > 1 or edges[-1] - edges[0] > _VAST else None)
 
 
 def _bands(spans: list[Band]) -> dict[Band, float]:
@@ -152,10 +157,10 @@ def _bands(spans: list[Band]) -> dict[Band, float]:
 
 def _widened(low: float, high: float, height: float) -> Band:
     """So that a band has room for its ticks, even if it holds a single value."""
-    if high - low < max(0.1, 1e-6 * abs(high)):
+    if high - low < max(0.005, 1e-7 * abs(high)):
         margin = max(0.3, 1e-6 * abs(high))
         low, high = low - margin, high + margin
-    return (low, high) if height == _HOME else (np.floor(low), np.ceil(high))
+    return (low, high) if height == _HOME and high - low <= _VAST else (np.floor(low), np.ceil(high))
 
 
 def _through(xs: np.ndarray, ys: np.ndarray) -> Any:

@@ -30,9 +30,8 @@ def simulated(runs: Runs, ax: Axes) -> None:
             label = f"{style.THEOREMS.get(verdict.source, verdict.source)}: {verdict.status}"
             colour = style.COLOURS.get(verdict.source, style.PINK)
             ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **UPPER)
-    failed = f". {runs.failed:,} runs overflowed; they rank highest and are not drawn." * bool(runs.failed)
-    inputs = runs.instance.describe() | {"T": runs.T, "alpha_bar": runs.alpha_bar, "delta": runs.delta}
-    finish(ax, "The tail of the simulated runs", style.listed(inputs) + failed)
+    failed = f"{runs.failed:,} runs overflowed; they rank highest and are not drawn. " * bool(runs.failed)
+    finish(ax, "The tail of the simulated runs", failed + style.described(runs))
 
 
 def witnessed(witness: Witness, ax: Axes) -> None:
@@ -42,8 +41,8 @@ def witnessed(witness: Witness, ax: Axes) -> None:
     _tail(ax, np.where(shown, sample, 0), witness.event, f"{len(sample):,} runs with a spike")
     if witness.bound is not None:
         ax.plot(x, [log10(witness.bound)], color=style.BLUE, label=style.THEOREMS["sharp"], **UPPER)
-    lower = UPPER | {"marker": "^", "color": style.ORANGE}
-    ax.plot(x, [log10(witness.level)], label="witness (lower confidence limit)", **lower)
+    lower: dict[str, Any] = UPPER | {"marker": "^", "color": style.ORANGE}
+    ax.plot(x, [log10(witness.level)], label=style.WITNESS, **lower)
     inputs = {"T": witness.setting.T, "alpha_bar": witness.alpha_bar, "delta": witness.setting.delta}
     note = f"{style.listed(inputs)}, with {witness.setting.source} constants. {witness.verdict()}"
     finish(ax, "The witness against the bound", note)
