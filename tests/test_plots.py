@@ -126,6 +126,7 @@ def test_measurements_stand_beside_the_bounds(runs, witness):
     other = ab.simulate(QUADRATIC, T=100, delta="0.2", runs=50)
     ax = drawn(ab.table(SMOOTH.replace(T=100), vary={"delta": "0.1,0.2"}, theorem="paper"), measured=[other])
     np.testing.assert_allclose(line(ax, "simulated"), [[0.2], [math.log10(other.quantile.value)]])
+    assert np.isnan(line(drawn(table, measured=ab.simulate(QUADRATIC, T=100, runs=50)), "too few runs")[1])
     for found, change in ((runs, {"beta1": 0}), (witness, {"C": 2})):
         with pytest.raises(ab.InputError, match="as in the table"):
             drawn(ab.table(SMOOTH.replace(**change), vary={"T": "1e4,1e6"}), measured=[found])

@@ -152,5 +152,7 @@ def _measured(ax: Axes, place: Callable[[Exact], float], label: str, points: lis
     if hasattr(points[0][1], "trap"):
         ax.plot(x, logs(found.level for _, found in points), marker="^", markersize=5, **look)
     else:
-        estimates = zip(*(found.quantile[:3] for _, found in points), strict=True)
+        quantiles = [found.quantile for _, found in points]
+        look["label"] += " (gaps: too few runs)" * any(quantile.caveat for quantile in quantiles)
+        estimates = zip(*((None,) * 3 if q.caveat else q[:3] for q in quantiles), strict=True)
         style.interval(ax, x, *map(logs, estimates), marker="s", markersize=4, **look)

@@ -13,7 +13,9 @@ from adambounds.bounds.tables import Table
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.problems.instance import Instance
+from adambounds.setting import Setting
 from adambounds.simulation.simulate import simulate
+from adambounds.simulation.statistics import runs_needed
 from adambounds.simulation.verdicts import constants_verdict
 from adambounds.simulation.witness.find import witness
 
@@ -40,7 +42,7 @@ def experiments(
                 setting, effort=max(0.2, float(setting.values["T"]) / _STEPS_PER_EFFORT), **stepsize
             )
         if member:
-            yield simulate(member, constants=setting, runs=RUNS, **stepsize)
+            yield simulate(member, constants=setting, runs=_runs(setting), **stepsize)
 
 
 def _chosen(table: Table) -> list[Result]:
@@ -52,6 +54,13 @@ def _chosen(table: Table) -> list[Result]:
     if not usable:
         raise InputError("a witness or a simulation needs a point with a sharp bound and T d at most 1e7")
     return [usable[i] for i in np.unique(np.linspace(0, len(usable) - 1, MAX_POINTS).round().astype(int))]
+
+
+def _runs(setting: Setting) -> int:
+    """More for a small delta, if they cost no more than the usual number would at the largest size."""
+    needed = runs_needed(max(float(setting.delta), 1e-5))
+    affordable = int(RUNS * MAX_WORK / (setting.d * setting.values["T"]))
+    return needed if RUNS < needed <= affordable else RUNS
 
 
 def _member(instance: Instance, result: Result) -> Instance:

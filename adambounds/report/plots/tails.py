@@ -24,14 +24,18 @@ def simulated(runs: Runs, ax: Axes) -> None:
     _tail(ax, runs.stationarity, 1.0, f"{len(runs.stationarity):,} runs")
     x = [log10(runs.delta)]
     look: dict[str, Any] = {"color": style.ORANGE, "marker": "s", "linestyle": "", "markersize": 5}
-    style.interval(ax, x, *logs(runs.quantile[:3])[:, None], label="quantile, 99.9% interval", **look)
+    label = "quantile: too few runs" if runs.quantile.caveat else "quantile, 99.9% interval"
+    style.interval(ax, x, *logs(runs.quantile[:3])[:, None], label=label, **look)
+    source = ""
     for verdict in runs.verdicts:
         if verdict.statistic == "stationarity" and verdict.bound is not None:
             label = f"{style.THEOREMS.get(verdict.source, verdict.source)}: {verdict.status}"
             colour = style.COLOURS.get(verdict.source, style.PINK)
             ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **UPPER)
+            if verdict.source in style.THEOREMS:
+                source = f"With {runs.setting.source} constants. "
     failed = f"{runs.failed:,} runs overflowed; they rank highest and are not drawn. " * bool(runs.failed)
-    finish(ax, "The tail of the simulated runs", failed + style.described(runs))
+    finish(ax, "The tail of the simulated runs", failed + source + style.described(runs))
 
 
 def witnessed(witness: Witness, ax: Axes) -> None:
