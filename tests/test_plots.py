@@ -282,6 +282,25 @@ def test_the_command_adds_experiments_where_they_are_quick(monkeypatch, witness,
     assert "outside the table's class" in capsys.readouterr().err and len(searched) == 1
 
 
+COMMANDS = {
+    "explain --preset smooth": "Where the bound comes from",
+    "simulate x^2/2 --noise gaussian:1 --T 100 --runs 20": "Where the runs go",
+    "lower confidence --T 1e20": "The price of confidence",
+    "constants --objective x**4/4 --fit": "A fitted envelope",
+}
+
+
+@pytest.mark.parametrize(("command", "title"), COMMANDS.items())
+def test_each_command_draws_its_result(command, title, tmp_path, monkeypatch):
+    titles = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda f, *a, **k: titles.extend(x.get_title("left") for x in f.axes)
+    )
+    assert main([*command.split(), "--plot", str(tmp_path / "a.gif")]) == 2
+    assert main([*command.split(), "--plot", str(tmp_path / "a.png")]) == 0
+    assert title in " ".join(titles) and (tmp_path / "a.png").exists()
+
+
 def test_only_a_picture_needs_matplotlib(tmp_path):
     script = f"""
 import sys

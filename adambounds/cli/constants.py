@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, emit, progress_bar
+from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
@@ -84,8 +85,12 @@ def command(
     conversion: Conversion = NO_CONVERSION,
     parameters: Parameters = NO_PARAMETERS,
     format: Annotated[Format, Parameter(help="The form of the output; text is the TOML itself.")] = "text",
+    plot: PlotFile = None,
 ) -> int:
     """Prints a TOML setting. Constants given along with data or a formula are instead put to the test."""
+    if plot and not fit:
+        raise refuse("plot", plot, "needs --fit: only a fitted envelope has a picture")
+    draw = plotter(plot)
     if file and output and output.exists() and file.exists() and output.samefile(file):
         raise refuse("output", output, "must not be the data file")
     if (file or data != NO_DATA) and formula != NO_FORMULA:
@@ -118,7 +123,9 @@ def command(
             )
         notes += text_lines(problem.blocks())
     if not (claimed := [name for name in PROBLEM if name in given]):
-        return _deliver(problem.setting(**given), notes, output, format)
+        setting = problem.setting(**given)
+        draw(problem)
+        return _deliver(setting, notes, output, format)
     if fit or output:
         raise refuse(claimed[0], given[claimed[0]], "asks for a test, which cannot go with --fit or --output")
 
