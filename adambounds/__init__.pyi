@@ -1,5 +1,7 @@
 from .arithmetic.exact import Exact as Exact
 from .arithmetic.exact import exact as exact
+from .audit.slack import slack as slack
+from .audit.verify import verify as verify
 from .bounds.best import best_bound as best_bound
 from .bounds.coverage import check as check
 from .bounds.coverage import check_optimiser as check_optimiser
@@ -13,6 +15,7 @@ from .bounds.questions import horizon as horizon
 from .bounds.result import Answer as Answer
 from .bounds.result import Result as Result
 from .bounds.sharp.certificate import load_certificate as load_certificate
+from .bounds.sharp.recheck import recheck as recheck
 from .bounds.tables import Table as Table
 from .bounds.tables import table as table
 from .errors import InputError as InputError
@@ -30,10 +33,14 @@ from .problems.falsify import falsify as falsify
 from .problems.instance import Instance as Instance
 from .problems.piecewise import PiecewiseLinear as PiecewiseLinear
 from .report.formats import export as export
+from .report.plots.gallery import plot as plot
+from .report.plots.gallery import save_plot as save_plot
 from .setting import Setting as Setting
 from .setting import load_setting as load_setting
+from .simulation.batches import batches as batches
 from .simulation.fitting import fit as fit
 from .simulation.lower import lower_confidence as lower_confidence
 from .simulation.lower import lower_expectation as lower_expectation
 from .simulation.simulate import simulate as simulate
+from .simulation.witness.find import witness as witness
 from .version import __version__ as __version__

@@ -219,7 +219,7 @@ def file_parameters(path: PathLike) -> dict[str, Any]:
     text = read_text(path, limit=100_000)
     try:
         found = tomllib.loads(text, parse_float=str)
-        if (version := found.pop("format", FORMAT)) != FORMAT:
+        if (version := found.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
             raise refuse("format", version, f"this release reads format {FORMAT}")
         for name, value in found.items():
             if isinstance(value, dict):

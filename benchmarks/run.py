@@ -1,0 +1,44 @@
+"""Time every feature beside its peers, and print the tables of docs/benchmarks.md.
+
+python benchmarks/run.py [AREA ...]
+"""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+
+from timing import Comparison
+
+AREAS = ("calculator", "sharp", "simulator", "data", "witness", "audit", "plots")
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= s)
+    return f"{float(f'{seconds / (size or 1e-9):.3g}'):g} {unit}"
+
+
+def row(found: Comparison) -> str:
+    beside = ["", "", ""]
+    if found.peer is not None:
+        ratio = found.peer / found.ours
+        goal = "" if found.goal is None else f"{found.goal:.3g}×" + ", **missed**" * (ratio < found.goal)
+        beside = [f"{duration(found.peer)}, {found.peer_name}", f"{float(f'{ratio:.3g}'):g}×", goal]
+    return "| " + " | ".join([found.name, duration(found.ours), *beside]) + " |"
+
+
+def main(areas: list[str]) -> None:
+    if len(areas) != 1:  # a process each, since some pin themselves to a core or load JAX
+        for area in areas or AREAS:
+            subprocess.run([sys.executable, __file__, area], check=True)
+        return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    print(
+        f"\n## {areas[0].capitalize()}\n\n| work | adambounds | peer | speed-up | goal |\n|---|---|---|---|---|"
+    )
+    for found in import_module(areas[0]).measure():
+        print(row(found), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
