@@ -286,6 +286,7 @@ COMMANDS = {
     "explain --preset smooth": "Where the bound comes from",
     "simulate x^2/2 --noise gaussian:1 --T 100 --runs 20": "Where the runs go",
     "lower confidence --T 1e20": "The price of confidence",
+    "lower --witness --preset smooth --T 1e4 --effort 0.001": "The witness against the bound",
     "constants --objective x**4/4 --fit": "A fitted envelope",
 }
 

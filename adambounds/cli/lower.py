@@ -44,10 +44,8 @@ def command(
     draw = plotter(plot)
     flags = {"alpha_bar": alpha_bar, "lr": lr, "effort": effort, "runs": runs, "seed": seed}
     given = {name: value for name, value in flags.items() if value is not None}
-    if witness and plot:
-        raise refuse("plot", plot, "does not apply to --witness; use table --witness")
     if witness:
-        return respond(bound, parameters, given, format)
+        return respond(bound, parameters, given, format, draw)
     bound = "confidence" if bound is None else bound
     if bound not in _EXPERIMENTS:
         raise unknown("lower bound", bound, [*_EXPERIMENTS, "--witness"])

@@ -12,9 +12,10 @@ from adambounds.errors import refuse
 PlotFile = Annotated[
     Path | None, Parameter(help="Also draw the result, to a .png, .svg or .pdf file.", metavar="FILE")
 ]
+Draw = Callable[..., None]
 
 
-def plotter(path: Path | None) -> Callable[..., None]:
+def plotter(path: Path | None) -> Draw:
     """What saves a result's pictures. Ask for it first: it refuses now what would fail after the work.
 
     Call it before printing, so that a closed pipe does not lose the file.
