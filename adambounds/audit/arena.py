@@ -13,7 +13,7 @@ import sympy as sp
 
 from adambounds.audit.knobs import Knob
 from adambounds.audit.language import FUNCTIONS, OPERATORS, Relation, any_name, define, relations
-from adambounds.audit.numbers import Array
+from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.errors import refuse, unknown
 from adambounds.problems.backends import ELEMENTARY
@@ -37,6 +37,8 @@ class Arena:
     sizes: Mapping[int, int] = field(default_factory=dict)
     effort: float = 1
     """Its share of the standard search."""
+    shown: tuple[str, ...] = ()
+    """Derived quantities that a witness lists after the inputs."""
 
     def scope(self, numbers: Any, inputs: Mapping[str, Any]) -> Scope:
         return Scope(numbers, {**self.fixed, **inputs}, self.definitions, self.sizes)
@@ -65,7 +67,9 @@ class Arena:
     def witness(self, inputs: Mapping[str, Array]) -> dict[str, Any]:
         """One member's inputs, as numbers and lists."""
         numbers = {name: value for name, value in self.fixed.items() if isinstance(value, int | float)}
-        return numbers | {name: np.squeeze(value).tolist() for name, value in inputs.items()}
+        with np.errstate(all="ignore"):
+            values = {**inputs, **{name: self.scope(FLOATS, inputs)[name] for name in self.shown}}
+        return numbers | {name: np.squeeze(value).tolist() for name, value in values.items()}
 
     @property
     def names(self) -> set[str]:

@@ -169,6 +169,10 @@ class Audit(Documented):
         notes = [f"{self.tally()}. Seed {options.seed}, effort {options.effort:g}."]
         if options.shrink != 1:
             notes.append(f"Every right side was multiplied by {float(options.shrink):g}.")
+        if any(f.id.startswith("assumption") and f.status == Status.REFUTED for f in self):
+            notes.append(
+                "An assumption fails for these inputs, so no refutation here counts against a lemma."
+            )
         if any(finding.status == Status.UNREFUTED for finding in self):
             notes.append("A search that finds no counterexample is not a proof.")
         if any(finding.id.startswith("sharp.") for finding in self):

@@ -25,13 +25,12 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from adambounds.audit import knobs
 from adambounds.audit.arena import Arena, rebuilt, renamed
 from adambounds.audit.language import Relation, by_name, define, formula
-from adambounds.audit.numbers import FLOATS, Array
+from adambounds.audit.numbers import Array
 from adambounds.audit.prover import Prover, is_zero
 from adambounds.theory import descent, paper
 
@@ -55,10 +54,7 @@ class Given(Arena):
     """The lower bounds that ``x = low y`` takes to be nonnegative."""
 
     def witness(self, inputs: Mapping[str, Array]) -> dict[str, Any]:
-        scope, names = self.scope(FLOATS, inputs), (name.removesuffix("'s slack") for name in self.knobs)
-        pinned = (name for name, known in self.ranges.items() if known.is_FiniteSet)
-        with np.errstate(all="ignore"):
-            return {name: scope[name].item() for name in (*pinned, *names)}
+        return {name: value for name, value in super().witness(inputs).items() if name in self.shown}
 
     def proves(self, relation: Relation) -> bool:
         """Whether the relation is decided for all inputs that meet the hypotheses."""
@@ -148,7 +144,11 @@ def given(*hypotheses: str, theory: Mapping[str, sp.Expr] = THEORY, **extra: str
                 raise ValueError(f"not a hypothesis: {text}")
     free = {name: _KNOBS[kind] for name, kind in kinds.items()}
     about = ", ".join(listed) or "no inputs"
-    return Given(about, free, definitions, kinds=kinds, ranges=ranges, multiplied=tuple(multiplied))
+    pinned = [name for name, known in ranges.items() if known.is_FiniteSet]
+    shown = (*pinned, *(name.removesuffix("'s slack") for name in free))
+    return Given(
+        about, free, definitions, shown=shown, kinds=kinds, ranges=ranges, multiplied=tuple(multiplied)
+    )
 
 
 def _kind(sign: str) -> str:

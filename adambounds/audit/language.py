@@ -14,24 +14,16 @@ from adambounds.errors import refuse
 from adambounds.problems.formula import parse
 
 OPERATORS = {
-    "total": "total(x): the sum over coordinates",
-    "largest": "largest(x): the maximum over coordinates",
-    "running": "running(x): the sum over the steps so far",
-    "highest": "highest(x): the maximum over the steps so far",
-    "discounted": "discounted(x, c): the sum over steps j <= t of c^(t - j) x_j",
-    "previous": "previous(x): the value one step earlier, and 0 at the first",
-    "final": "final(x): the value at the last step",
-    "mean": "mean(x): the expectation given the past",
-    "taken": "taken(x): the value for the sample that the path takes",
-    "expect": "expect(x): the expectation over all paths",
-    "worst": "worst(x): the maximum over all paths and steps",
-    "above": "above(x, y): 1 if x > y, and otherwise 0",
+    **dict.fromkeys(("total", "largest", "running", "highest", "previous", "final"), 1),
+    **dict.fromkeys(("mean", "taken", "expect", "worst"), 1),
+    **dict.fromkeys(("discounted", "above"), 2),
 }
+"""With the number of arguments that each takes. docs/audit.md says what they do."""
 
 
 def _operator(name: str) -> Callable[..., sp.Expr]:
     def call(*arguments: sp.Expr) -> sp.Expr:
-        if len(arguments) != 1 + (name in ("discounted", "above")):
+        if len(arguments) != OPERATORS[name]:
             raise TypeError
         return sp.Function(name)(*arguments)
 

@@ -23,6 +23,7 @@ from adambounds.problems.data.table import read_table
 from adambounds.setting import read_parameters
 
 MAX_STEPS, MAX_ENTRIES = 10**5, 10**6
+_COUNTERS = ("t", "step", "iter", "iteration")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Recording(Arena):
 
 def _load(path: Path) -> Any:
     if path.suffix.lower() != ".npy":
-        return read_table(path).numbers()
+        table = read_table(path)
+        return table.numbers([i for i, name in enumerate(table.names) if name.lower() not in _COUNTERS])
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError):

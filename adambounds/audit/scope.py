@@ -152,7 +152,7 @@ class Scope:
         numbers, reach = self.numbers, 1
         while reach < self.sizes.get(STEP, 1):
             x = numbers.add(x, numbers.multiply(factor, self._delayed(x, reach)))
-            factor, reach = numbers.multiply(factor, factor), 2 * reach
+            factor, reach = numbers.multiply(factor, self._delayed(factor, reach)), 2 * reach
         return x
 
     def _piecewise(self, pieces: tuple[Any, ...]) -> Any:

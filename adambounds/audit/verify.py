@@ -166,7 +166,7 @@ def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any
         if constants is None:
             require(Smoothness._fields, shape)
             constants = Smoothness(*(rational(read_parameter(n, shape[n]), n) for n in Smoothness._fields))
-        own[id(objectives)] = of_instance(instance, constants)
+        own[id(objectives)] = of_instance(instance, constants, "asserted" if shape else "proved")
         if constants.p < 1:
             own[id(sublinear_objectives)] = own[id(objectives)]
     return own

@@ -55,6 +55,7 @@ PLATEAU = Arena(
         beta1="0",
     ),
     effort=0.3,
+    shown=("delta", "v_init", "eps"),
 )
 
 PLATEAU_PAIRS = PLATEAU.where(

@@ -55,7 +55,9 @@ def _family(about: str, gap: sp.Expr, slopes: list[sp.Expr], variables: list[sp.
         for point, knob in ((x, signed(1e-4, 1e4)), (near, signed(1e-4, 1)), (far, signed(1e-4, 1e6)))
         for entry in point
     }
-    return Arena(about, knobs, by_name(paper.SCALES) | views)
+    return Arena(
+        about, knobs, by_name({name: paper.SCALES[name] for name in (paper.q, paper.K, paper.C_q)}) | views
+    )
 
 
 def _kinked() -> Arena:
@@ -75,8 +77,8 @@ def _kinked() -> Arena:
     )
 
 
-def of_instance(instance: Instance, constants: Smoothness) -> Arena:
-    """A formula, with the constants that are claimed for it."""
+def of_instance(instance: Instance, constants: Smoothness, source: str = "proved") -> Arena:
+    """A formula, with constants that are proved or asserted for it."""
     objective, d = instance.objective, instance.d
     if not isinstance(objective, Formula):
         raise refuse("objective", objective.text, "must be a formula, or a name in the catalogue")
@@ -89,7 +91,9 @@ def of_instance(instance: Instance, constants: Smoothness) -> Arena:
     listed = ", ".join(f"{name} = {float(number):.6g}" for name, number in constants._asdict().items())
     slopes = [derivative(value, y) for y in variables]
     family = _family(f"f = {objective.text}", value - sp.Rational(instance.f_star), slopes, variables)
-    return family.where(listed, **{name: sp.Rational(n) for name, n in constants._asdict().items()})
+    return family.where(
+        f"{listed} ({source})", **{name: sp.Rational(n) for name, n in constants._asdict().items()}
+    )
 
 
 @cache

@@ -5,6 +5,7 @@ second-moment assumption allows.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import sympy as sp
@@ -69,6 +70,7 @@ def _step(d: int, effort: float) -> Arena:
         {"d": d, "theta": 0, "spike": _SPIKE},
         {BRANCH: 2, COORDINATE: d},
         effort,
+        ("T", "u"),
     )
 
 
@@ -94,6 +96,7 @@ def _tree(T: int) -> Arena:
     sums = define(
         g="h + xi",
         xi="armed*noise",
+        X="max(curvature, variance)",
         chance="(1 - w)^(first - 1)*(1 - above(T, first)*(1 - w))",
         S="running(total(h^2))/T",
         N="running(taken(total(xi^2)))/T",
@@ -103,7 +106,7 @@ def _tree(T: int) -> Arena:
     return Arena(
         f"every path of a quadratic with one rare spike, T = {T}",
         knobs,
-        by_name(paper.definitions())
+        {"ell": paper.SCALES[paper.ell]}
         | _ORACLE
         | sums
         | _objective("curvature*x^2/2", "curvature*x")
@@ -116,7 +119,7 @@ def _tree(T: int) -> Arena:
 
 TREE = _tree(10)
 
-CLASSICAL_TREE = TREE.where(
+CLASSICAL_TREE = replace(TREE, definitions={**by_name(paper.definitions()), **TREE.definitions}).where(
     Lp=magnitude(1e-3, 10),
     L0=magnitude(1e-3, 10),
     curvature="L0 + Lp",
