@@ -10,7 +10,6 @@ import jax
 import numpy as np
 import optax
 import pytest
-import torch
 from scipy.stats import chisquare
 from sklearn.datasets import load_breast_cancer
 
@@ -26,6 +25,8 @@ from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import batches
 from adambounds.simulation.minibatch import MinibatchBlock
 from adambounds.simulation.simulate import simulate
+
+torch = pytest.importorskip("torch")
 
 SMOOTH = Setting.preset("smooth", d=3)
 COVERED = {"lr": "1e-4", "betas": ("0.9", "0.999999"), "v_init": 1, "bias_correction": False}
@@ -145,7 +146,7 @@ def test_what_the_optimisers_refuse():
         (result, [weights(4)], "must be d = 3"),
         (result, [{"params": [weights()]}], "not groups"),
         (bound(short, theorem="sharp"), [weights(dtype=torch.bfloat16)], "use float64"),
-        (bound(short, theorem="paper"), [weights(dtype=torch.float32)], "cannot hold the result's lr"),
+        (bound(short, theorem="paper"), [weights(dtype=torch.float32)], "cannot hold lr"),
         (bound(short, theorem="paper", lr=1), [weights()], "certifies no stepsize"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -213,6 +214,8 @@ def test_live_optimisers():
         (add_group, "dimension"),
         (take_step, "initial state"),
         (lambda optimiser: torch.optim.lr_scheduler.StepLR(optimiser, 1), "constant lr"),
+        (lambda optimiser: optimiser.register_step_pre_hook(lambda *_: None), "plain steps"),
+        (lambda optimiser: optimiser.param_groups[0]["params"][0].data.fill_(1e12), "dtype"),
         (lambda optimiser: optimiser.param_groups[0].update(maximize=True), "minimises"),
     ]:
         optimiser = torch_adam(bound(SMOOTH, theorem="sharp"), [weights()])
@@ -222,3 +225,14 @@ def test_live_optimisers():
     assert "dtype" in failing(check_optimiser(torch.optim.Adam([weights(dtype=torch.float32)]), steps=1e7))
     with pytest.raises(InputError, match="SGD"):
         check_optimiser(torch.optim.SGD([weights()]), steps=100)
+
+
+def test_steps_that_rounding_would_lose_are_refused():
+    result = bound(SMOOTH.replace(T=10_000), theorem="sharp")
+    assert torch_adam(result, [torch.ones(3)]).defaults["lr"] == float(result.lr)
+    with pytest.raises(InputError, match="rounds away steps"):
+        torch_adam(result, [torch.full((3,), 1e5)])
+    with pytest.raises(InputError, match="rounds away steps"):
+        optax_adam(result).init(np.full(3, 1e5, np.float32))
+    with pytest.raises(InputError, match="twice"):
+        torch_adam(bound(SMOOTH.replace(d=2), theorem="sharp"), [weights(1)] * 2)

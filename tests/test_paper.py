@@ -202,3 +202,12 @@ def test_results_pickle_and_carry_their_inputs():
 
 def test_fitted_constants_give_an_estimate():
     assert paper({"source": "fitted"}).label.startswith("an estimate, not a guarantee")
+
+
+def test_a_rescaled_result_also_covers_its_printed_stepsize():
+    setting = ab.Setting(L0=500, Lp=500, p=0, C=1e4, gap=1e3, d=1, T="1e6")
+    result = ab.best_bound(setting, theorem="paper", digits=2)
+    again = ab.bound(result.inner.setting, theorem="paper", lr=ab.exact(result.text("alpha")) / result.s)
+    true = ab.exact(again.bound) / (result.k * result.s) ** 2
+    assert ab.exact(result.text("bound")) < true <= ab.exact(result.at_printed_stepsize())
+    assert "as rounded here" in result.verdict()

@@ -45,7 +45,13 @@ class Rescaled(Result):
         return self.inner.statement
 
     def details(self) -> dict[str, Any]:
-        return {"rescaled": {"k": str(self.k), "s": str(self.s), **self.inner.as_dict()}}
+        rescaled = {"k": str(self.k), "s": str(self.s), **self.inner.as_dict()}
+        return {"bound_at_printed_stepsize": self.at_printed_stepsize(), "rescaled": rescaled}
+
+    def at_printed_stepsize(self) -> str | None:
+        """As s is a power of ten, the printed stepsize is that of ``inner``."""
+        inner = self.inner.at_printed_stepsize()
+        return inner and str(round_up(exact(inner) / (self.k * self.s) ** 2, self.request.digits))
 
     def remarks(self) -> list[str]:
         return [

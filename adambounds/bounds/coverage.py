@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
-from adambounds.bounds.optimisers import MAX_DISTORTION, dtype_objection, trained
+from adambounds.bounds.optimisers import MAX_DISTORTION, dtype_objection, torch_storage, trained
 from adambounds.bounds.questions import bound
 from adambounds.bounds.result import Result
 from adambounds.document import Block, Documented, Grid, Paragraph
@@ -225,8 +225,6 @@ def check_optimiser(
         raise refuse(
             "optimiser", kind, "must be torch.optim.Adam or AdamW itself: a subclass may step otherwise"
         )
-    import torch
-
     names = ("lr", "betas", "eps", "weight_decay", "amsgrad")
     groups = [{name: _plain(group[name]) for name in names} for group in optimiser.param_groups]
     tensors = trained([t for group in optimiser.param_groups for t in group["params"] if t.numel()])
@@ -243,7 +241,9 @@ def check_optimiser(
 
     size, T = sum(tensor.numel() for tensor in tensors), exact(found.given.T)
     moved = len(seconds) > 1 or any(state and state["exp_avg"].any() for state in states)
-    objections = (dtype_objection(torch.finfo(tensor.dtype), T) for tensor in tensors)
+    hooks = (*optimiser._optimizer_step_pre_hooks, *optimiser._optimizer_step_post_hooks)
+    altered = bool(hooks) or len(set(tensors)) < len(tensors)
+    objections = (dtype_objection(torch_storage(tensor), found.given, T) for tensor in tensors)
     live = [
         _verdict(
             "initial state", moved and "m must be 0 and v the same everywhere; check before the first step"
@@ -251,7 +251,10 @@ def check_optimiser(
         _verdict(
             "one set of settings", any(g != groups[0] for g in groups) and "the parameter groups differ"
         ),
-        _verdict("constant lr", any_group("initial_lr") and "a scheduler is attached"),
+        _verdict("constant lr", "a scheduler is attached")
+        if any_group("initial_lr")
+        else Verdict("constant lr", "holds", "so far: ReduceLROnPlateau and edits to lr leave no trace"),
+        _verdict("plain steps", altered and "a step hook is registered, or a tensor is listed twice"),
         _verdict("minimises", any_group("maximize") and "negate the loss instead of maximize=True"),
         _verdict("dtype", next((f"this one {text}" for text in objections if text), "")),
     ]

@@ -82,8 +82,6 @@ class PaperResult(Result):
         remarks = [f"The terms of {_EQUATIONS[self.statement]} are {terms}."]
         if "A_tail" in self.values:
             remarks.append(f"A_tail = {self.text('A_tail')}.")
-        if (printed := self.at_printed_stepsize()) != self.text("bound"):
-            remarks.append(f"At the stepsize as rounded here, the bound is {printed}.")
         return remarks
 
 

@@ -66,6 +66,10 @@ class Result(Documented):
         """The theorem's own sentences."""
         return []
 
+    def at_printed_stepsize(self) -> str | None:
+        """The bound for a run at the alpha_bar or the lr as printed."""
+        return self.text("bound")
+
     def rational(self, name: str) -> Exact | None:
         """The exact value, where it is known. It settles a rounding that the ball leaves open."""
         value = self.values[name]
@@ -177,6 +181,8 @@ class Result(Documented):
             sentences.append(
                 f"The bound is vacuous: {excess} orders of magnitude above the initial squared gradient norm."
             )
+        if (printed := self.at_printed_stepsize()) != self.text("bound"):
+            sentences.append(f"At the stepsize as rounded here, the bound is {printed}.")
         return " ".join([*sentences, *self.remarks()])
 
     def blocks(self) -> list[Block]:

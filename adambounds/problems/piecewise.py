@@ -29,9 +29,7 @@ class PiecewiseLinear(Objective):
 
     rigorous = FRACTIONS
 
-    def __init__(
-        self, knots: Iterable[tuple[Numeral, Numeral]], text: str = "", smoothness: Smoothness | None = None
-    ) -> None:
+    def __init__(self, knots: Iterable[tuple[Numeral, Numeral]], text: str = "") -> None:
         self.knots = tuple((rational(x, "knot"), rational(h, "knot")) for x, h in knots)
         listed = ", ".join(f"({float(x):.6g}, {float(h):.6g})" for x, h in self.knots)
         self.text = text or f"f' piecewise linear through {listed}"
@@ -41,7 +39,7 @@ class PiecewiseLinear(Objective):
             raise refuse("knots", listed, "must start with f' <= 0 and end with f' >= 0, for f* to be finite")
         self.size = 5 * len(self.knots)
         self.curvatures = [(k - h) / (b - a) for (a, h), (b, k) in pairwise(self.knots)]
-        self._smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
+        self._smoothness = Smoothness.lipschitz(max(map(abs, self.curvatures)))
 
         values, minima = [_ZERO], []
         for ((a, h), (b, k)), curvature in zip(pairwise(self.knots), self.curvatures, strict=True):
