@@ -16,7 +16,8 @@ from adambounds.audit.verify import examine, verify
 
 # fmt: off
 REACHED = {
-    "eq13b": [1], "lemmaC1a": [1], "lemmaC1b": [1], "eq22": [0.394], "eq23": [0.9998], "eq24": [1],
+    "eq13b": [0, 0, 0, 0, 1, 1], "lemmaC1a": [1], "lemmaC1b": [1], "eq22": [0.394],
+    "eq23": [0.9998], "eq24": [1],
     "lemmaC3b": [1], "lemmaC4a": [0.679], "lemmaC4b": [0.824], "lemmaC5": [1, 0.98, 0.96, 0.94],
     "eq25": [0.83], "eq26a": [0.679], "eq26b": [0.824], "eq26c": [1], "eq26d": [1], "eq26e": [0.527],
     "eq27": [0.5], "eq27b": [1], "eq28c": [0.814], "eq28": [0.803], "eq31a": [0.675], "eq31b": [0.301],
@@ -35,14 +36,13 @@ REACHED = {
 """The ratios that an independent search reached, one for each inequality in turn; 0 where it has none."""
 # fmt: on
 
-BEYOND_THE_PROVER = {"eq13b", "eq14"}
 ALSO_PROVED = {"eq53gap", "eq54", "eq59"}
 
 
 def expected_status(claim):
     if claim.is_false:
         return Status.REFUTED
-    is_exact = claim.kind in (Kind.ALGEBRAIC, Kind.LEDGER) and claim.id not in BEYOND_THE_PROVER
+    is_exact = claim.kind in (Kind.ALGEBRAIC, Kind.LEDGER)
     return Status.PROVED if is_exact or claim.id in ALSO_PROVED else Status.UNREFUTED
 
 

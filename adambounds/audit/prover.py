@@ -25,7 +25,7 @@ MAX_GOALS, MAX_SIZE, MAX_TERMS = 100, 400, 150
 
 
 def is_zero(formula: sp.Expr) -> bool:
-    return _flat(sp.together(formula, deep=False).as_numer_denom()[0]) == 0
+    return sp.expand(sp.together(formula, deep=False).as_numer_denom()[0]) == 0
 
 
 class Prover:
@@ -49,6 +49,7 @@ class Prover:
             return True
         if self._looks_false(formula):
             return False
+        formula = _with_shared_powers(formula)
         if (obstacle := _obstacle(formula)) is None:
             return self._rational(formula)
         return any(all(map(self.nonnegative, goals)) for goals in self._reductions(formula, obstacle))
@@ -95,18 +96,18 @@ class Prover:
             base, exponent = part.as_base_exp()
             if exponent.is_Rational and exponent.q == 2:
                 yield from self._squarings(formula, base, slack)
-            if (split := sp.expand_power_base(part, deep=False)) != part:
-                yield [put(split)]
             yield [base, put(slack)]
             yield [exponent, base - 1, put(1 + slack)]
             yield [exponent - 1, base - 1, put(base + slack)]
             yield [-exponent, base - 1, put(1 / (1 + slack))]
+            if exponent.is_Add:
+                yield [put(sp.expand_power_exp(part))]
 
     def _squarings(self, formula: sp.Expr, square: sp.Expr, root: sp.Symbol) -> Iterator[list[sp.Expr]]:
         """With the formula as (a + b root)/c, compare the squares of a and of b root."""
         powers = [x for x in formula.atoms(sp.Pow) if x.base == square and (2 * x.exp).is_Integer]
         top, bottom = sp.together(rebuilt(formula, {x: root ** (2 * x.exp) for x in powers})).as_numer_denom()
-        if (polynomial := _flat(top).as_poly(root)) is None:
+        if (polynomial := sp.expand(top).as_poly(root)) is None:
             return
         a, b = sp.S.Zero, sp.S.Zero
         for (degree,), coefficient in polynomial.terms():
@@ -121,7 +122,7 @@ class Prover:
 
     def _rational(self, formula: sp.Expr) -> bool:
         top, bottom = sp.together(formula).as_numer_denom()
-        top = _flat(top)
+        top = sp.expand(top)
         if top == 0:
             return True
         sign = 1 if bottom.is_positive else self._sign(bottom)
@@ -144,10 +145,10 @@ class Prover:
             return 1 if formula.exp.is_even else self._sign(formula.base, factorise)
         if formula.is_positive:
             return 1
-        formula = _flat(formula)
+        formula = sp.expand(formula)
         whole = self._without_roots(formula)
         if whole is not None:
-            formula = _flat(whole.xreplace({y: 1 + y for y in self.large}))
+            formula = sp.expand(whole.xreplace({y: 1 + y for y in self.large}))
         plain = Prover([]) if whole is not None else self
         for sign in (1, -1):
             if plain._covered(sign * formula):
@@ -170,7 +171,7 @@ class Prover:
     def _covered(self, formula: sp.Expr) -> bool:
         """Whether each negative term can be paid for by positive terms that are no smaller anywhere."""
         terms: dict[frozenset, sp.Expr] = {}
-        for term in sp.Add.make_args(_flat(formula)):
+        for term in sp.Add.make_args(sp.expand(formula)):
             coefficient, powers = _monomial(term)
             key = frozenset(powers.items())
             terms[key] = terms.get(key, 0) + coefficient
@@ -193,8 +194,13 @@ class Prover:
         return all(gap >= 0 if x in self.large else gap == 0 for x, gap in gaps.items())
 
 
-def _flat(formula: sp.Expr) -> sp.Expr:
-    return sp.expand(formula)
+def _with_shared_powers(formula: sp.Expr) -> sp.Expr:
+    """Split variable powers, so that x^a is one obstacle although it stands in (x y)^a and in x^(a + 1)."""
+    powers = [x for x in formula.atoms(sp.Pow) if not x.exp.is_number]
+    formula = rebuilt(formula, {x: sp.expand_power_base(x, deep=False) for x in powers})
+    powers = [x for x in formula.atoms(sp.Pow) if not x.exp.is_number]
+    shared = [x for x in powers if sum(x.base == other.base for other in powers) > 1]
+    return rebuilt(formula, {x: sp.expand_power_exp(x) for x in shared})
 
 
 def _monomial(term: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Rational]]:
@@ -228,4 +234,4 @@ def _constant_is_nonnegative(constant: sp.Expr) -> bool:
         return False
     with precision(256):
         ball = Scope(BALLS, {}, {}, {}).value(constant)[0]
-        return ball >= 0 or (not ball < 0 and _flat(constant) == 0)
+        return ball >= 0 or (not ball < 0 and sp.expand(constant) == 0)

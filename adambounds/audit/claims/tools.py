@@ -12,7 +12,6 @@ from adambounds.audit.claim import (
     also,
     claim,
     on,
-    sampled,
     when,
 )
 from adambounds.theory import paper
@@ -21,6 +20,7 @@ EXPONENTS = ["0 <= p <= 1", "1 < p < 2"]
 _SUMMANDS = "0 <= beta1 < 1; gap >= 0; grad_norm >= 0; L0 > 0; Lp > 0; C >= 0; eps > 0"
 _SCALES = "K >= 1; C_q >= 1; U >= 1"
 _NOISE = "A >= 0; 0 <= rho1 <= 3; B >= 0; 0 <= rho2 <= 4"
+_PEAKED = "spare > 0; rho2 = 2 - spare; peak > 0; B = 2*peak^spare/rho2"
 _EXCESS = paper.excess_supremum(paper.G_q)
 
 # fmt: off
@@ -36,17 +36,24 @@ CLAIMS = [
                "composed <= U*derivative(G_q, U)/G_q <= composed",
                composed="max(1, p/(2 - p))*max(1, 1/(2 - p))")),
     claim("eq13b", "(13)", ALGEBRAIC, "the closed form of the supremum in V_q",
-          sampled(when([f"B >= 0; G_q > 0; 0 <= y <= G_q; {case}"
-                        for case in ("rho2 = 0", "0 < rho2 < 2", "rho2 = 2", "2 < rho2 <= 6")],
-                       "B*y^rho2 - y^2 <= excess", excess=_EXCESS)),
-          when(["B >= 0; G_q > 0; 0 < rho2 <= 1.99; y = min(G_q, (B*rho2/2)^(1/(2 - rho2)))",
-                "B >= 0; G_q > 0; 2 < rho2 <= 6; y = G_q"],
-               "excess <= max(B*y^rho2 - y^2, 0)", excess=_EXCESS)),
-    claim("eq14", "(14)", LEDGER, "R >= P, and R grows with U",
+          when(f"{_PEAKED}; 0 < y <= peak", "derivative(y^2, y) <= derivative(B*y^rho2, y)"),
+          when(f"{_PEAKED}; y >= peak", "derivative(B*y^rho2, y) <= derivative(y^2, y)"),
+          when("G_q > 0; 0 < y <= G_q; rho2 >= 2; factor real",
+               "y^(rho2 - 2) <= G_q^(rho2 - 2)", "y^2*factor <= G_q^2*max(factor, 0)"),
+          also(when([f"B >= 0; G_q > 0; 0 <= y <= G_q; {case}"
+                     for case in ("rho2 = 0", "0 < rho2 < 2", "rho2 = 2", "2 < rho2 <= 6")],
+                    "B*y^rho2 - y^2 <= excess", excess=_EXCESS)),
+          also(when(["B >= 0; G_q > 0; 0 < rho2 <= 1.99; y = min(G_q, (B*rho2/2)^(1/(2 - rho2)))",
+                     "B >= 0; G_q > 0; 2 < rho2 <= 6; y = G_q"],
+                    "excess <= max(B*y^rho2 - y^2, 0)", excess=_EXCESS))),
+    claim("eq14", "(14)", LEDGER, "R >= P; and R grows with U, as each summand and the supremum's range do",
           when([f"P >= 4; Lp > 0; U >= 1; G_q >= 1; V_q >= 0; {case}" for case in ("p = 0", "0 < p < 2")],
                "P <= R"),
-          sampled(when(f"P >= 4; Lp > 0; {_SCALES}; {_NOISE}; 0 <= p <= 3/2; higher >= U",
-                       "R <= at(R, U, higher)"))),
+          when([f"{_SCALES}; {case}; more >= 1" for case in EXPONENTS], "more*G_q <= at(G_q, U, more*U)"),
+          when("U >= 1; more >= 1; power >= 0; G_q >= 1; G_more >= more*G_q",
+               "U^power <= (more*U)^power", "G_q^2/(U + 1) <= G_more^2/(more*U + 1)"),
+          also(when(f"P >= 4; Lp > 0; {_SCALES}; {_NOISE}; 0 <= p <= 3/2; higher >= U",
+                    "R <= at(R, U, higher)"))),
     claim("eq49", "(3), (49)", ALGEBRAIC, "when eta_gen vanishes; then V_q = 0 and R = P",
           when([f"P >= 4; G_q >= 1; p = 0; A = 0; {case}"
                 for case in ("B = 0; rho2 >= 0", "0 <= B <= 1; rho2 = 2")],
