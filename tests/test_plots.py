@@ -287,6 +287,8 @@ COMMANDS = {
     "simulate x^2/2 --noise gaussian:1 --T 100 --runs 20": "Where the runs go",
     "lower confidence --T 1e20": "The price of confidence",
     "lower --witness --preset smooth --T 1e4 --effort 0.001": "The witness against the bound",
+    "verify eq26e --effort 0.1": "How tight each claim is",
+    "verify --slack": "Where the proof loses its orders",
     "constants --objective x**4/4 --fit": "A fitted envelope",
 }
 

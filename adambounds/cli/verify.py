@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.plotting import Draw, PlotFile, plotter
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
 from adambounds.setting import PROBLEM, Setting, overridden, preset_parameters
@@ -60,7 +61,9 @@ def command(
     details: Annotated[bool, Parameter(help="Show every inequality and its tightest input.")] = False,
     parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
+    plot: PlotFile = None,
 ) -> int:
+    draw = plotter(plot)
     flags: dict[str, Any] = {"claim": claim, "lemma": lemma, "equation": equation, "kind": kind}
     flags = {name: [word for text in texts for word in text.split(",")] for name, texts in flags.items()}
     flags |= {"inequality": inequality, "over": over, "gradients": gradients, "objective": objective}
@@ -70,10 +73,11 @@ def command(
 
     if slack or any(map(_is_file, what)):
         extras = given | ({} if slack else parameters.given()) | ({"argument": what[1]} if what[1:] else {})
+        extras |= {"plot": plot} if plot and not slack else {}
         for name, value in extras.items():
             raise refuse(name, value, f"does not apply to {'--slack' if slack else 'a certificate'}")
         file = Path(what[0]) if what else None
-        return _slack(file, parameters, format) if slack else _recheck(Path(what[0]), format)
+        return _slack(file, parameters, format, draw) if slack else _recheck(Path(what[0]), format)
 
     from adambounds.audit.verify import verify
 
@@ -81,6 +85,7 @@ def command(
     selectors += [word for name in ("claim", "lemma", "equation") for word in given.pop(name, [])]
     with progress_bar("claims") as progress:
         audit = verify(selectors, **given, **parameters.given(), progress=progress)
+    draw(audit)
     emit(audit, format)
     return 0 if audit.passed else 1
 
@@ -98,12 +103,13 @@ def _recheck(file: Path, format: Format) -> int:
     return 0 if result.accepted else 1
 
 
-def _slack(file: Path | None, parameters: Parameters, format: Format) -> int:
+def _slack(file: Path | None, parameters: Parameters, format: Format, draw: Draw) -> int:
     """Of the quadratic preset, unless a file, a preset or a problem's own constants are given."""
     from adambounds.audit.slack import slack
 
     given = parameters.given(file)
     if not given.keys() & set(PROBLEM):
         given = overridden(preset_parameters("quadratic"), given)
-    emit(slack(Setting(**given)), format)
+    draw(stages := slack(Setting(**given)))
+    emit(stages, format)
     return 0

@@ -115,6 +115,8 @@ def _finish(table: Table, ax: Axes, title: str, y: str) -> None:
     across, (*_, constants) = _across(table), table.caption()
     unnamed = len(table) > len(table.axes[across]) * len(table.theorems) and "sharp" in table.theorems
     note = constants.replace(" = ", "\xa0=\xa0") + " The sharp bound is not peer reviewed." * unnamed
+    if table.request.tune and "sharp" in table.theorems:
+        note += f" The sharp theorem chooses its own {' and '.join(table.request.tune)} at each point."
     style.frame(ax, title, note, _NAMES.get(across, across), y)
 
 

@@ -91,7 +91,8 @@ def _ticks(low: float, high: float, height: float, crowded: bool) -> np.ndarray:
         multiples = [1, 2, 5] if high - low >= 1.2 else [1, 2, 3, 5, 7]
         ticks = base + np.log10(np.outer([1, 10, 100, 1000], multiples)).ravel()
     else:
-        values = np.array(MaxNLocator(5).tick_values(10 ** (low - base), 10 ** (high - base)))
+        ends = 10 ** (low - base), 10 ** (high - base)
+        values = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(*ends))
         ticks = base + np.log10(values[values > 0])
     return ticks[(low <= ticks) & (ticks <= high)]
 
