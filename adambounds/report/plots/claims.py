@@ -35,7 +35,8 @@ def tightness(audit: Audit, ax: Axes) -> None:
     for row, finding in enumerate(audit):
         colour, x = _LOOKS[finding.status][0], log10(finding.ratio)
         if math.isnan(x):
-            words = f" {finding.status}, {'no ratio' if finding.ratio is None else f'ratio {finding.ratio:g}'}"
+            ratio = "no ratio" if finding.ratio is None else f"ratio {finding.ratio:g}"
+            words = f" {finding.status}, {ratio}"
             ax.text(0, row, words, transform=ax.get_yaxis_transform(), va="center", color=colour, fontsize=7)
         elif finding.slack:
             ax.hlines(row, -finding.slack, x, color=colour, alpha=0.5, linewidth=1)
