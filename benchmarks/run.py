@@ -33,9 +33,8 @@ def main(areas: list[str]) -> None:
             subprocess.run([sys.executable, __file__, area], check=True)
         return
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    print(
-        f"\n## {areas[0].capitalize()}\n\n| work | adambounds | peer | speed-up | goal |\n|---|---|---|---|---|"
-    )
+    print(f"\n## {areas[0].capitalize()}\n")
+    print("| work | adambounds | peer | speed-up | goal |\n|---|---|---|---|---|")
     for found in import_module(areas[0]).measure():
         print(row(found), flush=True)
 
