@@ -86,6 +86,11 @@ def test_the_climb_beats_the_rate_from_T_1_on_but_not_much_sooner(M):
     assert log_climb(133) < -1000 and 0 < log_climb(134) < log_climb(135)
 
 
+def test_a_rational_level_is_exact_although_delta_and_T_are_no_squares():
+    (row,) = lower_confidence(T="1e5", delta="1e-3", runs=0).levels
+    assert str(row.level) == "0.025"
+
+
 def test_huge_horizons_give_the_formulas_alone():
     assert "proof covers" in str(lower_expectation(T="1e50", alpha_bar=1)).replace("\n", " ")
     (row,) = lower_confidence(T="1e30", delta="1e-10").levels

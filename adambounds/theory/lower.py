@@ -22,7 +22,7 @@ PLATEAU = {
     chi: (delta * T) ** -QUARTER,  # (52), with the next two
     H: sp.sqrt(T / (2 * delta)),
     L: 16 * alpha_bar * sp.sqrt(8) * (delta * T) ** QUARTER,
-    level: 1 / (4 * sp.sqrt(delta * T)),
+    level: sp.Pow(16 * delta * T, -sp.S.Half, evaluate=False),  # one root, so that a square stays rational
     chance: delta / 4,
     event: sp.floor(T / 2) * delta / T * (1 - 2 * delta / T) ** (T - 2),  # of a single early spike, (55)
     delta_max: sp.Min(sp.Rational(1, 8), 1 / (8 * (v_init + eps**2))),
