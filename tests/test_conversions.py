@@ -120,3 +120,7 @@ def test_calibration_covers_every_calibration_run():
     (a, b, p), seen = map(float, fitted.constants.curvature), fitted.observations
     assert fitted.inflation > 1.001
     assert (seen.curvature / (a + b * seen.grad_norm**p)).max() == pytest.approx(1 - 1e-5, abs=1e-5)
+
+
+def test_a_gradient_whose_square_overflows_still_refutes_grad_norm():
+    assert falsify(Instance("exp(x)", start=500), grad_norm=1).witness.ratio == pytest.approx(math.exp(500))

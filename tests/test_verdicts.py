@@ -82,6 +82,17 @@ def test_false_constants_are_refuted_even_where_the_bound_is_slack(constants):
     assert result.verdicts[0].status == "refuted" and result.verdicts[0].detail
 
 
+def test_constants_that_cannot_be_evaluated_are_not_called_consistent():
+    def slope(x):
+        return x if x[0] == 1 else x * math.nan
+
+    instance = Instance(lambda x: x @ x / 2, gradient=slope, f_star=0)
+    constants = {"L0": 1, "Lp": 1, "p": 0, "C": 1, "gap": 1, "grad_norm": 1}
+    verdict = simulate(instance, T=10, alpha_bar=1, runs=2, constants=constants).verdicts[0]
+    assert (verdict.status, verdict.reason) == ("uninformative", "not tested")
+    assert "Assumption 3.2, grad_norm" in verdict.detail
+
+
 def test_true_constants_are_not_refuted():
     instance = Instance("cosh", "student:3 + multiplicative:1", d=2)
     result = simulate(instance, runs=200, constants=instance.setting(T=1000, beta1=0))

@@ -44,10 +44,14 @@ class Finding(NamedTuple):
         return self.ratio > _MARGIN
 
     @property
+    def is_tested(self) -> bool:
+        return self.ratio >= 0
+
+    @property
     def status(self) -> str:
         if self.refutes:
             return f"refuted, in {'ball arithmetic' if self.rigorous else 'floating point'}"
-        return "not refuted" if self.ratio >= 0 else "not tested"
+        return "not refuted" if self.is_tested else "not tested"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,14 +70,14 @@ class Falsification(Documented):
     def as_dict(self) -> dict[str, Any]:
         constants = {name: str(value) for name, value in self.constants.items()}
         findings = [
-            {**f._asdict(), "ratio": str(f.ratio) if f.ratio >= 0 else None, "status": f.status}
+            {**f._asdict(), "ratio": str(f.ratio) if f.is_tested else None, "status": f.status}
             for f in self.findings
         ]
         inputs = {**self.problem.describe(), **constants, "seed": self.seed}
         return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
 
     def blocks(self) -> list[Block]:
-        rows = [(f.claim, f"{f.ratio:.4g}" if f.ratio >= 0 else "-", f.status) for f in self.findings]
+        rows = [(f.claim, f"{f.ratio:.4g}" if f.is_tested else "-", f.status) for f in self.findings]
         witnesses = [
             f"Witness against {f.claim}: "
             + ", ".join(
@@ -265,5 +269,6 @@ def _start(search: _Search, x: Any) -> Iterator[Finding]:
         yield Finding("gap", ratio, (tuple(point.tolist()),))
     if hasattr(x, "grad_norm"):
         here, nearby = view.gradient(start), view.gradient(start * (1 + _NOISE) + _NOISE)
-        g = (norms(here) - norms(nearby - here))[0]
-        yield Finding("grad_norm", float(g / x.grad_norm) if g > 0 else 0.0, (tuple(view.start.tolist()),))
+        size, error = (np.hypot.reduce(abs(g[0])) for g in (here, nearby - here))  # squares may overflow
+        ratio = (size - error) / x.grad_norm if size > error else 0.0 if np.isfinite(error) else -1.0
+        yield Finding("grad_norm", float(ratio), (tuple(view.start.tolist()),))

@@ -84,14 +84,17 @@ def constants_verdict(problem: Any, constants: Setting) -> Verdict:
 
     about = "claimed constants", "", "assumptions"
     try:
-        witness = falsify(problem, constants).witness
+        found = falsify(problem, constants)
     except InputError as error:
         return Verdict(*about, "uninformative", "not tested", detail=str(error))
-    if witness is None:
+    if (witness := found.witness) is None:
+        if untested := [finding.claim for finding in found.findings if not finding.is_tested]:
+            detail = f"{', '.join(untested)} could not be evaluated"
+            return Verdict(*about, "uninformative", "not tested", detail=detail)
         return Verdict(*about, "consistent", "a search found no witness")
     points = " and ".join(
         f"({', '.join(f'{x:.6g}' for x in point[:12])}{', ...' * (len(point) > 12)})"
         for point in witness.points
     )
-    detail = f"{witness.claim} fails by a factor {witness.ratio:.3g}" + (f" at {points}" if points else "")
+    detail = f"{witness.claim} fails by a factor {witness.ratio:.3g} at {points}"
     return Verdict(*about, "refuted", "a search found a witness", detail=detail)
