@@ -37,7 +37,13 @@ def one_setting(parameters):
 
 def grid(parameters, vary):
     setting = ab.Setting(**parameters)
-    return lambda: [cell.bound for cell in ab.table(setting, vary=vary, theorem="paper", digits=30)]
+
+    def read_every_bound():
+        for cell in ab.table(setting, vary=vary, theorem="paper", digits=30):
+            last = cell.bound
+        return last
+
+    return read_every_bound
 
 
 def measure() -> Iterator[Comparison]:
@@ -54,29 +60,13 @@ def measure() -> Iterator[Comparison]:
             name = f"a cell of a {rows} x 100 table over {' and '.join(vary)}"
             yield Comparison(name, times["ours"] / rows / 100, times["peer"], PEER, goal)
 
-    setting = ab.Setting(**GENERAL)
-    quick = {
-        "horizon, paper": lambda: ab.horizon(setting, target="0.01", theorem="paper"),
-        "explain, paper": lambda: str(ab.explain(setting, theorem="paper")),
-        "formula, as LaTeX": lambda: ab.formula("bound").latex(full=True),
-    }
-    yield from (Comparison(name, seconds) for name, seconds in interleave(quick).items())
-
-    paper = ("--preset", "quadratic", "--theorem", "paper")
+    line = ("bound", "--preset", "quadratic", "--theorem", "paper")
     script = [sys.executable, __file__.replace("calculator.py", "lambdify_peer.py")]
-    csv = ("table", *paper, "--format", "csv", "--vary", "T=1e4:1e12:100", "--vary")
     jobs = {
         "peer": lambda: subprocess.run(script, check=True, stdout=subprocess.DEVNULL),
-        "`bound --theorem paper`, warm": command("bound", *paper),
-        "`bound --theorem paper`, cold": command("bound", *paper, cold=True),
-        "`horizon --theorem paper`": command("horizon", *paper, "--target", "0.01"),
-        "`explain --theorem paper`": command("explain", *paper),
-        "`formula bound`": command("formula", "bound"),
-        "`table`, 1e4 cells to CSV": command(*csv, "delta=1e-6:0.1:100"),
-        "`table`, 1e5 cells to CSV": command(*csv, "delta=1e-6:0.1:1000"),
+        "warm": command(*line),
+        "cold": command(*line, cold=True),
     }
-    times = interleave(jobs, time.perf_counter, repeats=3)
-    peer = times.pop("peer")
-    for name, seconds in times.items():
-        beside = (peer, "a script that imports sympy and lambdifies") if name.startswith("`bound") else ()
-        yield Comparison(name, seconds, *beside, goal=2 if name.endswith("warm") else None)
+    times, peer = interleave(jobs, time.perf_counter), "a script that imports sympy and lambdifies"
+    yield Comparison("`bound --theorem paper`", times["warm"], times["peer"], peer, goal=2)
+    yield Comparison("the same, first run", times["cold"], times["peer"], peer)

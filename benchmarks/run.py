@@ -10,7 +10,7 @@ from importlib import import_module
 
 from timing import Comparison
 
-AREAS = ("calculator", "sharp", "simulator", "data", "witness", "audit", "plots")
+AREAS = ("calculator", "sharp", "simulator", "data", "witness", "audit", "plots", "features")
 
 
 def duration(seconds: float) -> str:
@@ -34,9 +34,15 @@ def main(areas: list[str]) -> None:
         return
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     print(f"\n## {areas[0].capitalize()}\n")
+    found = import_module(areas[0]).measure()
+    if areas == ["features"]:
+        print("| work | API | command | command, first run |\n|---|---|---|---|")
+        for name, *seconds in found:
+            print(f"| {name} | {' | '.join(map(duration, seconds))} |", flush=True)
+        return
     print("| work | adambounds | peer | speed-up | goal |\n|---|---|---|---|---|")
-    for found in import_module(areas[0]).measure():
-        print(row(found), flush=True)
+    for comparison in found:
+        print(row(comparison), flush=True)
 
 
 if __name__ == "__main__":

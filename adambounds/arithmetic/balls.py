@@ -90,7 +90,10 @@ def to_mpf(ball: arb, side: int = 1) -> mpf:
         with precision(max(accuracy, 0) + 32):
             return to_mpf(ball.upper() if side > 0 else ball.lower())
     number = _new(mpf)
-    number._mpf_ = 1 if mantissa < 0 else 0, abs(mantissa), int(exponent), mantissa.bit_length()
+    sign = 0
+    if mantissa < 0:
+        sign, mantissa = 1, -mantissa
+    number._mpf_ = sign, mantissa, int(exponent), mantissa.bit_length()
     return number
 
 

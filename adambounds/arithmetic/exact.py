@@ -35,7 +35,7 @@ class Exact:
     (True, True)
     """
 
-    __slots__ = ("_float", "bottom", "fives", "top", "twos")
+    __slots__ = ("_ball", "_float", "_text", "bottom", "fives", "top", "twos")
 
     def __init__(self, top: int, bottom: int = 1, twos: int = 0, fives: int = 0) -> None:
         if bottom == 0:
@@ -45,6 +45,8 @@ class Exact:
         self.bottom, twos_below, fives_below = _without_tens(bottom // common)
         self.twos = twos + twos_above - twos_below if top else 0
         self.fives = fives + fives_above - fives_below if top else 0
+        self._ball: tuple[int, Any] = 0, None  # the last precision asked for, and its enclosure
+        self._text = ""
         self._float = self._nearest_float()
 
     def _parts(self) -> tuple[int, int, int, int]:
@@ -70,6 +72,12 @@ class Exact:
 
     def ball(self) -> arb:
         """An enclosure at Arb's current precision."""
+        bits, ball = self._ball
+        if bits != ctx.prec:
+            self._ball = _, ball = ctx.prec, self._enclosure()
+        return ball
+
+    def _enclosure(self) -> arb:
         if self._is_short():
             top, bottom = self._ratio()
             return arb(top) if bottom == 1 else arb(top) / bottom
@@ -162,6 +170,10 @@ class Exact:
 
     def __str__(self) -> str:
         """A numeral that ``exact`` reads back as the same number."""
+        self._text = self._text or self._numeral()
+        return self._text
+
+    def _numeral(self) -> str:
         top, bottom, twos, fives = self._parts()
         tens = min(twos, fives)
         if abs(twos - fives) > 3500:

@@ -39,7 +39,7 @@ class Sweep:
         with precision(self._bits):
             self._fixed = {name: value.ball() for name, value in self._values.items()}
         margins = ("start_margin",) * setting.grad_norm_given + ("stepsize_margin",) * bool(request.numbers)
-        self._outputs = ("bound", "prefactor", "alpha", "U_delta", *margins)
+        self._outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *margins)
         self._kept: dict[Branch, list[Segment]] = {}
 
     def row(self, point: Mapping[str, Exact]) -> Iterator[tuple[list[Exact], list[tuple[Any, ...]] | None]]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
 from flint import arb
@@ -228,7 +229,7 @@ def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:
 
 def _all_sound(cells: list[tuple[arb, ...]], needed: int) -> bool:
     """Whether every bound has its digits and every margin is certainly positive."""
-    if min([balls[0].rel_accuracy_bits() for balls in cells]) < needed:
+    if min(map(arb.rel_accuracy_bits, map(itemgetter(0), cells))) < needed:
         return False
     zero, margins = arb(0), range(len(OUTPUTS), len(cells[0]))
     varying = [k for k in margins if cells[0][k] is not cells[-1][k]]  # the others are one shared ball

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Literal, get_args
 
 from adambounds.document import WIDTH, Block, Documented, Grid, Heading, printable, text_lines
@@ -12,6 +13,7 @@ from adambounds.errors import unknown
 Format = Literal["text", "markdown", "latex", "csv", "json"]
 
 _NUMBER = re.compile(r"([-+]?[\d,]*\.?\d+)(?:e\+?(-?\d+))?(/\d+)?")
+_MAY_START_FORMULA = re.compile(r',[" ]*[-=+@]')
 _LATEX = str.maketrans(
     {
         **{c: "\\" + c for c in "&%$#_{}"},
@@ -120,6 +122,7 @@ def _csv(grid: Grid) -> Iterator[str]:
         return "'" * risky + printable(cell)
 
     writer = csv.writer(_Echo(), lineterminator="")
-    yield writer.writerow(map(inert, grid.header))
-    for row in grid.rows:
-        yield writer.writerow(map(inert, row))
+    for row in chain([grid.header], grid.rows):
+        line = writer.writerow(row)
+        plain = line.isprintable() and not _MAY_START_FORMULA.search("," + line)
+        yield line if plain else writer.writerow(map(inert, row))

@@ -169,8 +169,12 @@ def definitions(statement: Statement = "Theorem B.1", given: tuple[str, ...] = (
 def with_conditions(statement: Statement, given: tuple[str, ...]) -> Definitions:
     """``definitions``, and what decides whether they apply. A margin must be positive."""
     limit = sp.Min(gap_limit(symbols, grad_norm, sp.Max), second_moment_limit(symbols, grad_norm))
+    chain = definitions(statement, given)
     return {
-        **definitions(statement, given),
+        **chain,
+        sp.Symbol("bound_by_T"): sp.collect(
+            sum(chain.get(term, 0) for term in TERMS), sp.sqrt(T)
+        ),  # fewer steps in a table
         sp.Symbol("start_margin"): limit * sp.Rational(START_SLACK) - grad_norm**2,
         sp.Symbol("stepsize_margin"): alpha_bar_max - alpha_bar,
         sp.Symbol("prefactor"): alpha_bar,  # a name for it even where it is an input
