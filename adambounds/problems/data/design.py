@@ -11,7 +11,7 @@ import numpy as np
 
 from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.data.enclosure import LARGEST, Floats
-from adambounds.problems.data.table import MISSING, read_number
+from adambounds.problems.data.numerals import MISSING, read_number
 
 MAX_FEATURES = 5000
 _BLOCK_ROWS = 4096
