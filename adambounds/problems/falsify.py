@@ -5,97 +5,27 @@ A witness refutes the constants. Finding none proves nothing.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, integer
-from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, refuse
 from adambounds.problems.backends import BALLS
 from adambounds.problems.data.enclosure import Floats
+from adambounds.problems.evolution import Evolution
+from adambounds.problems.falsification import MARGIN, Falsification, Finding
 from adambounds.problems.probe import Probe, directions, norms, probe
 from adambounds.setting import PROBLEM, Setting, read_parameters, require, second_moment_limit
-from adambounds.version import __version__
 
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
-_POPULATION, _PARENTS = 192, 24
-_MARGIN = 1 + 1e-7  # a ratio must pass this to count
 _NOISE = 1e-13  # the relative error that is allowed for in each float gradient
-
-
-class Finding(NamedTuple):
-    """The largest ratio of left side to right side that the search reached, and where."""
-
-    claim: str
-    ratio: float
-    points: tuple[tuple[float, ...], ...]  # for smoothness u and u', where the gradient at u sets the limit
-    rigorous: bool = False  # whether ball arithmetic confirmed the violation
-
-    @property
-    def refutes(self) -> bool:
-        return self.ratio > _MARGIN
-
-    @property
-    def is_tested(self) -> bool:
-        return self.ratio >= 0
-
-    @property
-    def status(self) -> str:
-        if self.refutes:
-            return f"refuted, in {'ball arithmetic' if self.rigorous else 'floating point'}"
-        return "not refuted" if self.is_tested else "not tested"
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Falsification(Documented):
-    """``witness`` is the finding that breaks the constants most, or None."""
-
-    problem: Any
-    constants: Mapping[str, Exact]
-    seed: int
-    findings: tuple[Finding, ...]
-
-    @property
-    def witness(self) -> Finding | None:
-        return max((f for f in self.findings if f.refutes), key=lambda f: f.ratio, default=None)
-
-    def as_dict(self) -> dict[str, Any]:
-        constants = {name: str(value) for name, value in self.constants.items()}
-        findings = [
-            {**f._asdict(), "ratio": str(f.ratio) if f.is_tested else None, "status": f.status}
-            for f in self.findings
-        ]
-        inputs = {**self.problem.describe(), **constants, "seed": self.seed}
-        return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
-
-    def blocks(self) -> list[Block]:
-        rows = [(f.claim, f"{f.ratio:.4g}" if f.is_tested else "-", f.status) for f in self.findings]
-        witnesses = [
-            f"Witness against {f.claim}: "
-            + ", ".join(
-                f"{name} = {_point_text(point)}" for name, point in zip(("u", "u'"), f.points, strict=False)
-            )
-            for f in self.findings
-            if f.refutes
-        ]
-        ending = witnesses or ["The search found no witness. That does not prove the constants."]
-        return [Grid(("claim", "largest left/right", "status"), rows), *map(Paragraph, ending)]
-
-    def __repr__(self) -> str:
-        return f"<{self.witness or 'no witness found'}>"
-
-
-def _point_text(point: tuple[float, ...]) -> str:
-    text = ", ".join(map(repr, point[:12])) + ", ..." * (len(point) > 12)
-    return f"({text})" if len(point) > 1 else text
 
 
 def falsify(
@@ -120,7 +50,7 @@ def falsify(
     if exact.get("d", len(view.start)) != len(view.start):
         raise refuse("d", exact["d"], f"must be {len(view.start)}, the dimension of the problem")
     x = SimpleNamespace(**{name: float(value) for name, value in exact.items()})
-    search = _Search(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
+    search = Evolution(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
     findings = []
     with np.errstate(all="ignore"):
         if stated.keys() & {"L0", "Lp", "p"}:
@@ -135,51 +65,7 @@ def falsify(
     return Falsification(view.problem, exact, seed, tuple(findings))
 
 
-class _Search(NamedTuple):
-    view: Probe
-    random: np.random.Generator
-    rounds: int
-
-    def scales(self, count: int, low: float, high: float) -> Floats:
-        return 10 ** self.random.uniform(low, high, (count, 1))
-
-    def vectors(self, count: int) -> Floats:
-        """Random directions: a third dense, a third on an axis, and a third on the diagonal."""
-        d = len(self.view.start)
-        vectors = self.random.standard_normal((count, d))
-        vectors[1::3] *= np.arange(d) == self.random.integers(d, size=(len(vectors[1::3]), 1))
-        vectors[2::3] = vectors[2::3, :1]
-        return directions(vectors)
-
-    def points(self) -> Floats:
-        """The start, the origin, and points at many distances from each."""
-        points = self.vectors(_POPULATION) * self.scales(_POPULATION, -2, 2)
-        points[::5] *= self.scales(len(points[::5]), -4, 4)
-        points[:2] = 0
-        points[::2] += self.view.start
-        return points
-
-    def climb(
-        self, score: Callable[[Floats], Floats], members: Floats, vary: Callable[[Floats], Floats]
-    ) -> tuple[float, Floats]:
-        """An evolution strategy. Each parent keeps a line of its own, so that they do not share one hill."""
-        scores = np.nan_to_num(score(members), nan=-1, posinf=np.inf)
-        kept = np.argsort(-scores)[:_PARENTS]
-        members, scores, each = members[kept], scores[kept], _POPULATION // _PARENTS
-        for _ in range(self.rounds):
-            children = vary(members.repeat(each, axis=0))
-            tried = np.nan_to_num(score(children), nan=-1, posinf=np.inf)
-            best = tried.reshape(_PARENTS, each).argmax(axis=1) + each * np.arange(_PARENTS)
-            better = tried[best] > scores
-            members[better], scores[better] = children[best[better]], tried[best[better]]
-        return float(scores.max()), members[scores.argmax()]
-
-    def shaken(self, points: Floats) -> Floats:
-        size = norms(points)[:, None] + self.scales(len(points), -3, 0)
-        return points + self.vectors(len(points)) * size * self.scales(len(points), -3, 0.3)
-
-
-def _smoothness(search: _Search, x: Any) -> Finding:
+def _smoothness(search: Evolution, x: Any) -> Finding:
     """A member is a point and a step from it, of shape (2, d)."""
     gradient, radius = search.view.gradient, (1 - 1e-9) / x.Lp if x.Lp else np.inf
     usual = float(norms(gradient(search.view.start[None]))[0])
@@ -226,12 +112,12 @@ def _confirmed(view: Probe, constants: Mapping[str, Exact], finding: Finding) ->
         u, v = (np.array([BALLS.number(Fraction(entry)) for entry in point]) for point in finding.points)
         first, second = (np.array(objective.gradient(list(point), BALLS)) for point in (u, v))
         ratio = length(second - first) / ((L0 + Lp * length(first).upper() ** p) * length(v - u))
-        if ratio > _MARGIN and length(v - u) * Lp <= 1:
+        if ratio > MARGIN and length(v - u) * Lp <= 1:
             return finding._replace(ratio=float(ratio.lower()), rigorous=True)
-        return finding._replace(ratio=float(ratio.mid()) if ratio <= _MARGIN else -1)
+        return finding._replace(ratio=float(ratio.mid()) if ratio <= MARGIN else -1)
 
 
-def _second_moment(search: _Search, x: Any) -> Finding:
+def _second_moment(search: Evolution, x: Any) -> Finding:
     view = search.view
     try:
         view.variance(view.start[None])
@@ -252,7 +138,7 @@ def _second_moment(search: _Search, x: Any) -> Finding:
     return Finding(SECOND_MOMENT, ratio, (tuple(point.tolist()),))
 
 
-def _start(search: _Search, x: Any) -> Iterator[Finding]:
+def _start(search: Evolution, x: Any) -> Iterator[Finding]:
     view, start = search.view, search.view.start[None]
     if hasattr(x, "gap"):
         first = float(view.value(start)[0])

@@ -11,6 +11,7 @@ from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.bounds.questions import THEOREMS, bound
 from adambounds.bounds.result import Result
 from adambounds.errors import InputError
+from adambounds.problems.falsification import coordinates
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import Estimate
 
@@ -92,9 +93,6 @@ def constants_verdict(problem: Any, constants: Setting) -> Verdict:
             detail = f"{', '.join(untested)} could not be evaluated"
             return Verdict(*about, "uninformative", "not tested", detail=detail)
         return Verdict(*about, "consistent", "a search found no witness")
-    points = " and ".join(
-        f"({', '.join(f'{x:.6g}' for x in point[:12])}{', ...' * (len(point) > 12)})"
-        for point in witness.points
-    )
+    points = " and ".join(f"({coordinates(point, '.6g')})" for point in witness.points)
     detail = f"{witness.claim} fails by a factor {witness.ratio:.3g} at {points}"
     return Verdict(*about, "refuted", "a search found a witness", detail=detail)

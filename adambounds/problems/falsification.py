@@ -1,0 +1,84 @@
+"""What a search against supplied constants found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from adambounds.arithmetic.exact import Exact
+from adambounds.document import Block, Documented, Grid, Paragraph
+from adambounds.version import __version__
+
+MARGIN = 1 + 1e-7  # a ratio must pass this to count
+
+
+class Finding(NamedTuple):
+    """The largest ratio of left side to right side that the search reached, and where."""
+
+    claim: str
+    ratio: float
+    points: tuple[tuple[float, ...], ...]  # for smoothness u and u', where the gradient at u sets the limit
+    rigorous: bool = False  # whether ball arithmetic confirmed the violation
+
+    @property
+    def refutes(self) -> bool:
+        return self.ratio > MARGIN
+
+    @property
+    def is_tested(self) -> bool:
+        return self.ratio >= 0
+
+    @property
+    def status(self) -> str:
+        if self.refutes:
+            return f"refuted, in {'ball arithmetic' if self.rigorous else 'floating point'}"
+        return "not refuted" if self.is_tested else "not tested"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Falsification(Documented):
+    """``witness`` is the finding that breaks the constants most, or None."""
+
+    problem: Any
+    constants: Mapping[str, Exact]
+    seed: int
+    findings: tuple[Finding, ...]
+
+    @property
+    def witness(self) -> Finding | None:
+        return max((f for f in self.findings if f.refutes), key=lambda f: f.ratio, default=None)
+
+    def as_dict(self) -> dict[str, Any]:
+        constants = {name: str(value) for name, value in self.constants.items()}
+        findings = [
+            {**f._asdict(), "ratio": str(f.ratio) if f.is_tested else None, "status": f.status}
+            for f in self.findings
+        ]
+        inputs = {**self.problem.describe(), **constants, "seed": self.seed}
+        return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
+
+    def blocks(self) -> list[Block]:
+        rows = [(f.claim, f"{f.ratio:.4g}" if f.is_tested else "-", f.status) for f in self.findings]
+        witnesses = [
+            f"Witness against {f.claim}: "
+            + ", ".join(
+                f"{name} = {_point_text(point)}" for name, point in zip(("u", "u'"), f.points, strict=False)
+            )
+            for f in self.findings
+            if f.refutes
+        ]
+        ending = witnesses or ["The search found no witness. That does not prove the constants."]
+        return [Grid(("claim", "largest left/right", "status"), rows), *map(Paragraph, ending)]
+
+    def __repr__(self) -> str:
+        return f"<{self.witness or 'no witness found'}>"
+
+
+def _point_text(point: tuple[float, ...]) -> str:
+    return f"({coordinates(point)})" if len(point) > 1 else coordinates(point)
+
+
+def coordinates(point: tuple[float, ...], specification: str = "") -> str:
+    """The first dozen, by default with every digit."""
+    return ", ".join(format(x, specification) for x in point[:12]) + ", ..." * (len(point) > 12)
