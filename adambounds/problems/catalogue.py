@@ -15,7 +15,8 @@ from flint import arb
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.rounding import round_up
 from adambounds.problems.backends import BALLS
-from adambounds.problems.infimum import X, curvature
+from adambounds.problems.brackets import curvature
+from adambounds.problems.symbolic import X
 
 CATALOGUE = {
     "quadratic": "x**2/2",

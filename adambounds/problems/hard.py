@@ -66,10 +66,3 @@ def staircase(n: Numeral) -> tuple[PiecewiseLinear, Law]:
     objective = PiecewiseLinear(knots, f"staircase:{n}")
     objective._smoothness = Smoothness(*[Fraction(1)] * 3)
     return objective, Staircase()
-
-
-def read_hard(text: str) -> tuple[PiecewiseLinear, Law]:
-    name, *numbers = (part.strip() for part in text.lower().split(":"))
-    if len(numbers) != HARD[name].count(":"):
-        raise refuse("objective", text, f"must have the form {HARD[name]}")
-    return plateau(*numbers) if name == "plateau" else staircase(*numbers)

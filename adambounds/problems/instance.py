@@ -16,16 +16,20 @@ from flint import arb
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.rounding import round_up
-from adambounds.errors import InputError, refuse, shown, unknown
+from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.backends import BALLS, rational
-from adambounds.problems.catalogue import CATALOGUE
-from adambounds.problems.hard import HARD, read_hard
-from adambounds.problems.infimum import TOLERANCE
-from adambounds.problems.noise import Gaussian, Law, Variance, read_noise
-from adambounds.problems.objectives import Callables, Objective, cached_formula
+from adambounds.problems.brackets import TOLERANCE
+from adambounds.problems.noise import Gaussian, Law, Variance
+from adambounds.problems.objectives import Callables, Objective
+from adambounds.problems.reading import (
+    MAX_DIMENSION,
+    names_hard_instance,
+    read_hard,
+    read_noise,
+    read_objective,
+    read_start,
+)
 from adambounds.setting import Setting
-
-MAX_DIMENSION = 10**6
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -57,12 +61,12 @@ class Instance:
         f_star: Numeral | None = None,
         gradient: Callable[[np.ndarray], Any] | None = None,
     ) -> None:
-        if isinstance(objective, str) and objective.partition(":")[0].strip().lower() in HARD:
+        if names_hard_instance(objective):
             objective, own_noise = read_hard(objective)
             noise, start = own_noise if noise is None else noise, 0 if start is None else start
-        point = _read_start(1 if start is None else start)
+        point = read_start(1 if start is None else start)
         size = (len(point) if len(point) > 1 else None) if d is None else integer(d, "d", 1, MAX_DIMENSION)
-        objective = _read_objective(objective, gradient, size)
+        objective = read_objective(objective, gradient, size)
         size = size or objective.width
         if len(point) not in (1, size):
             raise refuse("start", f"{len(point)} numbers", f"must be one number or d = {size} of them")
@@ -199,33 +203,3 @@ class Instance:
 
     def __repr__(self) -> str:
         return f"Instance({', '.join(f'{name}={value!r}' for name, value in self.describe().items())})"
-
-
-def _read_start(start: Any) -> tuple[Fraction, ...]:
-    if isinstance(start, str):
-        start = start.split(",")
-    elif hasattr(start, "tolist"):
-        start = start.tolist()
-    point = list(start) if isinstance(start, Iterable) else [start]
-    if not 1 <= len(point) <= MAX_DIMENSION:
-        raise refuse("start", f"{len(point)} numbers", f"must be 1 to {MAX_DIMENSION} numbers")
-    return tuple(rational(x, "start") for x in point)
-
-
-def _read_objective(objective: Any, gradient: Any, d: int | None) -> Objective:
-    if callable(objective):
-        if not callable(gradient):
-            raise refuse("gradient", gradient, "must be a callable too, when the objective is one")
-        return Callables(objective, gradient, d or 1)
-    if gradient is not None:
-        raise refuse("gradient", gradient, "is only for an objective that is a callable")
-    if isinstance(objective, str):
-        name = objective.strip().lower()
-        if name.isalpha() and len(name) > 2 and name not in CATALOGUE:
-            raise unknown("objective", objective, [*CATALOGUE, *HARD.values()])
-        return cached_formula(CATALOGUE.get(name, objective), d)
-    if not isinstance(objective, Objective):
-        raise refuse("objective", objective, "must be a formula as text, a catalogue name or a callable")
-    if not objective.is_summed and d not in (None, objective.width):
-        raise refuse("d", d, f"must be {objective.width}, the number of the objective's variables")
-    return objective

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
 
 from adambounds.arithmetic.exact import exact
-from adambounds.errors import InputError, refuse, unknown
+from adambounds.errors import refuse
 from adambounds.problems.backends import Backend, Value, rational
 
-MAX_LAWS = 16
 MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
 _ZERO, _ONE = Fraction(0), Fraction(1)
-_SEPARATOR = re.compile(r"[+,](?=\s*[A-Za-z])")
 
 Uniform = Callable[[], Value]
 """Each call gives a fresh variate, uniform on the open interval (0, 1)."""
@@ -227,38 +224,3 @@ class Ambush(Law):
 LAWS: dict[str, type[Law]] = {
     law.name: law for law in (Gaussian, Student, Pareto, Spike, Multiplicative, Staircase, Ambush)
 }
-
-
-def read_noise(noise: str | Law | Iterable[str | Law] | None) -> tuple[Law, ...]:
-    """Laws from text such as "gaussian:1" or "student:3:0.5 + spike:100:1e-4", or from a list.
-
-    >>> [str(law) for law in read_noise(["none", "Student:3"])]
-    ['student:3:1']
-    """
-    if isinstance(noise, str):
-        items: Iterable[Any] = _SEPARATOR.split(noise)
-    else:
-        items = noise if isinstance(noise, Iterable) else [noise]
-    laws: list[Law] = []
-    for item in items:
-        if isinstance(item, str):
-            laws += read_noise(item) if _SEPARATOR.search(item) else _read_law(item)
-        elif isinstance(item, Law):
-            laws.append(item)
-        elif item is not None:
-            raise refuse("noise", item, "must be text such as gaussian:1, or a list of such")
-        if len(laws) > MAX_LAWS:
-            raise InputError(f"noise: must add at most {MAX_LAWS} laws")
-    return tuple(laws)
-
-
-def _read_law(text: str) -> list[Law]:
-    name, *numbers = (part.strip() for part in text.lower().split(":"))
-    if name == "none" and not numbers:
-        return []
-    if name not in LAWS:
-        raise unknown("noise", text if name == "none" else name, ["none", *LAWS])
-    slots = fields(LAWS[name])
-    if not sum(slot.default is MISSING for slot in slots) <= len(numbers) <= len(slots):
-        raise refuse("noise", text, f"must have the form {LAWS[name].usage()}")
-    return [LAWS[name](*numbers)]

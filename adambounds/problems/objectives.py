@@ -16,10 +16,12 @@ import sympy
 
 from adambounds.errors import refuse
 from adambounds.problems.backends import BALLS, FLOATS, Backend, Value
+from adambounds.problems.brackets import Bracket, lowest_probe
 from adambounds.problems.catalogue import Smoothness, proved_smoothness
 from adambounds.problems.formula import parse
-from adambounds.problems.infimum import Bracket, X, infimum, lowest_probe
-from adambounds.problems.tape import Tape, derivative
+from adambounds.problems.infimum import infimum
+from adambounds.problems.symbolic import X, derivative
+from adambounds.problems.tape import Tape
 
 MAX_COUPLED = 200
 MAX_OPERATIONS = 10_000

@@ -9,8 +9,8 @@ from itertools import pairwise
 from adambounds.arithmetic.exact import Numeral
 from adambounds.errors import refuse
 from adambounds.problems.backends import FRACTIONS, Backend, Value, rational
+from adambounds.problems.brackets import Bracket
 from adambounds.problems.catalogue import Smoothness
-from adambounds.problems.infimum import Bracket
 from adambounds.problems.objectives import Objective
 
 MAX_KNOTS = 250

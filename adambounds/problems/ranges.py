@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from math import inf
 from types import SimpleNamespace
@@ -12,6 +12,7 @@ from typing import NamedTuple
 from flint import arb
 
 from adambounds.problems.backends import BALLS, Backend
+from adambounds.problems.tape import Tape
 
 
 def below(ball: arb) -> float:
@@ -74,31 +75,31 @@ def _product(x: float, y: float) -> tuple[float, float]:
 def _increasing(f: Callable[[arb], arb], floor: float, ceiling: float) -> Callable[[Range], Range]:
     """The range function of an increasing ``f`` whose values lie between the two limits."""
 
-    def image(x: Range) -> Range:
+    def mapped(x: Range) -> Range:
         low = below(f(arb(x.low))) if math.isfinite(x.low) else floor
         high = above(f(arb(x.high))) if math.isfinite(x.high) else ceiling
         return Range(max(low, floor), min(high, ceiling))
 
-    return image
+    return mapped
 
 
-def _on_half_line(image: Callable[[Range], Range]) -> Callable[[Range], Range]:
+def _on_half_line(f: Callable[[Range], Range]) -> Callable[[Range], Range]:
     def checked(x: Range) -> Range:
         if x.low < 0:
             raise ArithmeticError
-        return image(x)
+        return f(x)
 
     return checked
 
 
 def _on_ball(f: Callable[[arb], arb], limit: float) -> Callable[[Range], Range]:
-    def image(x: Range) -> Range:
+    def mapped(x: Range) -> Range:
         ball = f(arb(x.low).union(arb(x.high)))
         if limit == inf and not ball.is_finite():
             raise ArithmeticError
         return Range(max(below(ball), -limit), min(above(ball), limit))
 
-    return image
+    return mapped
 
 
 def _abs(x: Range) -> Range:
@@ -125,3 +126,26 @@ RANGES: Backend = SimpleNamespace(
     cos=_on_ball(arb.cos, 1.0),
     tan=_on_ball(arb.tan, inf),
 )
+
+
+LINE = Range(-inf, inf)
+
+
+def is_defined(tape: Tape, x: Range) -> bool:
+    try:
+        tape.play(RANGES, [x])
+    except ArithmeticError:
+        return False
+    return True
+
+
+def image(tape: Tape, box: Sequence[Range]) -> Range:
+    """Of the tape's first output; the whole line if it may be undefined."""
+    try:
+        return tape.play(RANGES, box)[0]
+    except ArithmeticError:
+        return LINE
+
+
+def image_at(tape: Tape, point: Sequence[float]) -> Range:
+    return image(tape, [Range(x, x) for x in point])

@@ -81,34 +81,6 @@ class Tape:
         return [values[position] for position in self.outputs]
 
 
-def derivative(formula: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
-    """As ``formula.diff(x)``, but every subexpression is taken to be real, and each is visited once."""
-
-    @functools.cache
-    def slope(part: sympy.Expr) -> sympy.Expr:
-        if not part.args:
-            return sympy.Integer(part == x)
-        inner = [(i, change) for i, change in enumerate(map(slope, part.args)) if change != 0]
-        return sympy.Add(*(_partial(part, i) * change for i, change in inner))
-
-    return slope(formula)
-
-
-def _partial(part: sympy.Expr, i: int) -> sympy.Expr:
-    """The derivative of an operation with respect to its operand i."""
-    operand, others = part.args[i], part.args[:i] + part.args[i + 1 :]
-    if part.is_Add:
-        return sympy.S.One
-    if part.is_Mul:
-        return sympy.Mul(*others)
-    if part.is_Pow:
-        return part * sympy.log(part.base) if i else part.exp * operand ** (part.exp - 1)
-    if part.func in (sympy.Max, sympy.Min):
-        lead = operand - part.func(*others, evaluate=False)
-        return sympy.Heaviside(lead if part.func is sympy.Max else -lead)
-    return part.fdiff()
-
-
 def _operation(expression: sympy.Expr) -> tuple[str, Sequence[sympy.Expr], Any]:
     if expression.is_Rational:
         return "number", (), Fraction(expression.p, expression.q)

@@ -18,7 +18,7 @@ from adambounds.errors import refuse
 from adambounds.problems.catalogue import CATALOGUE, Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.problems.objectives import Formula
-from adambounds.problems.tape import derivative
+from adambounds.problems.symbolic import derivative
 from adambounds.theory import paper
 
 MAX_DIMENSION = 16
