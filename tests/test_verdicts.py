@@ -106,3 +106,8 @@ def test_without_constants_a_stepsize_is_asked_for_and_no_theorem_applies():
     data = simulate(instance, T=100, alpha_bar=1, runs=4).as_dict()
     assert [verdict["reason"] for verdict in data["verdicts"]] == ["none applies"]
     assert json.loads(json.dumps(data, allow_nan=False))["quantile"]["high"] is None
+
+
+def test_a_mean_that_is_not_a_number_is_shown_as_a_dash():
+    result = simulate(Instance("cosh", "pareto:1"), T=100, alpha_bar=1e5, runs=8)
+    assert math.isnan(result.mean.value) and result.blocks()[1].rows[0][1] == "-"

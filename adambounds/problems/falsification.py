@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from typing import Any, NamedTuple
 
 from adambounds.arithmetic.exact import Exact
@@ -35,6 +36,20 @@ class Finding(NamedTuple):
             return f"refuted, in {'ball arithmetic' if self.rigorous else 'floating point'}"
         return "not refuted" if self.is_tested else "not tested"
 
+    @property
+    def ratio_text(self) -> str:
+        return "infinite" if self.ratio == inf else f"{self.ratio:.4g}" if self.is_tested else "-"
+
+    def place(self, specification: str = "") -> str:
+        """The points, by default with every digit."""
+        named = zip(("u", "u'"), self.points, strict=False)
+        listed = ", ".join(f"{name} = {_point_text(point, specification)}" for name, point in named)
+        return listed + ", where f is more than gap below its starting value" * (self.claim == "gap")
+
+    def as_dict(self) -> dict[str, Any]:
+        ratio = str(self.ratio) if 0 <= self.ratio < inf else None
+        return {**self._asdict(), "ratio": ratio, "status": self.status}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Falsification(Documented):
@@ -51,23 +66,13 @@ class Falsification(Documented):
 
     def as_dict(self) -> dict[str, Any]:
         constants = {name: str(value) for name, value in self.constants.items()}
-        findings = [
-            {**f._asdict(), "ratio": str(f.ratio) if f.is_tested else None, "status": f.status}
-            for f in self.findings
-        ]
+        findings = [finding.as_dict() for finding in self.findings]
         inputs = {**self.problem.describe(), **constants, "seed": self.seed}
         return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
 
     def blocks(self) -> list[Block]:
-        rows = [(f.claim, f"{f.ratio:.4g}" if f.is_tested else "-", f.status) for f in self.findings]
-        witnesses = [
-            f"Witness against {f.claim}: "
-            + ", ".join(
-                f"{name} = {_point_text(point)}" for name, point in zip(("u", "u'"), f.points, strict=False)
-            )
-            for f in self.findings
-            if f.refutes
-        ]
+        rows = [(f.claim, f.ratio_text, f.status) for f in self.findings]
+        witnesses = [f"Witness against {f.claim}: {f.place()}" for f in self.findings if f.refutes]
         ending = witnesses or ["The search found no witness. That does not prove the constants."]
         return [Grid(("claim", "largest left/right", "status"), rows), *map(Paragraph, ending)]
 
@@ -75,10 +80,6 @@ class Falsification(Documented):
         return f"<{self.witness or 'no witness found'}>"
 
 
-def _point_text(point: tuple[float, ...]) -> str:
-    return f"({coordinates(point)})" if len(point) > 1 else coordinates(point)
-
-
-def coordinates(point: tuple[float, ...], specification: str = "") -> str:
-    """The first dozen, by default with every digit."""
-    return ", ".join(format(x, specification) for x in point[:12]) + ", ..." * (len(point) > 12)
+def _point_text(point: tuple[float, ...], specification: str) -> str:
+    text = ", ".join(format(x, specification) for x in point[:12]) + ", ..." * (len(point) > 12)
+    return f"({text})" if len(point) > 1 else text

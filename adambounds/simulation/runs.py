@@ -147,7 +147,7 @@ class Runs(Documented):
         share = f"{(1 - self.delta.fraction()) * 100.0:.12g}% quantile"
         names = "stationarity, mean", f"stationarity, {share}", f"max Psi, {share}"
         estimates = [
-            (name, f"{e.value:.4g}", interval_text(e))
+            (name, "-" if np.isnan(e.value) else f"{e.value:.4g}", interval_text(e))
             for name, e in zip(names, self._estimates().values(), strict=False)
         ]
         verdicts = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
@@ -11,7 +12,6 @@ from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.bounds.questions import THEOREMS, bound
 from adambounds.bounds.result import Result
 from adambounds.errors import InputError
-from adambounds.problems.falsification import coordinates
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import Estimate
 
@@ -45,7 +45,7 @@ class Verdict(NamedTuple):
 
 def judge(source: str, label: str, statistic: str, bound: Exact, quantile: Estimate) -> Verdict:
     """Refuted or consistent only if the whole confidence interval lies on one side of the bound."""
-    ratio = exact(quantile.value) / bound if quantile.value < float("inf") and bound else None
+    ratio = exact(quantile.value) / bound if quantile.value < math.inf and bound else None
     status: Status = "uninformative"
     if bound < min(quantile.low, _SURELY_BELOW_OVERFLOW) / _ROUNDING:
         status, reason = "refuted", "the interval lies above it"
@@ -93,6 +93,6 @@ def constants_verdict(problem: Any, constants: Setting) -> Verdict:
             detail = f"{', '.join(untested)} could not be evaluated"
             return Verdict(*about, "uninformative", "not tested", detail=detail)
         return Verdict(*about, "consistent", "a search found no witness")
-    points = " and ".join(f"({coordinates(point, '.6g')})" for point in witness.points)
-    detail = f"{witness.claim} fails by a factor {witness.ratio:.3g} at {points}"
+    extent = f"by a factor {witness.ratio_text}" if witness.ratio < math.inf else "outright"
+    detail = f"{witness.claim} fails {extent} at {witness.place('.6g')}"
     return Verdict(*about, "refuted", "a search found a witness", detail=detail)
