@@ -315,3 +315,8 @@ def test_bad_input(capsys, arguments, message):
 def test_bad_gradients(gradients):
     with pytest.raises(InputError, match="gradients = "):
         verify(gradients=gradients)
+
+
+def test_slack_needs_a_setting():
+    with pytest.raises(InputError, match="must be a Setting"):
+        slack("smooth")

@@ -124,3 +124,14 @@ def test_calibration_covers_every_calibration_run():
 
 def test_a_gradient_whose_square_overflows_still_refutes_grad_norm():
     assert falsify(Instance("exp(x)", start=500), grad_norm=1).witness.ratio == pytest.approx(math.exp(500))
+
+
+def test_growth_is_refused_where_it_would_be_ignored():
+    with pytest.raises(InputError, match="growth"):
+        from_l0_l1(1, 1, form="local", growth=(1, 1, 1))
+
+
+def test_a_witness_against_a_gap_of_0_is_put_in_words():
+    found = falsify("cosh(x)", gap=0)
+    assert found.as_dict()["findings"][0]["ratio"] is None and found.as_dict()["refuted"]
+    assert "infinite" in str(found) and "below its starting value" in " ".join(str(found).split())

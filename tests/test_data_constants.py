@@ -285,3 +285,12 @@ def test_frames_of_mixed_types_and_degenerate_designs():
 def test_bad_input(model, X, y, options, message):
     with pytest.raises(InputError, match=message):
         model(X, y, **{"batch": 2} | options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"standardize": True}, "mean standardise"), ({"intercept": "no"}, "True or False")],
+)
+def test_options_are_never_misread(options, message):
+    with pytest.raises(InputError, match=message):
+        logistic([[1], [2]], [0, 1], batch=1, **options)

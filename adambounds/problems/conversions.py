@@ -123,6 +123,8 @@ def from_l0_l1(
         raise unknown("form", form, FORMS)
     if radius is not None and form != "local":
         raise refuse("radius", radius, "belongs to the form 'local' only")
+    if growth is not None and form in ("local", "global"):
+        raise refuse("growth", growth, f"has no part in the form '{form}'")
     L0, L1 = nonnegative(L0, "L0"), positive(L1, "L1")
     if form not in ("local", "global"):  # over short segments, each of these is the Hessian bound
         return from_hessian(L0, L1, p, growth=growth)

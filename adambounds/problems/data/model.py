@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer
-from adambounds.errors import InputError, refuse
+from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS
 from adambounds.problems.data.design import Design, read_design, read_labels, read_targets
 from adambounds.problems.data.enclosure import LARGEST, Floats
@@ -170,8 +170,14 @@ def build(
     replace: bool = True,
     intercept: bool = False,
     standardise: bool = False,
+    **others: object,
 ) -> Model:
     """The model named ``kind``, one of ``LOSSES``."""
+    for name in others:
+        raise unknown("keyword", name, ["batch", *Options.__annotations__])
+    for name, flag in {"replace": replace, "intercept": intercept, "standardise": standardise}.items():
+        if not isinstance(flag, int | np.bool_):
+            raise refuse(name, flag, "must be True or False")
     if (ridge := exact(l2, "l2")) and not 1 / LARGEST <= ridge <= LARGEST:
         raise refuse("l2", l2, f"must be 0, or from {1 / LARGEST:g} to {LARGEST:g}")
     if hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y) and not X.index.equals(y.index):  # type: ignore
