@@ -59,19 +59,10 @@ def test_an_unproved_f_star_makes_the_constants_asserted():
 
 def test_hard_instances_have_the_papers_constants():
     stairs = Instance("staircase:3").setting()
-    assert [getattr(stairs, k) for k in ("L0", "Lp", "p", "B", "C", "rho2", "gap", "grad_norm")] == [
-        1,
-        1,
-        1,
-        4,
-        1,
-        3,
-        2,
-        2,
-    ]
-    assert Instance("staircase:3").objective.gradient([np.array([-3, -1, 0.5, 1.5, 5.5, 99])])[
-        0
-    ].tolist() == [0, 1, 2, 3, 12, 16]
+    expected = {"L0": 1, "Lp": 1, "p": 1, "B": 4, "C": 1, "rho2": 3, "gap": 2, "grad_norm": 2}
+    assert {name: getattr(stairs, name) for name in expected} == expected
+    (slopes,) = Instance("staircase:3").objective.gradient([np.array([-3, -1, 0.5, 1.5, 5.5, 99])])
+    assert slopes.tolist() == [0, 1, 2, 3, 12, 16]
     plateau, chi, L = Instance("plateau:1/2:0.01:1600").setting(), 0.5, 16 * 8**0.5
     assert float(plateau.gap) == pytest.approx(chi * (1.5 * L - 0.5 / 16), rel=1e-14)
     assert float(plateau.L0) + float(plateau.Lp) == pytest.approx(8 * chi / 0.5)

@@ -63,6 +63,4 @@ def staircase(n: Numeral) -> tuple[PiecewiseLinear, Law]:
     """(57) to (59), with n blocks. Appendix F proves L0 = Lp = 1 for p = 1."""
     n = integer(n, "the staircase's N", 1, MAX_BLOCKS)
     knots = [(-2, 0), *((x, 2 ** (x // 2 + 1)) for x in range(2 * n + 1))]
-    objective = PiecewiseLinear(knots, f"staircase:{n}")
-    objective._smoothness = Smoothness(*[Fraction(1)] * 3)
-    return objective, Staircase()
+    return PiecewiseLinear(knots, f"staircase:{n}", Smoothness(*[Fraction(1)] * 3)), Staircase()

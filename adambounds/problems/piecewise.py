@@ -29,7 +29,10 @@ class PiecewiseLinear(Objective):
 
     rigorous = FRACTIONS
 
-    def __init__(self, knots: Iterable[tuple[Numeral, Numeral]], text: str = "") -> None:
+    def __init__(
+        self, knots: Iterable[tuple[Numeral, Numeral]], text: str = "", smoothness: Smoothness | None = None
+    ) -> None:
+        """``smoothness`` replaces the Lipschitz constant, where other constants have been proved."""
         self.knots = tuple((rational(x, "knot"), rational(h, "knot")) for x, h in knots)
         listed = ", ".join(f"({float(x):.6g}, {float(h):.6g})" for x, h in self.knots)
         self.text = text or f"f' piecewise linear through {listed}"
@@ -39,7 +42,7 @@ class PiecewiseLinear(Objective):
             raise refuse("knots", listed, "must start with f' <= 0 and end with f' >= 0, for f* to be finite")
         self.size = 5 * len(self.knots)
         self.curvatures = [(k - h) / (b - a) for (a, h), (b, k) in pairwise(self.knots)]
-        self._smoothness = Smoothness.lipschitz(max(map(abs, self.curvatures)))
+        self._smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
 
         values, minima = [_ZERO], []
         for ((a, h), (b, k)), curvature in zip(pairwise(self.knots), self.curvatures, strict=True):
@@ -68,14 +71,16 @@ class PiecewiseLinear(Objective):
     def smoothness(self) -> Smoothness:
         return self._smoothness
 
+    def least_slope(self, piece: int, radius: Fraction) -> Fraction:
+        """The least |f'| within ``radius`` of one piece."""
+        left, right = self.knots[piece][0] - radius, self.knots[piece + 1][0] + radius
+        near = [*self.gradient([left, right], FRACTIONS), *(h for x, h in self.knots if left < x < right)]
+        return max(min(near), -max(near), _ZERO)
+
     def sufficient_L0(self, Lp: Numeral) -> Fraction:
         """An L0 with which Assumption 3.2 holds for p = 1: it covers each piece's slope from within 1/Lp."""
-        Lp, needed = rational(Lp, "Lp"), _ZERO
-        for ((a, _), (b, _)), curvature in zip(pairwise(self.knots), self.curvatures, strict=True):
-            near = [self.slopes(FRACTIONS, self.numbers, [x])[0] for x in (a - 1 / Lp, b + 1 / Lp)]
-            near += [h for x, h in self.knots if a - 1 / Lp < x < b + 1 / Lp]
-            needed = max(needed, abs(curvature) - Lp * max(min(near), -max(near), _ZERO))
-        return needed
+        Lp = rational(Lp, "Lp")
+        return max(_ZERO, *(abs(c) - Lp * self.least_slope(i, 1 / Lp) for i, c in enumerate(self.curvatures)))
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
         return _value_and_slope(xp, numbers, xs[0])[0]

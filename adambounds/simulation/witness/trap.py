@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -58,7 +57,7 @@ class Trap:
         """
         k, phi = self.copies, self.phi
         spike, chance, uphill = (exact(x).fraction() for x in (self.spike, self.chance, self.uphill))
-        slope, height = _slope(phi, Fraction(0)), k * phi.value([Fraction(0)], FRACTIONS)
+        (slope,), height = phi.gradient([Fraction(0)], FRACTIONS), k * phi.value([Fraction(0)], FRACTIONS)
         with precision(128):
             x = SimpleNamespace(**setting.balls())
             squared = k * slope * slope
@@ -76,10 +75,6 @@ class Trap:
         return [name for name, holds in conditions.items() if not holds]
 
 
-def _slope(phi: PiecewiseLinear, x: Fraction) -> Fraction:
-    return phi.gradient([x], FRACTIONS)[0]
-
-
 def _power(base: Fraction, exponent: arb) -> arb:
     """With 0^0 = 1, as in the paper."""
     return _ball(base) ** exponent if base else arb(int(exponent.is_zero()))
@@ -88,13 +83,10 @@ def _power(base: Fraction, exponent: arb) -> arb:
 def _is_smooth(phi: PiecewiseLinear, setting: Setting) -> bool:
     """Whether each piece's curvature is allowed at every point within 1/Lp of it."""
     L0, Lp = setting.L0.fraction(), setting.Lp.fraction()
-    for ((a, _), (b, _)), curvature in zip(pairwise(phi.knots), phi.curvatures, strict=True):
+    for piece, curvature in enumerate(phi.curvatures):
         if abs(curvature) <= L0 + Lp * (not setting.p):
             continue
-        left, right = a - 1 / Lp, b + 1 / Lp
-        near = [_slope(phi, left), _slope(phi, right), *(h for x, h in phi.knots if left < x < right)]
-        least = max(min(near), -max(near), Fraction(0))
-        if not _ball((abs(curvature) - L0) / Lp) <= _power(least, setting.p.ball()):
+        if not _ball((abs(curvature) - L0) / Lp) <= _power(phi.least_slope(piece, 1 / Lp), setting.p.ball()):
             return False
     return True
 
