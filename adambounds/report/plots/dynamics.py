@@ -22,7 +22,7 @@ from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import simulate
 
 if TYPE_CHECKING:
-    from adambounds.simulation.witness.find import Witness
+    from adambounds.simulation.witness.result import Witness
 
 MAX_PATHS = 50
 _POINTS = 600

@@ -12,7 +12,7 @@ from adambounds.report.plots.powers import fold, log10, logs, mark_powers
 
 if TYPE_CHECKING:
     from adambounds.simulation.runs import Runs
-    from adambounds.simulation.witness.find import Witness
+    from adambounds.simulation.witness.result import Witness
 
 _RANKS = 400  # drawn, of however many runs
 UPPER: dict[str, Any] = {"marker": "v", "linestyle": "", "markersize": 7}
