@@ -139,24 +139,8 @@ def test_elementary_functions(name):
             y[i] = getattr(vectors(code, 8), name)(x[i])
 
     rng = np.random.default_rng(0)
-    special = [
-        0,
-        np.inf,
-        -np.inf,
-        np.nan,
-        709.7,
-        709.9,
-        710.4,
-        710.6,
-        -710.4,
-        -700,
-        -800,
-        1e-310,
-        1e13,
-        1,
-        41,
-        42,
-    ]
+    special = [0, np.inf, -np.inf, np.nan, 1e-310, 1e13, 1, 41, 42]
+    special += [709.7, 709.9, 710.4, 710.6, -710.4, -700, -800]  # around overflow and underflow
     x = np.r_[
         special, rng.normal(size=4000) * 10 ** rng.uniform(-3, 3, 4000), 10 ** rng.uniform(-300, 13, 4000)
     ]

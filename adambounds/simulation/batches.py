@@ -11,7 +11,7 @@ from llvmlite import ir
 from adambounds.arithmetic.exact import Numeral, integer
 from adambounds.problems.data.model import Model
 from adambounds.simulation.simd import WORD, Code, Compiled, Lanes, Memory, Variable
-from adambounds.simulation.streams import seed_streams, xoshiro
+from adambounds.simulation.streams import one_to_two, seed_streams, xoshiro
 
 LANES = 8
 _DRAWN = 2**13  # rows drawn at a time for each run
@@ -59,7 +59,7 @@ def _trace(
         word, *advanced = xoshiro(*(part.get() for part in state))
         for part, new in zip(state, advanced, strict=True):
             part.set(new)
-        uniform = (word >> 12 | 1023 << 52).reinterpreted() - 1
+        uniform = one_to_two(word) - 1
         scaled = uniform * code.broadcast((n if replace else n - k).value, LANES)
         rows = drawn.at((step * batch + k) * LANES)
         rows[0] = Lanes(code, code.fptosi(scaled.value, ir.VectorType(WORD, LANES)))

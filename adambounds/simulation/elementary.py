@@ -21,14 +21,14 @@ def _bits(number: float) -> int:
     return struct.unpack("q", struct.pack("d", number))[0]
 
 
-def _fma(x: Lanes, y: Any, z: Any) -> Lanes:
+def fma(x: Lanes, y: Any, z: Any) -> Lanes:
     return x.intrinsic("fma", y, z)
 
 
 def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
-        total = _fma(total, x, coefficient)
+        total = fma(total, x, coefficient)
     return total
 
 
@@ -57,10 +57,10 @@ _TWICE_ATANH_BY_X = _economised([2 / n for n in range(1, 25, 2)], (3 - math.sqrt
 
 def _reduce(x: Lanes, period: Sequence[float]) -> tuple[Lanes, Lanes]:
     """x = k * period + rest: a word that ends in the integer k, and the rest."""
-    shifted = _fma(x, 1 / period[0], _ROUNDER)
+    shifted = fma(x, 1 / period[0], _ROUNDER)
     k = shifted - _ROUNDER
     for part in period:
-        x = _fma(k, -part, x)
+        x = fma(k, -part, x)
     return shifted.reinterpreted(), x
 
 
@@ -93,7 +93,7 @@ def expm1(x: Lanes) -> Lanes:
     """For x >= 0."""
     k, even, odd = _exp_parts(_at_most(x, 710))
     half = _two_to(k, -1)
-    return _fma(half, even + odd, half - 0.5) * 2
+    return fma(half, even + odd, half - 0.5) * 2
 
 
 def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
@@ -101,7 +101,7 @@ def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
     k, even, odd = _exp_parts(_at_most(x.intrinsic("fabs"), 711))
     up, down = _two_to(k, -3), _two_to(0 - k.code.where(k < _bits(_ROUNDER + 60), k, 60), -3)
     cosh_k, sinh_k = up + down, up - down  # a quarter of each, to put off overflow
-    return 4 * (_fma(cosh_k, even, sinh_k * odd) + cosh_k), 4 * (_fma(sinh_k, even, cosh_k * odd) + sinh_k)
+    return 4 * (fma(cosh_k, even, sinh_k * odd) + cosh_k), 4 * (fma(sinh_k, even, cosh_k * odd) + sinh_k)
 
 
 def tanh(x: Lanes) -> Lanes:
@@ -115,7 +115,7 @@ def log_normal(x: Lanes) -> Lanes:
     k = ((word >> 52) | _bits(2.0**52)).reinterpreted() - (2.0**52 + 1023)
     m = ((word & (2**52 - 1)) + _bits(math.sqrt(0.5))).reinterpreted()
     s = (m - 1) / (m + 1)
-    return _fma(s, _polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
+    return fma(s, _polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
 
 
 def log(x: Lanes) -> Lanes:
@@ -141,10 +141,10 @@ def _sine(x: Lanes, quarter_turns: int) -> Lanes:
 
 def circle(u: Lanes) -> tuple[Lanes, Lanes]:
     """cos and sin of 2 pi (u - 1/2), for u in (0, 1): a quarter of the angle, doubled twice."""
-    cos, sin = _small_circle(_fma(u, math.pi / 2, -math.pi / 4))
+    cos, sin = _small_circle(fma(u, math.pi / 2, -math.pi / 4))
     for _ in range(2):
         twice = sin + sin
-        cos, sin = _fma(-twice, sin, 1), twice * cos
+        cos, sin = fma(-twice, sin, 1), twice * cos
     return cos, sin
 
 

@@ -17,7 +17,7 @@ from adambounds.simulation.adam import Adam
 from adambounds.simulation.elementary import vectors
 from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable
 from adambounds.simulation.step import Numbers, Point, State, move, observe, squared_norm
-from adambounds.simulation.streams import xoshiro
+from adambounds.simulation.streams import one_to_two, xoshiro
 
 CHUNK = 32
 VECTOR = 8
@@ -104,7 +104,7 @@ def _draw(
             for part, new in zip(stream, xoshiro(*before)[1:], strict=True):
                 part.set(new)
             word = before[0] + before[3]  # xoshiro256+, the cheaper output that its authors advise for floats
-            return (word >> 12 | 1023 << 52).reinterpreted() - (1 - 2.0**-53)
+            return one_to_two(word) - (1 - 2.0**-53)
 
         with code.loop(0, steps, 2) as first:
             pair = drawn.at(first * step_size + lane, narrow)

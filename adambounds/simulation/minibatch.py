@@ -17,7 +17,7 @@ from adambounds.problems.data.losses import FLOATS, LOSSES
 from adambounds.problems.data.model import Model
 from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import LANES, Sampler
-from adambounds.simulation.elementary import vectors
+from adambounds.simulation.elementary import fma, vectors
 from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable, aligned
 from adambounds.theory.algorithm import auxiliary, update
 
@@ -79,10 +79,6 @@ def _kernel(kind: str, d: int) -> Compiled:
     return Compiled(lambda *given: _Steps(kind, d, *given).trace(), "fffffffwiiii", LANES)
 
 
-def _fma(x: Lanes, y: Lanes, z: Lanes) -> Lanes:
-    return x.intrinsic("fma", y, z)
-
-
 def _functions(xp: Any) -> SimpleNamespace:
     def softplus(t: Lanes) -> Lanes:
         return xp.maximum(xp.number(0), t) + xp.log_normal(1 + xp.exp(-xp.abs(t)))
@@ -124,7 +120,7 @@ class _Steps:
             for lane, total in enumerate(sums):
                 row = Lanes(code, code.load(drawn.at(k * LANES + lane).pointer))
                 slope = self.slopes.at(row * LANES + lane, width).broadcast(0)
-                total.set(_fma(slope, self.X.at(row * self.d + j, width)[0], total.get()))
+                total.set(fma(slope, self.X.at(row * self.d + j, width)[0], total.get()))
         for lane, total in enumerate(sums):
             for i in range(width):
                 entry = code.extract_element(total.get().value, code.index(i).value)
@@ -159,8 +155,8 @@ class _Steps:
                 cells[_FULL * LANES] * given.per_row + given.l2 * cells[_THETA * LANES],
                 cells[_Z * LANES],
             )
-            norm.set(_fma(gradient, gradient, norm.get()))
-            ridge.set(_fma(z, z, ridge.get()))
+            norm.set(fma(gradient, gradient, norm.get()))
+            ridge.set(fma(z, z, ridge.get()))
             cells[_FULL * LANES] = zero
         value = losses.get() * given.per_row + given.l2 * ridge.get() * 0.5
         self.totals[_NORM * LANES] = norm.get()
@@ -182,7 +178,7 @@ class _Steps:
         with self.code.loop(0, self.d) as j:
             theta = self.coordinate(j)[_THETA * LANES]
             for i, total in enumerate(sums):
-                total.set(_fma(self.feature(first + i, j), theta, total.get()))
+                total.set(fma(self.feature(first + i, j), theta, total.get()))
         for i, total in enumerate(sums):
             self.slopes[(first + i) * LANES] = total.get()
 
@@ -194,9 +190,8 @@ class _Steps:
             x.at(first * LANES, width) for x in (self.slopes, self.predictions, self.targets)
         )
         now = slopes[0]
-        before[0] = self.loss.value(
-            xp, auxiliary(now, before[0] - now, beta1.broadcast(0)), y[0]
-        )  # (2) is linear
+        at_z = auxiliary(now, before[0] - now, beta1.broadcast(0))  # (2) is linear, so it serves predictions
+        before[0] = self.loss.value(xp, at_z, y[0])
         losses.set(sum((before.at(i * LANES, LANES)[0] for i in range(count)), losses.get()))
         before[0], slopes[0] = now, self.loss.slope(xp, now, y[0])
 
@@ -205,5 +200,5 @@ class _Steps:
         with self.code.loop(0, self.d) as j:
             total = self.coordinate(j)[_FULL * LANES]
             for i, slope in enumerate(slopes):
-                total = _fma(self.feature(first + i, j), slope, total)
+                total = fma(self.feature(first + i, j), slope, total)
             self.coordinate(j)[_FULL * LANES] = total

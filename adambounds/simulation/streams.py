@@ -22,8 +22,13 @@ def seed_streams(seed: int, runs: range, width: int) -> np.ndarray:
 
 
 def xoshiro(s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """xoshiro256++: a random word and the next state. The words may be traced, numpy's or numba's."""
+    """xoshiro256++: a random word and the next state. The words may be traced, or numpy's."""
     total = s0 + s3
     word = (total << 23 | total >> 41) + s0
     s2, s3 = s2 ^ s0, s3 ^ s1
     return word, s0 ^ s3, s1 ^ s2, s2 ^ s1 << 17, s3 << 45 | s3 >> 19
+
+
+def one_to_two(word: Any) -> Any:
+    """The top 52 bits of a traced word, as a float that is uniform on [1, 2)."""
+    return (word >> 12 | 1023 << 52).reinterpreted()

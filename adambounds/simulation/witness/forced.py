@@ -18,7 +18,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
 from adambounds.document import Progress
 from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, aligned
-from adambounds.simulation.streams import seed_streams, xoshiro
+from adambounds.simulation.streams import one_to_two, seed_streams, xoshiro
 from adambounds.simulation.witness.traced import TracedTrap, pack
 from adambounds.simulation.witness.trap import Trap
 
@@ -124,7 +124,7 @@ def _kernel(has_powers: bool) -> Compiled:
             word, *stream = xoshiro(*(words[j * TILE] for j in range(4)))
             for j, part in enumerate(stream):
                 words[j * TILE] = part
-            variate = (word >> 12 | 1023 << 52).reinterpreted() - 1
+            variate = one_to_two(word) - 1
             squares = code.where(v < math.inf, s.squares + h * h, math.nan)  # an overflow freezes the run
             counted = (squares, s.squares), (trap.xp.maximum(s.top, value), s.top)
             kept = (code.where(s.left > 0, new, old) for new, old in counted)
