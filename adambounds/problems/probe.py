@@ -68,14 +68,8 @@ def _probe_model(model: Model) -> Probe:
     def floor() -> float:
         return max(0.0, float(model.value(model.start)) - float(model.constants.start["gap"]))
 
-    return Probe(
-        model,
-        model.start,
-        in_pieces(model.value),
-        in_pieces(model.gradient),
-        in_pieces(model.variance),
-        floor,
-    )
+    value, gradient, variance = map(in_pieces, (model.value, model.gradient, model.variance))
+    return Probe(model, model.start, value, gradient, variance, floor)
 
 
 def norms(vectors: Floats) -> Floats:

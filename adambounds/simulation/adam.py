@@ -60,9 +60,8 @@ class Adam:
                 raise refuse(name, given[name], "must be between 1e-300 and 1e300 to be simulated")
         floats: dict[str, Any] = {name: float(value) for name, value in given.items()}
         alpha = float(prefactor) / math.sqrt(steps)
-        carried = (
-            alpha / max(1, math.sqrt(floats["v_init"]) + floats["eps"]) < TINY * start_size or alpha < 1e-150
-        )
+        first_step = alpha / max(1, math.sqrt(floats["v_init"]) + floats["eps"])
+        carried = first_step < TINY * start_size or alpha < 1e-150
         return cls(
             T=steps,
             exact={"alpha_bar": prefactor, **given},

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,7 +15,10 @@ class Problem(Protocol):
     def d(self) -> int: ...
 
     @property
-    def start_point(self) -> Sequence[Any]: ...
+    def start_floats(self) -> np.ndarray: ...
+
+    @property
+    def has_heavy_tails(self) -> bool: ...
 
     @property
     def runner(self) -> str:

@@ -60,13 +60,12 @@ def lower_confidence(
     >>> round(lower_confidence(T="1e4", runs=64).exponent, 1)
     -0.5
     """
-    given = _read(T=T, eps=eps, v_init=v_init) | {
-        "alpha_bar": _moderate("alpha_bar", positive(alpha_bar, "alpha_bar"))
-    }
+    given = _read(T=T, eps=eps, v_init=v_init)
+    given["alpha_bar"] = _moderate("alpha_bar", positive(alpha_bar, "alpha_bar"))
     if given["alpha_bar"] > 1:
         raise refuse("alpha_bar", alpha_bar, "must be at most 1 in Proposition B.1")
     decades = [x for x in (exact(f"1e-{k}") for k in range(2, 7)) if _in_range(given | {"delta": x})]
-    deltas = _listed("delta", decades or ["0.1"] if delta is None else delta)
+    deltas = _listed("delta", (decades or ["0.1"]) if delta is None else delta)
     for x in deltas:
         if not _in_range(given | {"delta": x}):
             condition = "must be at least 1/T and at most min(1/8, 1/(8 (v_init + eps^2))) in Proposition B.1"
@@ -108,15 +107,7 @@ def _level(given: dict[str, Exact], runs: int, seed: Numeral, progress: Progress
     setting = Setting.preset(
         "plateau", L0=half, Lp=half, gap=alpha_bar * 91, delta=chance, source="proved", **algorithm
     )
-    return Level(
-        delta,
-        level,
-        chance,
-        event,
-        measured,
-        reached,
-        _upper(setting, alpha_bar),
-    )
+    return Level(delta, level, chance, event, measured, reached, _upper(setting, alpha_bar))
 
 
 def lower_expectation(
@@ -170,12 +161,8 @@ def climb(adam: Adam, progress: Progress | None = None) -> Climb | None:
         x, m, v, _ = update(x, m, v, -h, alpha, adam.beta1, adam.weight, eps, math.sqrt)
         if x >= 2:
             gained, x = int(x // 2), x % 2
-            block, m, v, eps = (
-                block + gained,
-                math.ldexp(m, -gained),
-                math.ldexp(v, -2 * gained),
-                math.ldexp(eps, -gained),
-            )
+            block += gained
+            m, v, eps = math.ldexp(m, -gained), math.ldexp(v, -2 * gained), math.ldexp(eps, -gained)
             log10_bound = ((block + 1) * math.log(4) + log_chance - math.log(adam.T)) / math.log(10)
             if best is None or log10_bound > best.log10_bound:
                 best = Climb(block, t + 1, log_chance / math.log(10), log10_bound)

@@ -68,7 +68,7 @@ class Runs(Documented):
     @cached_property
     def mean(self) -> Estimate:
         """Of stationarity."""
-        return statistics.mean(self.stationarity, getattr(self.instance, "has_heavy_tails", False))
+        return statistics.mean(self.stationarity, self.instance.has_heavy_tails)
 
     @cached_property
     def quantile(self) -> Estimate:
@@ -119,18 +119,14 @@ class Runs(Documented):
     def _arithmetic(self) -> str:
         if self.adam.bits:
             return f"{self.adam.bits}-bit numbers"
-        return "float64" + (
-            ", with the distance from the start carried apart" if self.adam.is_carried else ""
-        )
+        return "float64" + ", with the distance from the start carried apart" * self.adam.is_carried
 
     def _distance(self) -> str | None:
         """The median |theta_T - theta_1| of the runs that did not fail."""
-        finite = self.travel[np.isfinite(self.travel)]
-        return (
-            rounded_text(self.alpha_bar * float(np.sort(finite)[len(finite) // 2]), 3, DOWN)
-            if len(finite)
-            else None
-        )
+        finite = np.sort(self.travel[np.isfinite(self.travel)])
+        if not len(finite):
+            return None
+        return rounded_text(self.alpha_bar * float(finite[len(finite) // 2]), 3, DOWN)
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adambounds.problems.instance import Instance
 from adambounds.simulation.adam import Adam
 from adambounds.simulation.blocks import Block, Problem
 
@@ -68,16 +67,10 @@ def take_turn(job: Job) -> Job:
     job.gained = (job.t - before) * len(job.runs)
     if job.t == job.adam.T:
         with np.errstate(all="ignore"):
-            moved = block.position - job.adam.frame(start_floats(job.problem))[1]
+            moved = block.position - job.adam.frame(job.problem.start_floats)[1]
             distance = np.hypot.reduce(np.ascontiguousarray(moved), axis=1, initial=0.0)
         job.outcome, job.block = Outcome(block.squared_gradients, block.max_value, distance), None
     return job
-
-
-def start_floats(problem: Problem) -> np.ndarray:
-    return (
-        problem.start_floats if isinstance(problem, Instance) else np.array(problem.start_point, dtype=float)
-    )
 
 
 def split(runs: int, best: int, workers: int) -> Iterator[range]:

@@ -26,7 +26,7 @@ from adambounds.simulation.adam import MAX_T, Adam
 from adambounds.simulation.blocks import Block, Problem
 from adambounds.simulation.engines import CompiledBlock, NumpyBlock, PreciseBlock
 from adambounds.simulation.runs import Runs, Trajectories
-from adambounds.simulation.schedule import Job, split, start_floats, turns
+from adambounds.simulation.schedule import Job, split, turns
 
 MAX_RUNS = 10**8
 MAX_KEPT = 5 * 10**7  # numbers in the trajectories
@@ -71,7 +71,7 @@ def simulate(
     given = dict(zip(ALGORITHM, (T, delta, beta1, eps, v_init), strict=True))
     T, parameters, claimed = _read_parameters(instance, given, constants)
     prefactor = _stepsize(instance, T, parameters, claimed, alpha_bar, lr)
-    start = start_floats(instance)
+    start = instance.start_floats
     algorithm = {name: parameters[name] for name in ("beta1", "eps", "v_init")}
     adam = Adam.read(T, prefactor, **algorithm, start_size=float(np.abs(start).max()))
     adam = dataclasses.replace(adam, bits=_bits(instance, adam, bits))
@@ -191,11 +191,8 @@ def _bits(instance: Problem, adam: Adam, bits: Numeral | None) -> int | None:
     with np.errstate(all="ignore"):
         nudged = [instance.objective.gradient(instance.start_terms * (1 + side * 2e-15)) for side in (-1, 1)]
         change = np.abs(np.array(nudged) - instance.start_slopes).max()
-    return (
-        128 + math.ceil(math.log2(adam.T / adam.unit))
-        if change > 1e-9 * np.abs(instance.start_slopes).max()
-        else None
-    )
+    is_felt = change > 1e-9 * np.abs(instance.start_slopes).max()
+    return 128 + math.ceil(math.log2(adam.T / adam.unit)) if is_felt else None
 
 
 def _times(points: Any, T: int) -> np.ndarray:
@@ -204,9 +201,9 @@ def _times(points: Any, T: int) -> np.ndarray:
             raise refuse("points", points, "must list at least one time")
         return np.array(times)
     count = integer(points, "points", 2, MAX_KEPT)
-    return (
-        np.arange(1, T + 1) if count >= T else np.unique(np.geomspace(1, T, count).round().astype(np.int64))
-    )
+    if count >= T:
+        return np.arange(1, T + 1)
+    return np.unique(np.geomspace(1, T, count).round().astype(np.int64))
 
 
 def _workers(workers: Numeral | None, kind: type[Block], executor: Executor | None, work: int) -> int:

@@ -72,8 +72,8 @@ class Model:
         return LOSSES[self.kind]
 
     @property
-    def start_point(self) -> list[float]:
-        return self.start.tolist()
+    def start_floats(self) -> Floats:
+        return self.start
 
     def settings(self, **parameters: Numeral | None) -> Iterator[Setting]:
         """Every proved description, with the given T, delta, beta1, eps and v_init."""
@@ -114,16 +114,15 @@ class Model:
             return float(np.fmin(found.fun, self.value(self.start)))
 
     def describe(self) -> dict[str, str]:
-        steps = ["standardised"] * (self.design.centre is not None) + [
-            "intercept added"
-        ] * self.design.intercept
+        taken = {"standardised": self.design.centre is not None, "intercept added": self.design.intercept}
+        steps = [step for step, is_taken in taken.items() if is_taken]
         drawn = f"drawn afresh at every step, {'with' if self.replace else 'without'} replacement"
         return {
             "model": self.loss.title + (f", with the class {self.positive} as 1" if self.positive else ""),
             "data": ", ".join([f"{self.design.n} rows", f"{self.design.values.shape[1]} features", *steps]),
             "batch": f"{self.batch} rows, {drawn}",
             "l2": str(exact(self.l2)),
-            "start": ", ".join(map(repr, self.start_point)) if self.start.any() else "0",
+            "start": ", ".join(map(repr, self.start.tolist())) if self.start.any() else "0",
         }
 
     def __repr__(self) -> str:

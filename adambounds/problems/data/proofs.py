@@ -112,10 +112,8 @@ def _exponential_family(x: Inputs, loss: str, signs: Floats, counts: Floats) -> 
     # Without counts the slope is the loss itself, and without a ridge as well, f* is 0.
     steep, least = (4, value) if counts.any() else (1, value if x.l2 else arb(0))
     noises = _tangents(4 * x.w * _upper(weighted), steep * x.w * R2 * x.design.n, exact(2), gap, least)
-    K, signal = (
-        x.w * x.design.n * _upper(inverse * inverse * seen.lengths),
-        _upper((weighted * counts).mean()),
-    )
+    K = x.w * x.design.n * _upper(inverse * inverse * seen.lengths)
+    signal = _upper((weighted * counts).mean())
     for t in map(arb, _SPLITS):
         noises.append(_noise(B=1 + K * (1 + t) * k * k, C=K * (1 + 1 / t) * c * c + x.w * signal))
     return _constants(x, gap, slope, smoothness(c * Lp / k + x.l2, Lp, 1), noises)
