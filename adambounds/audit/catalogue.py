@@ -13,10 +13,13 @@ CATALOGUE: dict[str, Claim] = {
     claim.id: claim for module in (tools, descent, theorem, lower, sharp) for claim in module.CLAIMS
 }
 
-_KINDS = {kind.value: kind for kind in Kind}
-_KINDS |= dict(
-    zip(("alg", "obj", "path", "cond", "prob"), (k for k in Kind if k != Kind.LEDGER), strict=True)
-)
+_KINDS = {kind.value: kind for kind in Kind} | {
+    "alg": Kind.ALGEBRAIC,
+    "obj": Kind.OBJECTIVE,
+    "path": Kind.PATHWISE,
+    "cond": Kind.CONDITIONAL,
+    "prob": Kind.PROBABILISTIC,
+}
 
 
 def _key(text: str) -> str:

@@ -113,8 +113,12 @@ def _log10(x: arb) -> float:
 def _largest(fits: Callable[[arb], bool], start: arb) -> arb:
     """The largest stepsize that fits, by bisection of its logarithm. Every load grows with it."""
     low, high = start.log().mid(), arb(0)
-    while not fits(low.exp()):
+    for _ in range(40):
+        if fits(low.exp()):
+            break
         low *= 2
+    else:
+        raise InputError("the slack cannot be measured: no stepsize certainly fits the proof's sums")
     for _ in range(40):
         middle = ((low + high) / 2).mid()
         low, high = (middle, high) if fits(middle.exp()) else (low, middle)

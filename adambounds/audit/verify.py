@@ -20,6 +20,7 @@ from adambounds.audit.claim import (
     PROBABILISTIC,
     Claim,
     Families,
+    Kind,
     Part,
     claim,
     on,
@@ -36,7 +37,7 @@ from adambounds.setting import read_parameter, require
 
 MAX_EFFORT = 1000
 
-_OVER: dict[str, tuple[Any, Families]] = {
+_OVER: dict[str, tuple[Kind, Families]] = {
     "runs": (PATHWISE, RUNS),
     "split": (PATHWISE, SPLIT_RUNS),
     "step": (CONDITIONAL, STEPS),
@@ -188,9 +189,8 @@ def _own_claim(text: str, number: int, over: str | None, own: Mapping[int, Arena
     names = [name for name, (_, families) in _OVER.items() if not own or id(families) in own]
     if over is not None and over not in names:
         raise refuse("over", over, f"must be {' or '.join(names)} for the inputs that were given")
-    candidates = [(_OVER[name][0], on(own.get(id(f := _OVER[name][1]), f), text)) for name in names]
-    if over is not None:
-        candidates = [candidates[names.index(over)]]
+    allowed = [_OVER[name] for name in names if over in (None, name)]
+    candidates = [(kind, on(own.get(id(families), families), text)) for kind, families in allowed]
     kind, part = min(candidates, key=lambda candidate: len(candidate[1].arenas()[0].lacks(text)))
     part.arenas()[0].read(text)  # refuses now, before any search
     return claim(f"inequality{number}", "your own", kind, "an inequality of your own", part)
