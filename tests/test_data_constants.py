@@ -70,7 +70,7 @@ def test_the_falsifier_can_refute_each_model(kind):
     model = random_model(1, kind)
     x = model.setting()
     assert falsify(model, L0=x.L0 / 1000, Lp=x.Lp / 1000, p=x.p, rounds=8).witness
-    assert falsify(model, C="1e-9", rounds=8).witness or not model.variance(model.start)
+    assert falsify(model, C="1e-9", rounds=8).witness
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -97,6 +97,7 @@ def test_true_constants_are_not_refuted():
     instance = Instance("cosh", "student:3 + multiplicative:1", d=2)
     result = simulate(instance, runs=200, constants=instance.setting(T=1000, beta1=0))
     assert (result.T, result.adam.beta1) == (1000, 0) and not result.refuted
+    assert statuses(result)["claimed constants", "assumptions"] == "consistent"
 
 
 def test_without_constants_a_stepsize_is_asked_for_and_no_theorem_applies():
