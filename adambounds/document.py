@@ -25,6 +25,8 @@ class Paragraph(NamedTuple):
 class Grid(NamedTuple):
     header: Sequence[str]
     rows: Iterable[Sequence[str]]
+    keys: int = 1
+    """How many leading columns name a row. They are repeated when a narrow terminal splits the grid."""
 
 
 Block = Heading | Paragraph | Grid
@@ -87,6 +89,19 @@ def _wrapped(text: str, width: int) -> list[str]:
 def _grid_lines(grid: Grid, width: int) -> Iterator[str]:
     rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
     columns = list(zip_longest(*rows, fillvalue=""))
+    least = [2 + max(map(len, " ".join(column).split()), default=0) for column in columns]
+    keys, panels = list(range(min(grid.keys, len(columns) - 1))), [list[int]()]
+    for index in range(len(keys), len(columns)):
+        if panels[-1] and width < min(WIDTH, sum(least[i] for i in (*keys, *panels[-1], index)) - 2):
+            panels.append([])
+        panels[-1].append(index)
+    for position, panel in enumerate(panels):
+        yield from [""] * bool(position)
+        yield from _panel_lines([columns[i] for i in (*keys, *panel)], width)
+
+
+def _panel_lines(columns: list[tuple[str, ...]], width: int) -> Iterator[str]:
+    rows: list[Sequence[str]] = list(zip(*columns, strict=True))
     widths = [max(map(len, column)) for column in columns]
     excess = sum(widths) + 2 * (len(widths) - 1) - width
     if excess > 0:
@@ -96,7 +111,7 @@ def _grid_lines(grid: Grid, width: int) -> Iterator[str]:
             if not loose:
                 break
             widths[max(loose, key=widths.__getitem__)] -= 1
-    rows[:1] = [rows[0], ["-" * size for size in widths]] if any(grid.header) else []
+    rows[:1] = [rows[0], ["-" * size for size in widths]] if any(rows[0]) else []
     for row in rows:
         for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
             yield "  ".join(map(str.ljust, line, widths)).rstrip()

@@ -24,6 +24,12 @@ def refuse(name: str, value: object, condition: str) -> InputError:
     return InputError(f"{name} = {shown(value)}: {condition}")
 
 
+def expect(kind: type, name: str, value: object) -> None:
+    """Refuse an argument of the wrong class."""
+    if not isinstance(value, kind):
+        raise refuse(name, value, f"must be a {kind.__name__}, not a {type(value).__name__}")
+
+
 def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     """The error to raise for a name that is not in ``known``, with the nearest one that is.
 

@@ -30,13 +30,28 @@ def read_text(path: PathLike, limit: int) -> str:
     return text
 
 
-def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> None:
-    """Write all of ``content`` (text, bytes or pieces of text), or leave the file as it was."""
+def check_writable(name: str, path: PathLike) -> None:
+    """Refuse, before long work, a path that ``write_atomically`` could not write."""
+    from tempfile import TemporaryFile
+
+    try:
+        TemporaryFile(dir=_regular(name, path).parent).close()
+    except OSError as error:
+        raise refuse(name, path, f"cannot be written ({error.strerror})") from None
+
+
+def _regular(name: str, path: PathLike) -> Path:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
-        raise refuse("file", path, "must be a regular file")
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+        raise refuse(name, path, "must be a regular file")
+    return target
+
+
+def write_atomically(path: PathLike, content: str | bytes | Iterable[str]) -> None:
+    """Write all of ``content`` (text, bytes or pieces of text), or leave the file as it was."""
     try:
+        target = _regular("file", path)
+        draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
         file = open(draft, "xb")  # noqa: SIM115 - closed below, before the rename
         try:
             with file:

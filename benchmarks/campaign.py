@@ -15,7 +15,7 @@ from bold_play import bold_height, least_budget
 from scipy.special import bdtrc
 
 from adambounds.arithmetic.rounding import round_down, round_up
-from adambounds.bounds.sharp.certificate import ROUTES
+from adambounds.bounds.request import ROUTES
 from adambounds.bounds.sharp.certify import Certified, Question, certify, certify_largest
 from adambounds.document import Grid, Paragraph, text_lines
 from adambounds.setting import PARAMETERS, Setting

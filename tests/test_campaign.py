@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from adambounds.bounds.sharp.certificate import ROUTES
+from adambounds.bounds.request import ROUTES
 from adambounds.setting import Setting
 
 

@@ -211,3 +211,32 @@ def test_a_rescaled_result_also_covers_its_printed_stepsize():
     true = ab.exact(again.bound) / (result.k * result.s) ** 2
     assert ab.exact(result.text("bound")) < true <= ab.exact(result.at_printed_stepsize())
     assert "as rounded here" in result.verdict()
+
+
+def test_an_answer_speaks_for_its_best_result_and_refuses_unknown_names():
+    setting = ab.Setting(**BASE)
+    answer = pickle.loads(pickle.dumps(ab.bound(setting)))
+    assert (answer.bound, answer.text("lr"), answer.text("T")) == (
+        answer["sharp"].bound,
+        answer.best.text("alpha"),
+        "1e6",
+    )
+    for mistake, message in (
+        (lambda: answer["Sharp"], "did you mean sharp"),
+        (lambda: answer.text("bond"), "did you mean bound"),
+        (lambda: ab.bound(setting, T=100), r"setting.replace\(T="),
+        (lambda: ab.bound(setting, tune=True), "tune = True"),
+        (lambda: ab.table(setting, vary={"T": [10]}, route="basik"), "did you mean basic"),
+        (lambda: ab.table("smooth", vary={"T": [10]}), "must be a Setting"),
+        (lambda: paper(lr=1).enclosure(), "too large"),
+    ):
+        with pytest.raises(ab.InputError, match=message):
+            mistake()
+
+
+@pytest.mark.parametrize("digits", [2, 3])
+@pytest.mark.parametrize("T", ["3e9", "7e7"])
+def test_the_sharp_lr_typed_back_gives_no_larger_bound(T, digits):
+    setting = ab.Setting.preset("quadratic", p=1.5, T=T)
+    first = ab.bound(setting, theorem="sharp", digits=digits)
+    assert ab.bound(setting, theorem="sharp", digits=digits, lr=first.text("lr")).bound <= first.bound

@@ -12,8 +12,8 @@ from sharp_reference import margins, mp
 
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound, explain, horizon
+from adambounds.bounds.request import ROUTES
 from adambounds.bounds.sharp import certify, search
-from adambounds.bounds.sharp.certificate import ROUTES
 from adambounds.bounds.sharp.checker import check
 from adambounds.bounds.sharp.model import Model
 from adambounds.bounds.tables import table

@@ -13,7 +13,8 @@ from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
-from adambounds.bounds.sharp.certificate import ROUTES, load_certificate
+from adambounds.bounds.request import ROUTES
+from adambounds.bounds.sharp.certificate import load_certificate
 from adambounds.bounds.sharp.certify import Question, certify
 from adambounds.bounds.sharp.checker import CONDITIONS, check, evaluate, program
 from adambounds.bounds.sharp.recheck import recheck

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 import adambounds as ab
-from adambounds.document import Documented, Grid, Heading, Paragraph
+from adambounds.document import Documented, Grid, Heading, Paragraph, text_lines
 
 SETTING = ab.Setting(L0=1, Lp=1, p=0, C=1, gap=1, grad_norm=1, d=1, T="1e6")
 
@@ -106,6 +106,14 @@ class Hostile(Documented):
 
     def as_dict(self):
         return {}
+
+
+def test_a_narrow_terminal_splits_a_table_and_breaks_no_number():
+    cells = ab.table(SETTING, vary={"T": ["1e4", "1e6"], "d": [1, 2]})
+    narrow = list(text_lines(cells.blocks(), 40))
+    assert max(map(len, narrow)) <= 40
+    for cell in cells:
+        assert any({*map(str, cell.inputs.values()), cell.text("bound")} <= set(x.split()) for x in narrow)
 
 
 def test_text_stays_text():

@@ -180,7 +180,7 @@ class Exact:
             return f"{Exact(top, bottom, fives, fives)}*2^{twos - fives}"
         if bottom == 1:
             return decimal_text((top << twos - tens) * 5 ** (fives - tens), tens)
-        if abs(twos) + abs(fives) <= 12:
+        if abs(twos) + abs(fives) <= 40:
             return str(self.fraction())
         return f"{Exact(top, 1, twos, fives)}/{bottom}"
 

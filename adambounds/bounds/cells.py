@@ -70,12 +70,9 @@ class Cell:
         return result.vacuous if (result := self.result) else None
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        """As ``Result.text``; also the T of a horizon and a tuned parameter."""
+        """As ``Result.text``, but None wherever there is no bound."""
         result = self.result
-        if result is None or not result.guaranteed:
-            return None
-        parameter = result.setting.values.get(name)
-        return result.text(name, scientific=scientific) if parameter is None else str(parameter)
+        return result.text(name, scientific=scientific) if result and result.guaranteed else None
 
     def __repr__(self) -> str:
         point = ", ".join(f"{name} = {value}" for name, value in self.inputs.items())

@@ -13,7 +13,7 @@ from adambounds.arithmetic.backends import mpmath_backend
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.program import Program
 from adambounds.document import Block, Documented, Grid, Heading
-from adambounds.errors import InputError, unknown
+from adambounds.errors import InputError, expect, unknown
 from adambounds.setting import PARAMETERS, Setting, read_parameter, read_parameters
 from adambounds.theory import paper
 from adambounds.theory.branches import on_branch
@@ -137,6 +137,8 @@ def formula(name: str, setting: Setting | Mapping[str, Any] | None = None) -> Fo
     if statement == "Claim B.1":  # its hypothesis
         chain = {k: on_branch(v, read_parameters({"p": 0})) for k, v in chain.items()}
     elif setting is not None:
+        if not isinstance(setting, Mapping):
+            expect(Setting, "setting", setting)
         values = setting.values if isinstance(setting, Setting) else read_parameters(setting)
         chain = {k: on_branch(v, values) for k, v in chain.items()}
     return Formula(name, source, symbol, chain)

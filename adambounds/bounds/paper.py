@@ -78,7 +78,7 @@ class PaperResult(Result):
     def remarks(self) -> list[str]:
         if not self.guaranteed:
             return []
-        terms = " + ".join(filter(None, map(self.text, TERMS)))
+        terms = " + ".join(str(self.text(name)) for name in TERMS if name in self.values)
         remarks = [f"The terms of {_EQUATIONS[self.statement]} are {terms}."]
         if "A_tail" in self.values:
             remarks.append(f"A_tail = {self.text('A_tail')}.")

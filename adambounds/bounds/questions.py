@@ -12,7 +12,7 @@ from adambounds.arithmetic.exact import Numeral
 from adambounds.bounds.request import DIGITS, Request, read_request
 from adambounds.bounds.result import Answer, Result
 from adambounds.document import Block, Documented, Grid, Heading
-from adambounds.errors import refuse, unknown
+from adambounds.errors import expect, refuse, unknown
 from adambounds.setting import Setting, require
 
 THEOREMS = {"paper": "adambounds.bounds.paper", "sharp": "adambounds.bounds.sharp.theorem"}
@@ -39,8 +39,7 @@ def chosen_theorems(theorem: str | None, request: Request) -> tuple[str, ...]:
 
 def ask(theorem: str, setting: Setting, request: Request, neighbour: Result | None = None) -> Result:
     """One theorem's horizon if the request has a target, and otherwise its bound."""
-    if not isinstance(setting, Setting):
-        raise refuse("setting", setting, "must be a Setting")
+    expect(Setting, "setting", setting)
     if request.target is not None:
         return theorem_module(theorem).horizon(setting, request.target, request)
     if setting.T is None:
@@ -121,6 +120,9 @@ class Explanation(Documented):
 
         sections = {theorem: list(map(data, section)) for theorem, section in self.sections.items()}
         return {**self.answer.as_dict(), "explanation": sections}
+
+    def __repr__(self) -> str:
+        return str(self)
 
 
 def explain(setting: Setting, *, theorem: str | None = None, **options: Any) -> Explanation:

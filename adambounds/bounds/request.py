@@ -9,12 +9,14 @@ from typing import Any, Literal, get_args
 
 from adambounds.arithmetic.exact import Exact, Numeral, integer, positive
 from adambounds.errors import refuse, unknown
+from adambounds.setting import PARAMETERS
 
 Criterion = Literal["probability", "expectation"]
 
 DIGITS = 6
 MAX_DIGITS = 1000
 NUMBERS = ("alpha_bar", "lr", "A_tail", "target")
+ROUTES = ("joint", "basic", "logarithmic")
 TUNABLE = ("v_init", "beta1")
 
 
@@ -49,18 +51,26 @@ def read_request(
     **numbers: Numeral | None,
 ) -> Request:
     """A request from users' values; ``numbers`` are those of ``NUMBERS``."""
-    if not (numbers or tune) and type(digits) is int:
-        return _plain_request(criterion, digits, route)
+    if not (numbers or tune or route) and type(digits) is int:
+        return _plain_request(criterion, digits)
     if criterion not in get_args(Criterion):
         raise unknown("criterion", criterion, get_args(Criterion))
+    if route not in (None, "best", *ROUTES):
+        raise unknown("route", route, (*ROUTES, "best"))
+    if not isinstance(tune, Iterable):
+        raise refuse("tune", tune, f"must name what to tune: {', '.join(TUNABLE)}")
     for name in numbers.keys() - NUMBERS:
+        if name in PARAMETERS:
+            raise refuse(name, numbers[name], f"belongs to the setting: use setting.replace({name}=...)")
         raise unknown("option", name, (*NUMBERS, "criterion", "digits", "route", "tune", "theorem"))
     given: dict[str, Any] = {k: positive(v, k) for k, v in numbers.items() if v is not None}
     if "alpha_bar" in given and "lr" in given:
         raise refuse("lr", numbers["lr"], "give either lr or alpha_bar, since lr = alpha_bar/sqrt(T)")
     if "A_tail" in given and criterion != "expectation":
         raise refuse("A_tail", numbers["A_tail"], "applies only with criterion = expectation")
-    names = [name.strip().replace("-", "_") for name in (tune.split(",") if isinstance(tune, str) else tune)]
+    names = [
+        str(name).strip().replace("-", "_") for name in (tune.split(",") if isinstance(tune, str) else tune)
+    ]
     for name in names:
         if name and name not in TUNABLE:
             raise unknown("parameter to tune", name, TUNABLE)
@@ -70,5 +80,5 @@ def read_request(
 
 
 @lru_cache(maxsize=64)
-def _plain_request(criterion: str, digits: int, route: str | None) -> Request:
-    return read_request(criterion, digits, route, lr=None)
+def _plain_request(criterion: str, digits: int) -> Request:
+    return read_request(criterion, digits, lr=None)

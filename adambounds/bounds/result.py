@@ -15,14 +15,16 @@ from adambounds.arithmetic.rounding import DOWN, UP, Side, rounded_text, settled
 from adambounds.bounds.request import Request
 from adambounds.bounds.wording import ORIGINS, assumptions, orders, promise
 from adambounds.document import Block, Documented, Grid, Paragraph
-from adambounds.setting import Setting
+from adambounds.errors import refuse, unknown
+from adambounds.setting import PARAMETERS, Setting
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
     from mpmath import mpf
 
-STEPSIZES = frozenset({"alpha_bar", "alpha", "alpha_bar_max"})
+STEPSIZES = frozenset({"alpha_bar", "alpha", "lr", "alpha_bar_max"})
 HEADLINE = ("alpha_bar", "alpha", "bound", "height")
+_ANY_RESULT = (*HEADLINE, "lr")
 
 
 def safe_side(name: str) -> Side:
@@ -128,9 +130,16 @@ class Result(Documented):
     def _precision(self) -> precision:
         return precision(bits_for(self.request.digits) + 64)
 
+    def _key(self, name: str) -> str:
+        if name not in self.values and name not in _ANY_RESULT:
+            raise unknown("value", name, [*_ANY_RESULT, *self.values])
+        return "alpha" if name == "lr" else name
+
     def ball(self, name: str) -> arb:
         """The Arb ball of one of ``values``."""
-        value = self.values[name]
+        value = self.values.get(name)
+        if value is None and (value := self.values.get(self._key(name))) is None:
+            raise refuse("name", name, f"this result has no such value: {self.reason or self.label}")
         if isinstance(value, arb):
             return value
         with self._precision():
@@ -146,8 +155,10 @@ class Result(Documented):
         return to_mpf(self.ball(name), safe_side(name)) if name in self.values else None
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        """The value to the digits that were asked for, rounded to its safe side."""
-        if name not in self.values:
+        """The value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""
+        if name in PARAMETERS:
+            return str(self.setting.values[name]) if name in self.setting.values else None
+        if (name := self._key(name)) not in self.values:
             return None
         value, rounding = self.values[name], (self.request.digits, safe_side(name))
         if isinstance(value, arb) and (text := settled_text(value, *rounding, scientific=scientific)):
@@ -202,14 +213,24 @@ class Result(Documented):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Answer(Documented):
-    """Several theorems' results for one question: ``answer["paper"]``, ``answer["sharp"]``."""
+    """Several theorems' results for one question: ``answer["paper"]``, ``answer["sharp"]``.
+
+    Other attributes, such as ``bound`` and ``label``, are those of the best result.
+    """
 
     setting: Setting
     request: Request
     results: Mapping[str, Result]
 
     def __getitem__(self, theorem: str) -> Result:
+        if theorem not in self.results:
+            raise unknown("theorem", theorem, self.results)
         return self.results[theorem]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "results":
+            raise AttributeError(name)
+        return getattr(self.best, name)
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results.values())

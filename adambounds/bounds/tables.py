@@ -21,7 +21,7 @@ from adambounds.bounds.result import HEADLINE, Result
 from adambounds.bounds.sweep import OUTPUTS, Sweep
 from adambounds.bounds.wording import ORIGINS, promise
 from adambounds.document import Block, Documented, Grid, Paragraph, Progress
-from adambounds.errors import InputError, refuse, unknown
+from adambounds.errors import InputError, expect, refuse, unknown
 from adambounds.setting import PARAMETERS, REQUIRED, Setting, overridden, read_parameters, require
 from adambounds.version import __version__
 
@@ -148,7 +148,7 @@ class Table(Documented):
                 "; ".join([f"{theorem}: " * named + note for theorem, note in notes if note]),
             ]
 
-        grid = Grid((*self.axes, *header, "note"), map(line, self.points()))
+        grid = Grid((*self.axes, *header, "note"), map(line, self.points()), keys=len(self.axes))
         return [grid, *map(Paragraph, self.caption())]
 
     def as_stream(self) -> dict[str, Any]:
@@ -206,6 +206,8 @@ def table(
     request = read_request(**{**options, **{name: exact(1) for name in axes if name in NUMBERS}})
     for name in axes.keys() & {*request.tune, *("T",) * bool(request.target)}:
         raise refuse("vary", name, "cannot be varied, since it is being solved for")
+    if not isinstance(setting, Mapping):
+        expect(Setting, "setting", setting)
     given = setting.given() if isinstance(setting, Setting) else setting
     parameters = overridden(given, dict.fromkeys(axes.keys() & PARAMETERS.keys()))
     source = parameters.pop("source", "asserted")

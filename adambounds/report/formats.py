@@ -8,12 +8,13 @@ from itertools import chain
 from typing import Any, Literal, get_args
 
 from adambounds.document import WIDTH, Block, Documented, Grid, Heading, printable, text_lines
-from adambounds.errors import unknown
+from adambounds.errors import expect, unknown
 
 Format = Literal["text", "markdown", "latex", "csv", "json"]
 
 _NUMBER = re.compile(r"([-+]?[\d,]*\.?\d+)(?:e\+?(-?\d+))?(/\d+)?")
 _MAY_START_FORMULA = re.compile(r',[" ]*[-=+@]')
+_LATEX_LINE = 72  # characters
 _LATEX = str.maketrans(
     {
         **{c: "\\" + c for c in "&%$#_{}"},
@@ -35,6 +36,7 @@ def export(result: Documented, format: Format = "text") -> str:
 
 def lines(result: Documented, format: Format, width: int = WIDTH) -> Iterator[str]:
     """As ``export``. All formats but text stream: a long table is never held in memory."""
+    expect(Documented, "result", result)
     if format not in get_args(Format):
         raise unknown("format", format, get_args(Format))
     if format == "json":
@@ -95,12 +97,24 @@ def _latex_text(text: str) -> str:
     return f"${(mantissa + power).replace(',', '{,}')}{denominator}$".replace(r"$1\times", "$")
 
 
+def _latex_columns(grid: Grid) -> str:
+    """Columns of prose share what the others leave of the line. A streamed table ends in its notes."""
+    if isinstance(grid.rows, Sequence):
+        widest = [max(column, key=len) for column in zip(grid.header, *grid.rows, strict=False)]
+    else:
+        widest = [*("0" * 9 for _ in grid.header[:-1]), "a note " * 5]
+    prose = [len(cell) > 24 and " " in cell for cell in widest]
+    taken = sum(2 + len(cell) * (not wraps) for cell, wraps in zip(widest, prose, strict=True))
+    share = max(0.15, (1 - taken / _LATEX_LINE) / max(sum(prose), 1))
+    return "".join(rf"p{{{share:.2f}\linewidth}}" if wraps else "l" for wraps in prose)
+
+
 def _latex(block: Block) -> Iterator[str]:
     def row(cells: Iterable[str]) -> str:
         return " & ".join(map(_latex_text, cells)) + r" \\"
 
     if isinstance(block, Grid):
-        yield rf"\begin{{tabular}}{{{'l' * len(block.header)}}}"
+        yield rf"\begin{{tabular}}{{{_latex_columns(block)}}}"
         yield from (r"\toprule", row(block.header), r"\midrule")
         yield from map(row, block.rows)
         yield from (r"\bottomrule", r"\end{tabular}")

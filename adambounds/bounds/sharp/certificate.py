@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from adambounds.arithmetic.exact import Exact, positive
+from adambounds.bounds.request import ROUTES
 from adambounds.errors import InputError, refuse, shown, unknown
 from adambounds.files import PathLike, read_text, write_atomically
 from adambounds.setting import PARAMETERS, Setting, require
 
-ROUTES = ("joint", "basic", "logarithmic")
 NUMBERS = ("G_z", "Q", "S", "delta1", "eta", "eta_prime")
 STEPSIZES = ("alpha_bar", "lr")
 

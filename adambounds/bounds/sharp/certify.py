@@ -12,8 +12,9 @@ from flint import arb
 from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_down, round_up
+from adambounds.bounds.request import ROUTES
 from adambounds.bounds.sharp import search
-from adambounds.bounds.sharp.certificate import ROUTES, Certificate
+from adambounds.bounds.sharp.certificate import Certificate
 from adambounds.bounds.sharp.checker import Check, check, program
 from adambounds.bounds.sharp.model import MAX_LOGARITHM, Model, fits_floats, logarithm
 from adambounds.bounds.sharp.numerics import OUTSIDE
@@ -154,12 +155,12 @@ def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsize]:
     alpha_bar, lr, T = question.alpha_bar, question.lr, question.setting.values["T"]
     if alpha_bar:
         lr = _root_down(alpha_bar * alpha_bar / T, question.digits)
-    else:
-        assert lr is not None
-        alpha_bar = _root_down(lr * lr * T, question.digits)
+    assert lr is not None
+    from_lr = _root_down(lr * lr * T, question.digits)  # covered too, so typing lr back costs nothing
+    alpha_bar = alpha_bar or from_lr
     logs = [
         logarithm(form) + shift
-        for value, shift in ((alpha_bar, 0.0), (lr, logarithm(T) / 2))
+        for value, shift in ((alpha_bar, 0.0), (from_lr, 0.0), (lr, logarithm(T) / 2))
         for form in (value, round_down(value, question.digits))
     ]
     return alpha_bar, lr, Stepsize(min(logs), max(logs))

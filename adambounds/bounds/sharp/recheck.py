@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
+from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.rounding import UP, rounded_text
-from adambounds.bounds.sharp.certificate import Certificate
+from adambounds.bounds.sharp.certificate import Certificate, load_certificate
 from adambounds.bounds.sharp.checker import CONDITIONS, Check, check
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.errors import expect
+from adambounds.files import PathLike
+from adambounds.version import __version__
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class Recheck(Documented):
                 "Accepted. By this project's theorem (not peer reviewed), at alpha_bar = "
                 f"{certificate.alpha_bar} and at lr = {certificate.lr}, with probability at least "
                 f"1 - {setting.delta}: the average squared "
-                f"gradient is at most {certificate.S}, and f(z_t) - f* stays at most {self._height()}. "
+                f"gradient is at most {certificate.S}, and f(z_t) - f* + 1 at most {self._height()}. "
                 f"The file calls the constants {setting.source}; they are not checked here"
                 + (", and fitted constants give only an estimate." if setting.source == "fitted" else ".")
             )
@@ -48,6 +53,7 @@ class Recheck(Documented):
         certificate = self.certificate
         claims = [{"id": k, "status": v, "statement": CONDITIONS[k]} for k, v in self.check.statuses.items()]
         return {
+            "version": __version__,
             "accepted": self.accepted,
             "inputs": certificate.setting.as_dict(),
             "alpha_bar": str(certificate.alpha_bar),
@@ -59,9 +65,13 @@ class Recheck(Documented):
         }
 
     def _height(self) -> str:
-        return rounded_text(self.check.height, 4, UP)
+        with precision(64):
+            return rounded_text(self.check.height + 1, 4, UP)
 
 
-def recheck(certificate: Certificate) -> Recheck:
-    """Decide the theorem's conditions for ``certificate`` in ball arithmetic."""
+def recheck(certificate: Certificate | PathLike) -> Recheck:
+    """Decide the theorem's conditions for a certificate, or a saved one, in ball arithmetic."""
+    if isinstance(certificate, str | os.PathLike):
+        certificate = load_certificate(certificate)
+    expect(Certificate, "certificate", certificate)
     return Recheck(certificate, check(certificate))

@@ -7,16 +7,14 @@ from dataclasses import replace
 from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import UP, round_up, rounded_text
-from adambounds.bounds.request import Request
+from adambounds.bounds.request import ROUTES, Request
 from adambounds.bounds.result import Result
 from adambounds.bounds.sharp import diagnosis
-from adambounds.bounds.sharp.certificate import ROUTES
 from adambounds.bounds.sharp.certify import Certified, Question, certify
 from adambounds.bounds.sharp.explanation import explanation
 from adambounds.bounds.sharp.result import SharpResult
 from adambounds.bounds.sharp.tuning import tuned, tuned_horizon, tuned_momentum
 from adambounds.document import Block
-from adambounds.errors import unknown
 from adambounds.setting import Setting
 
 _PROBABILITY_ONLY = "the sharp bound holds in probability only, and says nothing about the expectation"
@@ -61,8 +59,6 @@ def explain(result: SharpResult) -> list[Block]:
 
 
 def _question(setting: Setting, request: Request) -> Question:
-    if request.route not in (None, "best", *ROUTES):
-        raise unknown("route", request.route, (*ROUTES, "best"))
     routes = (request.route,) if request.route in ROUTES else ROUTES
     return Question(setting, request.alpha_bar, request.lr, request.digits, routes)
 

@@ -8,11 +8,10 @@ from inspect import signature
 from io import BytesIO
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from adambounds.errors import refuse, unknown
-from adambounds.files import PathLike, write_atomically
+from adambounds.files import PathLike, check_writable, write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -124,13 +123,7 @@ def checked_format(path: PathLike) -> str:
     format = Path(path).suffix.lower().removeprefix(".")
     if format not in _UNDATED:
         raise refuse("plot", path, "must end in .png, .svg or .pdf")
-    try:
-        target = Path(path).resolve()
-        if target.exists() and not target.is_file():
-            raise refuse("plot", path, "must be a regular file")
-        TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        raise refuse("plot", path, f"cannot be written ({error.strerror})") from None
+    check_writable("plot", path)
     return format
 
 
