@@ -67,7 +67,8 @@ def test_exit_status(run, line, status):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("bound", "required but not given: L0"),
+        ("bound", "no setting was given"),
+        ("bound --Lp 1", "required but not given: L0"),
         ("bound --L0 1 --Lp 1 --p 0 --C 1 --gap 1 --d 1", "required but not given: T"),
         ("bound --preset smooth --L0 -1e-3", "L0 = -1e-3: must be above 0"),
         ("bound --preset smooth --lr 1 --alpha-bar 1", "either lr or alpha_bar"),

@@ -1,5 +1,6 @@
 """The ``adambounds`` command. Each subcommand is loaded only when it is run."""
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
+from adambounds.cli.usage import has_value, worded
 from adambounds.document import printable
 from adambounds.errors import InputError
 from adambounds.version import __version__
@@ -23,22 +25,48 @@ COMMANDS = {
     "constants": "A problem's constants, from data or from a formula.",
     "check": "Whether an optimiser's settings are covered.",
 }
+EXAMPLES = {
+    "bound": ["--preset smooth", "--L0 1 --Lp 1 --p 1 --C 1 --gap 1 --d 10 --T 1e6 --lr 5e-5"],
+    "horizon": ["--preset smooth --target 0.01"],
+    "table": ["--preset smooth --vary T=1e4:1e8:3 --vary p=0,1/2"],
+    "explain": ["--preset generalized"],
+    "formula": ["", "U_delta --p 0 --full"],
+    "simulate": ['"x^4/4" --noise gaussian:1 --T 1e4'],
+    "lower": ["confidence --T 1e4", "--witness --preset smooth"],
+    "verify": ["C.4 38", '--inequality "Delta <= lam_prev"', "--slack"],
+    "constants": [
+        "data.csv --model logistic --batch 2 --output problem.toml",
+        '--objective "cosh(x)" --noise gaussian:1',
+        '--objective "cosh(x)" --L0 1 --Lp 1 --p 1',
+        "--form hessian --preset generalized",
+    ],
+    "check": ["--preset smooth --lr 1e-3 --betas 0.9,0.999"],
+}
+_STATUS = "Exit status: 0 answered, 1 refuted or no guarantee, 2 bad input."
 
 
 def _app() -> App:
     app = App(
         name="adambounds",
         help="Which Adam stepsize is provably safe, and what is guaranteed?",
-        help_epilogue="Start with: adambounds bound --preset smooth\n\n"
-        "Exit status: 0 answered, 1 refuted or no guarantee, 2 bad input.",
+        help_epilogue=f"Start with: adambounds bound --preset smooth\n\n{_STATUS}",
         help_format="plaintext",
         version=__version__,
-        default_parameter=Parameter(negative=(), name_transform=lambda name: name.replace("_", "-")),
+        default_parameter=Parameter(
+            negative=(), name_transform=lambda name: name.replace("_", "-"), validator=has_value
+        ),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
     for position, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"adambounds.cli.{name}:command", name=name, help=summary, sort_key=position)
+        examples = "".join(f"  adambounds {name} {flags}\n" for flags in EXAMPLES[name])
+        app.command(
+            f"adambounds.cli.{name}:command",
+            name=name,
+            help=summary,
+            help_epilogue=f"Try:\n{examples}\n{_STATUS}",
+            sort_key=position,
+        )
     return app
 
 
@@ -46,16 +74,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", write_through=False)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
+    status = 0
     try:
-        status = _app()(arguments, print_error=False, exit_on_error=False)
+        status = _app()(words, print_error=False, exit_on_error=False) or 0
         sys.stdout.flush()
-    except (InputError, CycloptsError) as error:
-        print(f"adambounds: {printable(str(error))}", file=sys.stderr)
-        return 2
+    except InputError as error:
+        return _fail(str(error))
+    except CycloptsError as error:
+        return _fail(worded(error))
     except KeyboardInterrupt:
-        print("adambounds: interrupted", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # the reader has seen enough, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    return status or 0
+        return _fail("interrupted", 130)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit
+        if error.errno == errno.ENOSPC:  # a closed pipe only means that the reader has seen enough
+            return _fail(f"the output cannot be written ({error.strerror})")
+    return status
+
+
+def _fail(message: str, status: int = 2) -> int:
+    print(f"adambounds: {printable(message)}", file=sys.stderr)
+    return status

@@ -13,7 +13,9 @@ from adambounds.cli.common import (
     Parameters,
     Question,
     SettingFile,
+    check_output,
     emit,
+    remark,
 )
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
@@ -33,6 +35,7 @@ def command(
     certificate: CertificateFile = None,
     format: FormatFlag = "text",
 ) -> int:
+    check_output("certificate", certificate, setting=file)
     return respond(parameters.setting(file), question, certificate, format)
 
 
@@ -47,5 +50,7 @@ def respond(
     saved = getattr(found["sharp"], "certificate", None) if certificate else None
     if saved:
         saved.save(certificate)
+    elif certificate:
+        remark(f"{certificate} was not written: the sharp theorem gives no guarantee here.")
     emit(found, format)
     return 0 if (saved if certificate else found.guaranteed) else 1

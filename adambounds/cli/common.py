@@ -1,5 +1,6 @@
 """What the commands share: the flags of a setting, printing, and progress."""
 
+import os
 import shutil
 import sys
 import time
@@ -12,11 +13,22 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from adambounds.bounds.request import DIGITS, Criterion
-from adambounds.document import WIDTH, Block, Documented, Progress, text_lines
+from adambounds.cli.usage import ONE_VALUE, has_value
+from adambounds.document import WIDTH, Block, Documented, Paragraph, Progress, printable, text_lines
+from adambounds.errors import InputError, refuse
+from adambounds.files import check_writable
 from adambounds.report.formats import Format, lines
-from adambounds.setting import PARAMETERS, PRESETS, Setting, file_parameters, overridden, preset_parameters
+from adambounds.setting import (
+    PARAMETERS,
+    PRESETS,
+    REQUIRED,
+    Setting,
+    file_parameters,
+    overridden,
+    preset_parameters,
+)
 
-Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X")]
+Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X", validator=has_value)]
 """A flag that holds a numeral, read exactly."""
 
 SettingFile = Annotated[Path | None, Parameter(help="A TOML setting. Flags override it.")]
@@ -34,7 +46,9 @@ def _flag(name: str) -> Parameter:
 class Parameters:
     """The flags of a setting. A command takes the file itself, as ``file: SettingFile = None, /``."""
 
-    preset: Annotated[str | None, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.")] = None
+    preset: Annotated[
+        str | None, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.", metavar="NAME")
+    ] = None
     L0: Annotated[Number, _flag("L0")] = None
     Lp: Annotated[Number, _flag("Lp")] = None
     p: Annotated[Number, _flag("p")] = None
@@ -54,11 +68,17 @@ class Parameters:
 
     def given(self, file: Path | None = None) -> dict[str, Any]:
         """What the user gave: the preset, then the file, then the flags."""
+        if file and not (file.suffix == ".toml" or os.path.exists(file)):
+            hint = f"write --preset {file}" if str(file) in PRESETS else ONE_VALUE
+            raise refuse("file", file, f"does not exist; {hint}")
         flags = {name: value for name in PARAMETERS if (value := getattr(self, name)) is not None}
         preset = {} if self.preset is None else preset_parameters(self.preset)
         return overridden(preset | (file_parameters(file) if file else {}), flags)
 
     def setting(self, file: Path | None = None) -> Setting:
+        if not (file or self.given()):
+            flags = " ".join(f"--{name}" for name in REQUIRED)
+            raise InputError(f"no setting was given: use a TOML file, --preset smooth, or the flags {flags}")
         return Setting(**self.given(file))
 
 
@@ -71,10 +91,20 @@ class Question:
     alpha_bar: Annotated[Number, Parameter(help="Your own prefactor, in place of the theorem's.")] = None
     lr: Annotated[Number, Parameter(help="Your own learning rate, alpha_bar/sqrt(T).")] = None
     criterion: Annotated[Criterion, Parameter(help="In which sense the bound holds.")] = "probability"
-    A_tail: Annotated[Number, Parameter(help="The exponent in (19). [default: 1 + 2/(1 - p)]")] = None
-    route: Annotated[str | None, Parameter(help="One route of the sharp theorem, such as basic.")] = None
+    A_tail: Annotated[
+        Number, Parameter(help="In expectation: the exponent in (19). [default: 1 + 2/(1 - p)]")
+    ] = None
+    route: Annotated[
+        str | None,
+        Parameter(help="Of the sharp theorem: basic, joint or logarithmic. [default: best]", metavar="NAME"),
+    ] = None
     tune: Annotated[
-        str, Parameter(help="For the sharp theorem to choose: v_init,beta1.", show_default=False)
+        str,
+        Parameter(
+            help="Let the sharp theorem choose v_init, beta1 or v_init,beta1.",
+            show_default=False,
+            metavar="NAMES",
+        ),
     ] = ""
     digits: Annotated[str, Parameter(help="Significant digits to certify.", metavar="N")] = str(DIGITS)
 
@@ -84,8 +114,27 @@ PLAIN_QUESTION = Question()
 
 
 def emit(result: Documented, format: Format = "text") -> None:
-    """Print a result, wrapping text to the terminal."""
+    """Print a result, wrapping text to the terminal. CSV has no place for labels, so they go to stderr."""
     sys.stdout.writelines(f"{line}\n" for line in lines(result, format, _width()))
+    if format == "csv":
+        sys.stdout.flush()
+        for block in result.blocks():
+            if isinstance(block, Paragraph):
+                remark(block.text)
+
+
+def remark(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def check_output(name: str, path: Path | None, **inputs: Path | None) -> None:
+    """Refuse, before the work, a file that cannot be written or that the command reads."""
+    if path is None:
+        return
+    check_writable(name, path)
+    for kind, file in inputs.items():
+        if file and os.path.exists(file) and path.exists() and path.samefile(file):
+            raise refuse(name, path, f"must not be the {kind} file, which would be lost")
 
 
 def show(blocks: list[Block]) -> None:
@@ -105,6 +154,10 @@ def progress_bar(label: str) -> Iterator[Progress]:
     def report(done: int, total: int) -> None:
         nonlocal due, bar
         now = time.monotonic()
+        if done >= total:  # a bar that is still there would erase what is printed next
+            stack.close()
+            bar = None
+            return
         if now < due:
             return
         if not sys.stderr.isatty():

@@ -4,14 +4,15 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, emit, progress_bar
+from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, check_output, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
 from adambounds.problems.conversions import FORMS, from_l0_l1, from_variance
 from adambounds.report.formats import Format
-from adambounds.setting import PROBLEM, Setting, require
+from adambounds.setting import PROBLEM, Setting, overridden, read_parameter, require
+from adambounds.version import __version__
 
 ModelName = Literal["logistic", "least-squares", "poisson", "exponential", "phase-retrieval"]
 
@@ -74,11 +75,14 @@ def command(
     *,
     start: Annotated[Number, Parameter(help="theta_1: one number, or d with commas.")] = None,
     fit: Annotated[bool, Parameter(help="Fit the constants to probe runs, which proves nothing.")] = False,
-    probe_alpha_bar: Annotated[Number, Parameter(help="The stepsize prefactor of the probe runs.")] = "1",
-    test: Annotated[
-        Path | None, Parameter(help="A TOML setting to falsify; flags such as --L0 do too.")
+    probe_alpha_bar: Annotated[
+        Number, Parameter(help="The stepsize prefactor of the probe runs. [default: 1]")
     ] = None,
-    seed: Annotated[Number, Parameter(help="Of the probe runs or the search.")] = "0",
+    test: Annotated[
+        Path | None,
+        Parameter(help="A TOML setting to test against the data or formula, as flags such as --L0 are."),
+    ] = None,
+    seed: Annotated[Number, Parameter(help="Of the probe runs or the search. [default: 0]")] = None,
     output: Annotated[Path | None, Parameter(help="Write the TOML setting here.", alias="-o")] = None,
     data: Data = NO_DATA,
     formula: Formula = NO_FORMULA,
@@ -87,12 +91,12 @@ def command(
     format: Annotated[Format, Parameter(help="The form of the output; text is the TOML itself.")] = "text",
     plot: PlotFile = None,
 ) -> int:
-    """Prints a TOML setting. Constants given along with data or a formula are instead put to the test."""
     if plot and not fit:
         raise refuse("plot", plot, "needs --fit: only a fitted envelope has a picture")
+    if probe_alpha_bar and not fit:
+        raise refuse("probe_alpha_bar", probe_alpha_bar, "needs --fit: nothing else has probe runs")
     draw = plotter(plot)
-    if file and output and output.exists() and file.exists() and output.samefile(file):
-        raise refuse("output", output, "must not be the data file")
+    check_output("output", output, data=file, setting=test)
     if (file or data != NO_DATA) and formula != NO_FORMULA:
         raise InputError("give a CSV file with its options or --objective with its options, not both")
     given = _converted(parameters.given(test), conversion)
@@ -108,6 +112,7 @@ def command(
     elif conversion == NO_CONVERSION or formula != NO_FORMULA or fit or start:
         raise InputError("give a CSV file with --model and --batch, or --objective, or --form or --variance")
     else:
+        _refuse_seed(seed)
         return _deliver(Setting(**given), ["converted from the constants that were given"], output, format)
 
     if fit:
@@ -117,12 +122,13 @@ def command(
             problem = fitted(
                 problem,
                 p=given.pop("p", None),
-                alpha_bar=probe_alpha_bar or "",
+                alpha_bar=probe_alpha_bar or 1,
                 seed=seed or 0,
                 progress=progress,
             )
         notes += text_lines(problem.blocks())
     if not (claimed := [name for name in PROBLEM if name in given]):
+        _refuse_seed(None if fit else seed)
         setting = problem.setting(**given)
         draw(problem)
         return _deliver(setting, notes, output, format)
@@ -135,17 +141,26 @@ def command(
     return 1 if found.witness else 0
 
 
+def _refuse_seed(seed: str | None) -> None:
+    if seed:
+        raise refuse("seed", seed, "needs --fit or constants to test: nothing else is random")
+
+
 def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
+    if conversion.growth and not conversion.form:
+        raise refuse("growth", conversion.growth, "needs --form, such as --form hessian")
     if conversion.form or conversion.radius:
         require(("L0", "Lp"), given)
         form, p = conversion.form or "local", given.get("p", 1)
         growth = conversion.growth and conversion.growth.split(",")
-        given |= from_l0_l1(given["L0"], given["Lp"], form=form, p=p, radius=conversion.radius, growth=growth)
+        L1 = read_parameter("Lp", given["Lp"])
+        given = overridden(
+            given, from_l0_l1(given["L0"], L1, form=form, p=p, radius=conversion.radius, growth=growth)
+        )
     if conversion.variance:
         require(("C",), given)
-        given |= from_variance(
-            **{name: given[name] for name in ("A", "B", "C", "rho1", "rho2") if name in given}
-        )
+        noise = {name: given[name] for name in ("A", "B", "C", "rho1", "rho2") if name in given}
+        given = overridden(given, from_variance(**noise))
     return given
 
 
@@ -188,7 +203,12 @@ class _Annotated(Documented):
         return [*map(Paragraph, filter(None, self.notes)), *self.setting.blocks()]
 
     def as_dict(self) -> dict[str, Any]:
-        return {"setting": self.setting.as_dict(), "source": self.setting.source, "notes": self.notes}
+        return {
+            "version": __version__,
+            "setting": self.setting.as_dict(),
+            "source": self.setting.source,
+            "notes": self.notes,
+        }
 
 
 def _deliver(setting: Setting, notes: list[str], output: Path | None, format: Format) -> int:

@@ -1,10 +1,24 @@
 import sys
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from adambounds.cli.common import NO_PARAMETERS, Parameters, SettingFile, emit, show
-from adambounds.document import Grid
+from adambounds.document import Block, Documented, Grid
+from adambounds.errors import InputError
+from adambounds.version import __version__
+
+
+@dataclass(frozen=True)
+class _Listing(Documented):
+    sources: dict[str, str]
+
+    def blocks(self) -> list[Block]:
+        return [Grid(("name", "definition"), list(self.sources.items()))]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"version": __version__, "formulas": self.sources}
 
 
 def command(
@@ -12,7 +26,9 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    full: Annotated[bool, Parameter(help="Also show the definitions that it rests on.")] = False,
+    full: Annotated[
+        bool, Parameter(help="Also show what it rests on; in LaTeX, as lines for align.")
+    ] = False,
     format: Annotated[Literal["text", "latex", "json"], Parameter(help="The form of the output.")] = "text",
     parameters: Parameters = NO_PARAMETERS,
 ) -> int:
@@ -21,7 +37,9 @@ def command(
     given = parameters.given(file)
     given.pop("source", None)
     if name is None:
-        show([Grid(("name", "definition"), [(key, source) for key, (*_, source) in FORMULAS.items()])])
+        if given or full:
+            raise InputError(f"--full and parameters need a formula's name: one of {', '.join(FORMULAS)}")
+        emit(_Listing({key: source for key, (*_, source) in FORMULAS.items()}), format)
         return 0
     found = formula(name, given or None)
     if format == "text":

@@ -11,6 +11,8 @@ from adambounds.cli.common import (
     Parameters,
     Question,
     SettingFile,
+    check_output,
+    remark,
 )
 
 
@@ -24,4 +26,8 @@ def command(
     certificate: CertificateFile = None,
     format: FormatFlag = "text",
 ) -> int:
-    return respond(parameters.setting(file).replace(T=None), question, certificate, format, target)
+    check_output("certificate", certificate, setting=file)
+    status = respond(parameters.setting(file).replace(T=None), question, certificate, format, target)
+    if parameters.T:
+        remark(f"--T {parameters.T} was not used, since horizon solves for T.")
+    return status

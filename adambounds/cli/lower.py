@@ -1,9 +1,10 @@
+from dataclasses import dataclass
 from inspect import signature
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.cli.witness import respond
 from adambounds.errors import refuse, unknown
@@ -12,13 +13,29 @@ from adambounds.simulation.lower import lower_confidence, lower_expectation
 _EXPERIMENTS: dict[str, Any] = {"confidence": lower_confidence, "expectation": lower_expectation}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flags(Parameters):
+    """The two propositions have defaults of their own."""
+
+    T: Annotated[Number, Parameter(help="The horizon: 1e6 for confidence and 1e5 for expectation.")] = None
+    delta: Annotated[
+        Number,
+        Parameter(
+            help="The failure probability: 0.05 for a witness; for confidence a list, by default in decades."
+        ),
+    ] = None
+
+
+NO_FLAGS = Flags()
+
+
 def command(
     bound: Annotated[
         str | None,
         Parameter(
-            help="confidence (Proposition B.1, the default) or expectation (Proposition B.2). They take --T "
-            "(1e6, or 1e5 for expectation), --eps and --v-init; confidence takes --delta, several with "
-            "commas, and expectation takes --beta1. With --witness: a TOML setting, which flags override."
+            help="confidence (Proposition B.1, the default) or expectation (Proposition B.2). "
+            "They take only --T, --eps, --v-init, and --delta (confidence) or --beta1 (expectation). "
+            "With --witness: a TOML setting, which flags override."
         ),
     ] = None,
     /,
@@ -37,13 +54,15 @@ def command(
         Number, Parameter(help="Forced runs for each delta, for confidence. [default: 256]")
     ] = None,
     seed: Annotated[Number, Parameter(help="For confidence, or a witness. [default: 0]")] = None,
-    parameters: Parameters = NO_PARAMETERS,
+    parameters: Flags = NO_FLAGS,
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
     flags = {"alpha_bar": alpha_bar, "lr": lr, "effort": effort, "runs": runs, "seed": seed}
     given = {name: value for name, value in flags.items() if value is not None}
+    if witness and bound in _EXPERIMENTS:
+        raise refuse("lower bound", bound, "cannot go with --witness, which takes a setting")
     if witness:
         return respond(bound, parameters, given, format, draw)
     bound = "confidence" if bound is None else bound

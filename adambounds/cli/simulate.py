@@ -4,7 +4,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.common import (
+    NO_PARAMETERS,
+    FormatFlag,
+    Number,
+    Parameters,
+    check_output,
+    emit,
+    progress_bar,
+)
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.files import write_atomically
 from adambounds.problems.catalogue import CATALOGUE
@@ -22,7 +30,8 @@ _PATHS, _MAX_DRAWN_D = 10, 1000
 def command(
     objective: Annotated[str, Parameter(help=_OBJECTIVE, allow_leading_hyphen=True)],
     file: Annotated[
-        Path | None, Parameter(help="A TOML setting, whose constants are put to the test.")
+        Path | None,
+        Parameter(help="A TOML setting. Its constants, like --L0, replace the proved ones and are tested."),
     ] = None,
     *,
     noise: Annotated[list[str] | None, Parameter(help=_NOISE)] = None,
@@ -40,7 +49,7 @@ def command(
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
-    """Any constants that you give (L0, C, gap, ...) replace the proved ones, and are tested."""
+    check_output("save", save, setting=file)
     draw = plotter(plot)
     constants = parameters.given(file)
     algorithm = {name: constants.pop(name, None) for name in ALGORITHM}
@@ -61,9 +70,9 @@ def command(
             **algorithm,
         )
     draw(result)
-    emit(result, format)
     if save:
         write_atomically(save, _csv(result))
+    emit(result, format)
     return int(result.refuted)
 
 

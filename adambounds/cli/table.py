@@ -25,9 +25,7 @@ MAX_TEXT_CELLS = 200_000
 _VARY = "NAME=X,Y,Z or the log range NAME=FIRST:LAST:COUNT. Repeat it for a grid; the last runs fastest."
 
 
-@Parameter(
-    name="*", group="Picture (experiments run at up to 8 points with T d <= 1e7, at the sharp stepsize)"
-)
+@Parameter(name="*", group="Picture (runs: at the sharp stepsize, up to 8 points, T d <= 1e7)")
 @dataclass(frozen=True, kw_only=True)
 class Picture:
     plot: PlotFile = None
@@ -51,7 +49,7 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    vary: Annotated[list[str], Parameter(help=_VARY, json_list=False)],
+    vary: Annotated[list[str], Parameter(help=_VARY, json_list=False, metavar="NAME=VALUES")],
     target: Annotated[Number, Parameter(help="Tabulate the horizon that reaches this bound.")] = None,
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
@@ -63,9 +61,14 @@ def command(
         raise InputError("--witness, --simulate, --noise and --start add to a picture: give --plot FILE")
     if (picture.noise or picture.start) and not picture.simulate:
         raise InputError("--noise and --start describe a simulation: give --simulate OBJECTIVE")
+    rows_show_progress = format != "text" and sys.stdout.isatty() and not picture.plot
     with progress_bar("table") as progress:
         cells = table(
-            parameters.given(file), vary=_axes(vary), target=target, progress=progress, **vars(question)
+            parameters.given(file),
+            vary=_axes(vary),
+            target=target,
+            progress=None if rows_show_progress else progress,
+            **vars(question),
         )
         if format == "text" and len(cells) > MAX_TEXT_CELLS:
             raise refuse(
@@ -77,8 +80,6 @@ def command(
             cells = remembered(cells)
             draw(cells, measured=_measured(cells, picture, progress))
         emit(cells, format)
-    if format == "csv":  # a CSV file has no place for a caption
-        print(*cells.caption(), sep="\n", file=sys.stderr)
     return 0
 
 

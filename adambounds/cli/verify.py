@@ -77,6 +77,10 @@ def command(
         for name, value in extras.items():
             raise refuse(name, value, f"does not apply to {'--slack' if slack else 'a certificate'}")
         file = Path(what[0]) if what else None
+        if file and file.suffix.lower() == ".toml" and not slack:
+            raise refuse(
+                "file", file, "a setting needs --slack; a certificate comes from bound --certificate"
+            )
         return _slack(file, parameters, format, draw) if slack else _recheck(Path(what[0]), format)
 
     from adambounds.audit.verify import verify

@@ -1,0 +1,159 @@
+"""What a new user gets wrong, and where the output goes."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from adambounds.bounds.sharp.certificate import ROUTES
+from adambounds.cli import COMMANDS, EXAMPLES, _app, common, main
+from adambounds.setting import Setting
+
+SETTING = Setting.preset("smooth", T=100, source="proved").to_toml()
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+    Path("s.toml").write_text(SETTING)
+    return lambda line: (main(shlex.split(line)), *capsys.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("bound smooth", "write --preset smooth"),
+        ("bound s.toml --l0 1", "unknown flag --l0: did you mean --L0?"),
+        ("bound s.toml --plot a.png", "unknown flag --plot: see adambounds bound --help"),
+        ("bound s.toml --T --d", "for --T. The value is missing"),
+        ("bound s.toml --tune v_init beta1", "unexpected beta1: a flag takes one value"),
+        ("table --preset smooth --vary T=10,20 p=0,1", "repeat the flag"),
+        ("horizon s.toml", "--target needs a value"),
+        ("check s.toml --eps ''", "for --eps. The value is missing"),
+        ("check --steps 100 --delta 0.1", "delta = 0.1: needs a problem"),
+        ("simulate quadratic --T 100 --seed=", "for --seed. The value is missing"),
+        ("formula --p 0", "need a formula's name"),
+        ("lower confidence --witness", "cannot go with --witness"),
+        ("verify s.toml", "a setting needs --slack"),
+        ("constants --objective x^2 --seed 1", "seed = 1: needs --fit"),
+        ("constants --objective x^2 --probe-alpha-bar 2", "probe_alpha_bar = 2: needs --fit"),
+        ("constants --variance --preset smooth --growth 1,2,3", "growth = 1,2,3: needs --form"),
+        ("constants --form local --preset smooth --Lp 0", "Lp = 0"),
+        ("bound s.toml --certificate ./s.toml", "must not be the setting file"),
+        ("horizon s.toml --target 1 --certificate s.toml", "must not be the setting file"),
+        ("simulate quadratic s.toml --save s.toml", "must not be the setting file"),
+        ("constants --variance --test s.toml -o s.toml", "must not be the setting file"),
+        ("simulate quadratic --T 1e12 --save no/runs.csv", "save = no/runs.csv: cannot be written"),
+        ("bound s.toml --certificate .", "certificate = .: must be a regular file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_loses_nothing(run, line, message):
+    status, out, err = run(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert Path("s.toml").read_text() == SETTING
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_shows_examples_that_parse(run, name):
+    status, out, _ = run(f"help {name}")
+    assert status == 0
+    for flags in EXAMPLES[name]:
+        assert f"adambounds {name} {flags}".strip() in out
+        _app().parse_args([name, *shlex.split(flags)], exit_on_error=False)
+
+
+def test_help_is_true(run):
+    def line(command, flag):
+        (found,) = [text for text in run(f"{command} --help")[1].splitlines() if f" {flag} " in text]
+        return found
+
+    assert all(route in line("bound", "--route") for route in ROUTES)
+    assert "[default: 0]" in line("check", "--v-init")
+    assert "[default: 1]" in line("bound", "--v-init")
+
+
+def test_what_is_not_done_is_said(run):
+    status, _, err = run("bound --preset generalized --lr 100 --certificate c.json")
+    assert (status, Path("c.json").exists()) == (1, False)
+    assert "c.json was not written" in err
+    assert "--T 100 was not used" in run("horizon s.toml --target 1 --T 100")[2]
+
+
+@pytest.mark.parametrize("line", ["bound s.toml", "table s.toml --vary d=1,2"])
+def test_csv_keeps_its_labels_on_stderr(run, line):
+    _, out, err = run(f"{line} --format csv")
+    assert "not peer reviewed" in err
+    assert "peer" not in out
+
+
+def test_the_list_of_formulas_obeys_format(run):
+    assert "U_delta" in json.loads(run("formula --format json")[1])["formulas"]
+
+
+def test_converted_constants_are_no_longer_proved(run):
+    assert 'source = "asserted"' in run("constants --form local --test s.toml --p 1")[1]
+
+
+@pytest.mark.parametrize("format", ["text", "csv"])
+def test_the_bar_is_gone_before_a_terminal_gets_rows(run, monkeypatch, format):
+    events = []
+
+    class Bar:
+        task_ids = (0,)
+
+        def __init__(self, **options):
+            self.add_task = self.update = lambda *arguments, **options: None
+
+        def __enter__(self):
+            events.append("shown")
+            return self
+
+        def __exit__(self, *error):
+            events.append("gone")
+
+    def write(lines):
+        for _ in lines:
+            assert events[-1:] != ["shown"]
+
+    monkeypatch.setattr("rich.progress.Progress", Bar)
+    monkeypatch.setattr(common, "time", SimpleNamespace(monotonic=count(step=2).__next__))
+    monkeypatch.setattr(sys.stdout, "writelines", write)
+    for stream in sys.stdout, sys.stderr:
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    assert run(f"table s.toml --theorem sharp --vary d=1,2,3 --format {format}")[0] == 0
+    assert events == (["shown", "gone"] if format == "text" else [])
+
+
+def spawn(stdout):
+    command = [
+        sys.executable,
+        "-m",
+        "adambounds",
+        *shlex.split("bound --preset smooth --theorem paper --lr 1"),
+    ]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment)
+    return done.returncode, done.stderr
+
+
+def test_a_closed_pipe_keeps_the_verdict():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        assert spawn(pipe) == (1, "")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_a_full_disk_gets_one_line():
+    with open("/dev/full", "w") as full:
+        status, err = spawn(full)
+    assert (status, err.count("\n")) == (2, 1)
+    assert "cannot be written" in err
