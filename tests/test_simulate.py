@@ -107,8 +107,14 @@ def test_the_statistic_has_T_minus_1_terms_and_divides_by_T():
 def test_failed_runs_are_kept_and_counted(instance, alpha_bar):
     result = simulate(instance, T=100, alpha_bar=alpha_bar, runs=200)
     assert len(result.stationarity) == 200 and result.failed > 20
-    assert np.inf in (result.quantile.high, result.psi_quantile.high)
+    assert result.quantile.high == result.psi_quantile.high == np.inf
+    assert "inf" not in str(result.blocks()[1].rows)
     assert f"{result.failed} of 200 runs overflowed" in " ".join(str(result).split())
+
+
+def test_runs_frozen_by_an_overflow_vouch_for_no_height_and_no_distance():
+    result = simulate(Instance("quadratic", "gaussian:1e200"), T=10, alpha_bar=1, runs=200)
+    assert np.isnan(result.max_psi).all() and result.as_dict()["median_distance"] is None
 
 
 def test_an_unknown_f_star_costs_only_max_psi():

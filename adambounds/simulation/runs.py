@@ -57,13 +57,18 @@ class Runs(Documented):
         """The largest f(z_t) - f* + 1. Raises InputError, asking for f_star, if f* is unknown."""
         psi = self.max_value - float(self.instance.f_star)
         psi += 1
+        psi[self._has_failed & np.isfinite(psi)] = np.nan  # an overflow freezes a run short of its height
         psi.flags.writeable = False
         return psi
 
     @cached_property
+    def _has_failed(self) -> np.ndarray:
+        return ~(np.isfinite(self.stationarity) & np.isfinite(self.max_value))
+
+    @property
     def failed(self) -> int:
         """How many runs overflowed or met a NaN. They stay in the arrays and in the statistics."""
-        return int(np.count_nonzero(~(np.isfinite(self.stationarity) & np.isfinite(self.max_value))))
+        return int(np.count_nonzero(self._has_failed))
 
     @cached_property
     def mean(self) -> Estimate:
@@ -123,7 +128,7 @@ class Runs(Documented):
 
     def _distance(self) -> str | None:
         """The median |theta_T - theta_1| of the runs that did not fail."""
-        finite = np.sort(self.travel[np.isfinite(self.travel)])
+        finite = np.sort(self.travel[np.isfinite(self.travel) & ~self._has_failed])
         if not len(finite):
             return None
         return rounded_text(self.alpha_bar * float(finite[len(finite) // 2]), 3, DOWN)
@@ -143,7 +148,7 @@ class Runs(Documented):
         share = f"{(1 - self.delta.fraction()) * 100.0:.12g}% quantile"
         names = "stationarity, mean", f"stationarity, {share}", f"max Psi, {share}"
         estimates = [
-            (name, "-" if np.isnan(e.value) else f"{e.value:.4g}", interval_text(e))
+            (name, f"{e.value:.4g}" if np.isfinite(e.value) else "-", interval_text(e))
             for name, e in zip(names, self._estimates().values(), strict=False)
         ]
         verdicts = [
@@ -178,10 +183,10 @@ class Runs(Documented):
 
 def interval_text(estimate: Estimate) -> str:
     """Rounded outwards."""
-    low, high = (
-        rounded_text(end, 4, side) if np.isfinite(end) else str(end)
-        for end, side in ((estimate.low, DOWN), (estimate.high, UP))
-    )
-    if not estimate.caveat:
-        return f"{low} to {high}"
-    return f"at least {low}; {estimate.caveat}" if estimate.low else estimate.caveat
+    if not np.isfinite(estimate.low):
+        return "beyond the range of floats"
+    low = rounded_text(estimate.low, 4, DOWN)
+    if np.isfinite(estimate.high):
+        return f"{low} to {rounded_text(estimate.high, 4, UP)}"
+    caveat = estimate.caveat or "too many runs failed for an upper limit"
+    return f"at least {low}; {caveat}" if estimate.low else caveat
