@@ -288,6 +288,7 @@ def test_a_certificate_is_rechecked_without_the_catalogue(tmp_path, capsys):
     ("arguments", "message"),
     [
         (["eq26z"], "unknown claim eq26z: did you mean"),
+        (["."], "unknown claim .: verify, with no claim named"),
         (["--kind", "pathwize"], "did you mean pathwise"),
         (["eq22", "--kind", "ledger"], "kind = ledger"),
         (["--effort", "0"], "effort = 0"),

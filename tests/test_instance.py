@@ -104,6 +104,7 @@ def test_instances_pickle():
         ({"objective": "log(x)^2", "start": -1}, "start = -1"),
         ({"objective": "cosh", "start": 1000}, "finite"),
         ({"objective": "cosh", "d": 3, "start": [1, 2]}, "d = 3"),
+        ({"objective": "x^2", "f_star": 0.5}, "at most 0,"),
         ({"objective": "cosh", "d": 0}, "d = 0"),
         ({"objective": np.sum}, "gradient"),
         ({"objective": np.sum, "gradient": np.sum, "d": 2}, "must return 2"),

@@ -154,7 +154,11 @@ class Audit(Documented):
 
     def tally(self) -> str:
         counts = Counter(finding.status for finding in self)
-        listed = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+        listed = ", ".join(
+            f"{counts[status]} {'with ' * (status == Status.UNREFUTED)}{status}"
+            for status in Status
+            if counts[status]
+        )
         excused = [f.id for f in self if f.is_excused and f.status == Status.REFUTED]
         return listed + (f" (known erratum: {', '.join(excused)})" if excused else "")
 

@@ -83,7 +83,7 @@ class Instance:
         if self.given_f_star is not None:
             reached = min(self.start_value, self.objective.infimum.high * self.terms)
             if self.given_f_star > reached + TOLERANCE * max(1, abs(reached)):
-                condition = f"must be at most {reached:.12g}, a value that the objective reaches"
+                condition = f"must be at most {reached + 0.0:.12g}, a value that the objective reaches"
                 raise refuse("f_star", exact(self.given_f_star), condition)
 
     @property
@@ -133,7 +133,7 @@ class Instance:
             return self.given_f_star
         low, high = self.objective.infimum
         if not self.knows_f_star:
-            seen = f" (f reaches {high * self.terms:.12g})" if isfinite(high) else ""
+            seen = f" (f reaches {high * self.terms + 0.0:.12g})" if isfinite(high) else ""
             raise InputError(
                 f"f_star is needed: inf f could not be proved for {shown(self.objective.text)}{seen}"
             )
