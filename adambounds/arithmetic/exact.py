@@ -254,6 +254,14 @@ def positive(value: Any, name: str) -> Exact:
     return number
 
 
+def nonnegative(value: Any, name: str) -> Exact:
+    """Read a number that must be at least 0."""
+    number = exact(value, name)
+    if number.top < 0:
+        raise refuse(name, value, "must be at least 0")
+    return number
+
+
 @lru_cache(maxsize=256)
 def _from_ratio(top: int, bottom: int) -> Exact:
     if max(top.bit_length(), bottom.bit_length()) > _MAX_BITS:

@@ -24,7 +24,7 @@ from adambounds.files import cache_dir, write_atomically
 Branch = tuple[bool, ...]
 """The outcome of each of a program's tests."""
 
-_RELATIONS = {
+RELATIONS = {
     "<": operator.lt,
     "<=": operator.le,
     "==": operator.eq,
@@ -50,7 +50,7 @@ class Program:
         self.inputs = tuple(node[1] for node in nodes if node[0] == "input")
         tests = {index: node[1:] for index, node in enumerate(nodes) if node[0] == "test"}
         self._test_nodes = tuple(tests)
-        self.tests = tuple((name, _RELATIONS[sign], exact(limit)) for name, sign, limit in tests.values())
+        self.tests = tuple((name, RELATIONS[sign], exact(limit)) for name, sign, limit in tests.values())
         self._defined: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._compiled: dict[Any, tuple[Callable[..., Any], Backend]] = {}
 

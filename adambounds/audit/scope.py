@@ -6,7 +6,6 @@ the path through a tree, the oracle's branch at one step, the step, the coordina
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce
@@ -15,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
+from adambounds.arithmetic.program import RELATIONS
 from adambounds.audit.numbers import Array
 
 PATH, BRANCH, STEP, COORDINATE = -5, -4, -3, -2
@@ -22,8 +22,6 @@ PATH, BRANCH, STEP, COORDINATE = -5, -4, -3, -2
 Definition: TypeAlias = sp.Expr | Callable[["Scope"], Mapping[str, Array]]
 """A formula, or code that works out several bare arrays at once, as a recursion must."""
 
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_COMPARISONS |= {"==": operator.eq, "!=": operator.ne}
 _WEIGHTS = {"mean": ("weight", BRANCH), "taken": ("choice", BRANCH), "expect": ("chance", PATH)}
 
 
@@ -174,4 +172,4 @@ class Scope:
         sign = self.numbers.sign(difference)
         if np.isnan(sign).all():
             raise UndecidedBranch(str(condition))
-        return _COMPARISONS[condition.rel_op](sign, 0)
+        return RELATIONS[condition.rel_op](sign, 0)

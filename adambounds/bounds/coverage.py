@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, nonnegative, positive
 from adambounds.bounds.optimisers import MAX_DISTORTION, dtype_objection, torch_storage, trained
 from adambounds.bounds.questions import bound
 from adambounds.bounds.result import Result
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, refuse
-from adambounds.problems.conversions import nonnegative
 from adambounds.setting import Setting, read_parameter
 from adambounds.version import __version__
 

@@ -6,7 +6,6 @@ from cyclopts import Parameter
 
 from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
-from adambounds.cli.witness import respond
 from adambounds.errors import refuse, unknown
 from adambounds.simulation.lower import lower_confidence, lower_expectation
 
@@ -64,6 +63,8 @@ def command(
     if witness and bound in _EXPERIMENTS:
         raise refuse("lower bound", bound, "cannot go with --witness, which takes a setting")
     if witness:
+        from adambounds.cli.witness import respond
+
         return respond(bound, parameters, given, format, draw)
     bound = "confidence" if bound is None else bound
     if bound not in _EXPERIMENTS:

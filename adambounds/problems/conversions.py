@@ -11,7 +11,7 @@ from typing import Any
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact, nonnegative, positive
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import refuse, unknown
 from adambounds.setting import read_parameter
@@ -35,12 +35,6 @@ FORMS = {
 
 def rounded_up(**constants: arb | Numeral) -> Keywords:
     return {name: round_up(value, DIGITS) for name, value in constants.items()}
-
-
-def nonnegative(value: Numeral, name: str) -> Exact:
-    if (number := exact(value, name)) < 0:
-        raise refuse(name, value, "must be at least 0")
-    return number
 
 
 def smoothness(L0: arb | Exact, Lp: arb | Exact, p: Numeral) -> Keywords:
