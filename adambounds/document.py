@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from textwrap import wrap
 from typing import Any, NamedTuple
@@ -57,6 +57,11 @@ class Documented(ABC):
 
     def _repr_html_(self) -> str:
         return "\n".join(map(_html, self.blocks()))
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    """Such as "T = 1e6, delta = 0.05"."""
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 def printable(text: str) -> str:

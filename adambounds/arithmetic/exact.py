@@ -246,6 +246,11 @@ def integer(value: Any, name: str, low: int, high: int) -> int:
     return int(number)
 
 
+def read_seed(value: Any) -> int:
+    """Read the seed of a simulation or a search."""
+    return integer(value, "seed", 0, 2**128)
+
+
 def positive(value: Any, name: str) -> Exact:
     """Read a number that must be above 0."""
     number = exact(value, name)

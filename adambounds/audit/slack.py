@@ -22,7 +22,7 @@ from adambounds.audit.numbers import BALLS
 from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.bounds.questions import bound
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph
-from adambounds.errors import InputError, refuse
+from adambounds.errors import InputError, expect
 from adambounds.setting import Setting, require
 from adambounds.version import __version__
 
@@ -132,8 +132,7 @@ def slack(setting: Setting) -> Slack:
     >>> round(slack(setting).stages[0].bound, 1)
     319.9
     """
-    if not isinstance(setting, Setting):
-        raise refuse("setting", setting, "must be a Setting")
+    expect(Setting, "setting", setting)
     require(("T",), setting.values)
 
     def value(text: str, **changes: arb) -> arb:

@@ -10,6 +10,7 @@ from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import settled_text
 from adambounds.bounds.result import Result, is_vacuous, safe_side
 from adambounds.bounds.sweep import OUTPUTS
+from adambounds.document import assignments
 
 if TYPE_CHECKING:
     from flint import arb
@@ -23,8 +24,8 @@ class Row(NamedTuple):
     point: Mapping[str, Exact]
     column: str
     digits: int
-    grad_norm: arb | None = None
-    solve: Callable[[Mapping[str, Exact]], Result] | None = None
+    grad_norm: arb | None
+    solve: Callable[[Mapping[str, Exact]], Result]
 
 
 class Cell:
@@ -75,7 +76,7 @@ class Cell:
         return result.text(name, scientific=scientific) if result and result.guaranteed else None
 
     def __repr__(self) -> str:
-        point = ", ".join(f"{name} = {value}" for name, value in self.inputs.items())
+        point = assignments(self.inputs)
         return f"<{self.theorem} at {point}: {self.reason or 'bound = ' + str(self.text('bound'))}>"
 
 
@@ -86,8 +87,8 @@ class SweptCell(Cell):
     reason = ""
 
     @property
-    def result(self) -> Result | None:
-        return self._row.solve(self.inputs) if self._row.solve else None
+    def result(self) -> Result:
+        return self._row.solve(self.inputs)
 
     @property
     def bound(self) -> mpf:

@@ -20,7 +20,7 @@ from adambounds.bounds.request import NUMBERS, Request, read_request
 from adambounds.bounds.result import HEADLINE, Result
 from adambounds.bounds.sweep import OUTPUTS, Sweep
 from adambounds.bounds.wording import ORIGINS, promise
-from adambounds.document import Block, Documented, Grid, Paragraph, Progress
+from adambounds.document import Block, Documented, Grid, Paragraph, Progress, assignments
 from adambounds.errors import InputError, expect, refuse, unknown
 from adambounds.setting import PARAMETERS, REQUIRED, Setting, overridden, read_parameters, require
 from adambounds.version import __version__
@@ -121,7 +121,7 @@ class Table(Documented):
 
     def caption(self) -> list[str]:
         """What the numbers mean, and what they rest on."""
-        fixed = ", ".join(f"{name} = {value}" for name, value in self._shared().items())
+        fixed = assignments(self._shared())
         kind = "Estimates, not guarantees, from fitted" if self.source == "fitted" else f"With {self.source}"
         origins = "; ".join(f"{theorem}: {ORIGINS[theorem]}" for theorem in self.theorems)
         rounding = " The paper's bound is for its stepsize before rounding." * ("paper" in self.theorems)

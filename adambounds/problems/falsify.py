@@ -14,7 +14,7 @@ import numpy as np
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, integer
+from adambounds.arithmetic.exact import Exact, Numeral, integer, read_seed
 from adambounds.errors import InputError, refuse
 from adambounds.problems.backends import BALLS
 from adambounds.problems.data.enclosure import Floats
@@ -43,7 +43,7 @@ def falsify(
     >>> round(falsify("cosh(x)", L0=1, Lp=1, p=1).witness.ratio, 2)
     1.72
     """
-    view, seed = probe(problem), integer(seed, "seed", 0, 2**128)
+    view, seed = probe(problem), read_seed(seed)
     stated = (setting.given() if isinstance(setting, Setting) else dict(setting or {})) | constants
     stated = {name: value for name, value in stated.items() if name != "source" and value is not None}
     exact = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM}

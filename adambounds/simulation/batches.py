@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 from llvmlite import ir
 
-from adambounds.arithmetic.exact import Numeral, integer
+from adambounds.arithmetic.exact import Numeral, integer, read_seed
 from adambounds.problems.data.model import Model
 from adambounds.simulation.simd import WORD, Code, Compiled, Lanes, Memory, Variable
 from adambounds.simulation.streams import one_to_two, seed_streams, xoshiro
@@ -34,7 +34,7 @@ class Sampler:
 
 def batches(model: Model, *, seed: Numeral = 0, run: Numeral = 0) -> Iterator[np.ndarray]:
     """The row numbers of each step's batch, without end: the very ones that ``simulate`` gives this run."""
-    sampler = Sampler(model, integer(seed, "seed", 0, 2**128), integer(run, "run", 0, 10**8))
+    sampler = Sampler(model, read_seed(seed), integer(run, "run", 0, 10**8))
     while True:
         yield from sampler.draw(_DRAWN)[:, :, 0].copy()
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
-from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.simulation.runs import interval_text
 from adambounds.simulation.statistics import Estimate
 from adambounds.version import __version__
@@ -68,7 +68,7 @@ class _Limit(Documented):
         }
 
     def _listed_inputs(self) -> Paragraph:
-        return Paragraph(", ".join(f"{name} = {value}" for name, value in self.inputs.items()))
+        return Paragraph(assignments(self.inputs))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
-from adambounds.document import Block, Documented, Grid, Paragraph
+from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
@@ -162,7 +162,7 @@ class Runs(Documented):
             for v in self.verdicts
         ]
         return [
-            Paragraph(", ".join(f"{name} = {value}" for name, value in self._inputs().items())),
+            Paragraph(assignments(self._inputs())),
             Grid(("measured", "estimate", "99.9% interval"), estimates),
             Grid(("claim", "about", "bound", "ratio", "verdict"), verdicts),
             *map(Paragraph, self._notes()),

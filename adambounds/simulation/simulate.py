@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive, read_seed
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import THEOREMS, bound
 from adambounds.document import Progress
@@ -79,7 +79,7 @@ def simulate(
 
     usual_runs = 8 if adam.bits else 200 if kind is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)
-    seed, keep = integer(seed, "seed", 0, 2**128), min(count, integer(keep, "keep", 0, MAX_RUNS))
+    seed, keep = read_seed(seed), min(count, integer(keep, "keep", 0, MAX_RUNS))
     claim = None if claimed_bound is None else positive(claimed_bound, "claimed_bound")
     times = _times(points, T) if keep else np.empty(0, int)
     if keep * len(times) * instance.d > MAX_KEPT:

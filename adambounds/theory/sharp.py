@@ -15,7 +15,7 @@ from adambounds.theory.symbols import v_init as v0
 
 Definitions = dict[sp.Symbol, sp.Expr]
 
-G_z, Q, S, delta1, eta, eta_prime = CERTIFICATE = sp.symbols("G_z Q S delta1 eta eta_prime", positive=True)
+G_z, Q, S, delta1, eta, eta_prime = sp.symbols("G_z Q S delta1 eta eta_prime", positive=True)
 
 # No sign is assumed of a defined symbol, so sympy cannot simplify a condition away.
 b, nu, q, gamma, kappa, a0, a1, s, Z, Y = sp.symbols("b nu q gamma kappa a0 a1 s Z Y", real=True)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact, positive, read_seed
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import bound
 from adambounds.bounds.result import Result
@@ -44,7 +44,7 @@ def witness(
     >>> found.bound / 5 < found.level < found.bound
     True
     """
-    seed, effort = integer(seed, "seed", 0, 2**128), positive(effort, "effort")
+    seed, effort = read_seed(seed), positive(effort, "effort")
     if not 1e-4 <= effort <= 1e4:
         raise refuse("effort", effort, "must be between 1e-4 and 1e4")
     if isinstance(setting, Setting):

@@ -9,7 +9,7 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
 from adambounds.bounds.result import Result
 from adambounds.bounds.wording import assumptions
-from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import RISK
 from adambounds.simulation.witness.forced import Sample
@@ -81,7 +81,7 @@ class Witness(Documented):
         return [
             Heading("A witness inside the class"),
             *assumptions(s),
-            Paragraph(", ".join(f"{name} = {value}" for name, value in given.items())),
+            Paragraph(assignments(given)),
             Grid(("", "quantile", "source"), rows),
             Paragraph(
                 f"For the (1 - delta)-quantile of (1/T) sum_{{t<T}} |grad f(theta_t)|^2. {self.verdict()}"
