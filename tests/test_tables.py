@@ -122,3 +122,9 @@ def test_text_stays_text():
     assert r"\textbackslash{}input\{x\}\_\$" in ab.export(Hostile(), "latex")
     assert r"| a\|b | 50% |" in ab.export(Hostile(), "markdown")
     assert "&lt;b&gt;" in Hostile()._repr_html_()
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "json"])
+def test_a_table_on_fitted_constants_calls_itself_an_estimate(format):
+    cells = ab.table(SETTING.replace(source="fitted"), vary={"T": [10]}, theorem="paper")
+    assert "Estimates, not guarantees" in ab.export(cells, format)

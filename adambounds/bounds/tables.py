@@ -167,6 +167,7 @@ class Table(Documented):
             "version": __version__,
             "inputs": {name: str(value) for name, value in self._shared().items()} | options,
             "labels": {theorem: ORIGINS[theorem] for theorem in self.theorems},
+            "caption": " ".join(self.caption()),
             "cells": map(record, self.points()),
         }
 
