@@ -13,10 +13,10 @@ import numpy as np
 
 from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.rounding import round_up
-from adambounds.bounds.sharp.checker import check, program
-from adambounds.simulation.simd import Compiled
+from adambounds.simulation.compiler.simd import Compiled
 from adambounds.simulation.witness.shapes import Recipe, build, floats
 from adambounds.simulation.witness.traced import TracedTrap, pack
+from adambounds.theorems.sharp.checker import check, program
 
 TARGETS = 16  # one a lane
 ROWS = ("target", "theta", "m", "v", "won", "level")

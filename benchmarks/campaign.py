@@ -15,8 +15,6 @@ from bold_play import bold_height, least_budget
 from scipy.special import bdtrc
 
 from adambounds.arithmetic.rounding import round_down, round_up
-from adambounds.bounds.request import ROUTES
-from adambounds.bounds.sharp.certify import Certified, Question, certify, certify_largest
 from adambounds.document import Grid, Paragraph, text_lines
 from adambounds.setting import PARAMETERS, Setting
 from adambounds.simulation.witness.find import lower_limit
@@ -24,6 +22,8 @@ from adambounds.simulation.witness.forced import Sample, event_probability, forc
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import floats
 from adambounds.simulation.witness.trap import Trap
+from adambounds.theorems.request import ROUTES
+from adambounds.theorems.sharp.certify import Certified, Question, certify, certify_largest
 
 PAIRS = 2400
 RUNS = 512

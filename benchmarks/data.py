@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from timing import Comparison, interleave
 
 from adambounds.bounds.questions import bound
-from adambounds.problems.data.model import Model, build
+from adambounds.problems.models.model import Model, build
 from adambounds.simulation.simulate import simulate
 
 jax.config.update("jax_enable_x64", True)

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 from sharp_peer import exhaustive
 
-from adambounds.bounds.sharp.certify import Question, certify
 from adambounds.setting import Setting
+from adambounds.theorems.sharp.certify import Question, certify
 
 ALLOWED = 1.02
 

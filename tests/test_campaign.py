@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from adambounds.bounds.request import ROUTES
 from adambounds.setting import Setting
+from adambounds.theorems.request import ROUTES
 
 
 @pytest.fixture(scope="module")

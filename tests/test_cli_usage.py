@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from adambounds.bounds.sharp.certificate import ROUTES
 from adambounds.cli import COMMANDS, EXAMPLES, _app, common, main
 from adambounds.setting import Setting
+from adambounds.theorems.sharp.certificate import ROUTES
 
 SETTING = Setting.preset("smooth", T=100, source="proved").to_toml()
 

@@ -9,10 +9,10 @@ from scipy.integrate import solve_ivp
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
+from adambounds.experiments.fitting import fit, upper_envelope
 from adambounds.problems.conversions import from_hessian, from_l0_l1, from_lipschitz, from_variance, rescaled
 from adambounds.problems.falsify import falsify
 from adambounds.problems.instance import Instance
-from adambounds.simulation.fitting import fit, upper_envelope
 
 
 def floats(constants, names):

@@ -14,10 +14,11 @@ from sklearn.datasets import load_breast_cancer
 from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
-from adambounds.problems.data.design import read_design
-from adambounds.problems.data.enclosure import Enclosure, is_semidefinite, least_multiple
-from adambounds.problems.data.losses import LOSSES
-from adambounds.problems.data.model import (
+from adambounds.problems.falsify import falsify
+from adambounds.problems.models.design import read_design
+from adambounds.problems.models.enclosure import Enclosure, is_semidefinite, least_multiple
+from adambounds.problems.models.losses import LOSSES
+from adambounds.problems.models.model import (
     build,
     exponential_loss,
     least_squares,
@@ -25,9 +26,8 @@ from adambounds.problems.data.model import (
     phase_retrieval,
     poisson,
 )
-from adambounds.problems.data.proofs import LOGISTIC_RATIO
-from adambounds.problems.data.survey import survey
-from adambounds.problems.falsify import falsify
+from adambounds.problems.models.proofs import LOGISTIC_RATIO
+from adambounds.problems.models.survey import survey
 from adambounds.setting import Setting
 
 KINDS = list(LOSSES)

@@ -6,8 +6,8 @@ import pytest
 
 from adambounds.cli import main
 from adambounds.errors import InputError
-from adambounds.problems.data.model import logistic
 from adambounds.problems.data.table import read_table
+from adambounds.problems.models.model import logistic
 from adambounds.setting import load_setting
 
 CLEAN = [[1.5, 1200, 1], [-0.25, 3, 0], [2, 4.125, 1]]

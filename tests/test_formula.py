@@ -7,8 +7,8 @@ import sympy
 
 from adambounds.errors import InputError
 from adambounds.problems.backends import multiprecision
-from adambounds.problems.formula import parse
-from adambounds.problems.objectives import Formula
+from adambounds.problems.formulas.objectives import Formula
+from adambounds.problems.formulas.parser import parse
 
 x, y = sympy.symbols("x y")
 NAMES = {"x": x, "y": y}

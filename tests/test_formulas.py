@@ -6,8 +6,8 @@ from mpmath import mp
 from paper_reference import theorem
 
 import adambounds as ab
-from adambounds.bounds.breakdown import breakdown
 from adambounds.bounds.formulas import FORMULAS
+from adambounds.theorems.paper.breakdown import breakdown
 from adambounds.theory import symbols
 
 GENERAL = {"L0": 2, "Lp": "1/3", "p": "1.99", "A": 1, "B": 3, "C": 2, "rho2": "3/2", "gap": 5, "grad_norm": 1}

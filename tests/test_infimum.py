@@ -7,8 +7,8 @@ import pytest
 
 from adambounds.errors import InputError
 from adambounds.problems.backends import ELEMENTARY, FLOATS
+from adambounds.problems.formulas.ranges import RANGES, Range
 from adambounds.problems.instance import Instance
-from adambounds.problems.ranges import RANGES, Range
 
 ROSENBROCK = "+".join(f"100*(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range(1, 10))
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.integrate import quad
 
 from adambounds.errors import InputError
-from adambounds.problems.catalogue import CATALOGUE, Smoothness
+from adambounds.problems.formulas.catalogue import CATALOGUE, Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 

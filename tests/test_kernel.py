@@ -9,9 +9,9 @@ from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation import kernel
 from adambounds.simulation.adam import Adam
-from adambounds.simulation.elementary import vectors
+from adambounds.simulation.compiler.elementary import vectors
+from adambounds.simulation.compiler.simd import Compiled
 from adambounds.simulation.engines import NumpyBlock
-from adambounds.simulation.simd import Compiled
 from adambounds.simulation.simulate import simulate
 
 

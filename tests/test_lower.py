@@ -10,9 +10,9 @@ import sympy as sp
 from scipy.stats import binomtest
 
 from adambounds.errors import InputError
+from adambounds.experiments.lower import climb, lower_confidence, lower_expectation
 from adambounds.problems.instance import Instance
 from adambounds.simulation.adam import Adam
-from adambounds.simulation.lower import climb, lower_confidence, lower_expectation
 from adambounds.simulation.simulate import simulate
 from adambounds.theory import lower, symbols
 

@@ -9,8 +9,8 @@ from adambounds.problems.backends import FLOATS
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query
 from adambounds.simulation.adam import Adam
+from adambounds.simulation.compiler.streams import seed_streams, xoshiro
 from adambounds.simulation.engines import NumpyBlock
-from adambounds.simulation.streams import seed_streams, xoshiro
 
 
 def sample(noise, slope=0.0, steps=64, runs=2**15):

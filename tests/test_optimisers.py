@@ -13,13 +13,13 @@ import pytest
 from scipy.stats import chisquare
 from sklearn.datasets import load_breast_cancer
 
-from adambounds.bounds.coverage import check, check_optimiser
-from adambounds.bounds.optimisers import optax_adam, torch_adam
 from adambounds.bounds.questions import bound
 from adambounds.cli import main
 from adambounds.errors import InputError
-from adambounds.problems.data.losses import LOSSES
-from adambounds.problems.data.model import build, logistic
+from adambounds.optimisers.check import check, check_optimiser
+from adambounds.optimisers.presets import optax_adam, torch_adam
+from adambounds.problems.models.losses import LOSSES
+from adambounds.problems.models.model import build, logistic
 from adambounds.setting import Setting
 from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import batches

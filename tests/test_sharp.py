@@ -12,13 +12,13 @@ from sharp_reference import margins, mp
 
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound, explain, horizon
-from adambounds.bounds.request import ROUTES
-from adambounds.bounds.sharp import certify, search
-from adambounds.bounds.sharp.checker import check
-from adambounds.bounds.sharp.model import Model
 from adambounds.bounds.tables import table
 from adambounds.errors import InputError
 from adambounds.setting import Setting
+from adambounds.theorems.request import ROUTES
+from adambounds.theorems.sharp import certify, search
+from adambounds.theorems.sharp.checker import check
+from adambounds.theorems.sharp.model import Model
 
 CLASSES = ("smooth-no-momentum", "smooth", "generalized")
 SMOOTH, GENERALIZED = Setting.preset("smooth"), Setting.preset("generalized")

@@ -13,13 +13,13 @@ from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
-from adambounds.bounds.request import ROUTES
-from adambounds.bounds.sharp.certificate import load_certificate
-from adambounds.bounds.sharp.certify import Question, certify
-from adambounds.bounds.sharp.checker import CONDITIONS, check, evaluate, program
-from adambounds.bounds.sharp.recheck import recheck
 from adambounds.errors import InputError
 from adambounds.setting import Setting
+from adambounds.theorems.request import ROUTES
+from adambounds.theorems.sharp.certificate import load_certificate
+from adambounds.theorems.sharp.certify import Question, certify
+from adambounds.theorems.sharp.checker import CONDITIONS, check, evaluate, program
+from adambounds.theorems.sharp.recheck import recheck
 from adambounds.theory import sharp
 
 OUTPUTS = (*CONDITIONS, "D", "D_theta")
@@ -179,7 +179,7 @@ def test_a_tie_is_not_a_pass():
 
 def test_a_saved_certificate_is_rechecked_without_a_search(tmp_path, monkeypatch):
     certificate().save(tmp_path / "c.json")
-    monkeypatch.setattr("adambounds.bounds.sharp.model.Model.needs", None)
+    monkeypatch.setattr("adambounds.theorems.sharp.model.Model.needs", None)
     loaded = load_certificate(tmp_path / "c.json")
     assert loaded == certificate()
     assert recheck(loaded).accepted

@@ -5,7 +5,7 @@ import pytest
 
 from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.exact import exact
-from adambounds.bounds.sharp.checker import program
+from adambounds.theorems.sharp.checker import program
 from adambounds.theory import sharp
 
 ROUNDING = 1 + 1e-7

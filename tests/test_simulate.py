@@ -9,7 +9,7 @@ import pytest
 
 from adambounds.errors import InputError
 from adambounds.problems.instance import Instance
-from adambounds.simulation import schedule
+from adambounds.simulation import workers
 from adambounds.simulation.simulate import simulate
 
 QUARTIC = Instance("quartic", "gaussian:1")
@@ -47,7 +47,7 @@ class Pickling(ThreadPoolExecutor):
 def test_unfinished_blocks_survive_a_trip_to_another_process(monkeypatch, bits):
     options = {"T": 12, "alpha_bar": 1, "runs": 3, "keep": 2, "bits": bits}
     expected, seen = simulate(QUARTIC, **options), []
-    monkeypatch.setattr(schedule, "TURN", 0)
+    monkeypatch.setattr(workers, "TURN", 0)
     with Pickling(2) as pool:
         found = simulate(QUARTIC, **options, executor=pool, progress=lambda *both: seen.append(both))
     assert np.array_equal(columns(found), columns(expected))

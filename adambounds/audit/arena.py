@@ -17,7 +17,7 @@ from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.errors import refuse, unknown
 from adambounds.problems.backends import ELEMENTARY
-from adambounds.problems.formula import parse
+from adambounds.problems.formulas.parser import parse
 from adambounds.theory.algorithm import update
 
 _EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "sign", "Piecewise", "Max", "Min"}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from adambounds.errors import refuse
-from adambounds.problems.formula import parse
+from adambounds.problems.formulas.parser import parse
 
 OPERATORS = {
     **dict.fromkeys(("total", "largest", "running", "highest", "previous", "final"), 1),

@@ -31,7 +31,7 @@ from adambounds.audit.recording import Recording, recording
 from adambounds.document import Progress
 from adambounds.errors import refuse, unknown
 from adambounds.problems.backends import rational
-from adambounds.problems.catalogue import Smoothness
+from adambounds.problems.formulas.catalogue import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.setting import read_parameter, require
 

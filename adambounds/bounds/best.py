@@ -16,12 +16,12 @@ from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.bounds.questions import bound
-from adambounds.bounds.request import DIGITS
-from adambounds.bounds.result import Result
 from adambounds.errors import refuse
 from adambounds.problems.conversions import BITS, Keywords, rescaled
 from adambounds.problems.descriptions import ONE, Constants, Hessian, estimate
 from adambounds.setting import PROBLEM, Setting
+from adambounds.theorems.request import DIGITS
+from adambounds.theorems.result import Result
 
 _SHORTLIST = 6  # descriptions that the sharp theorem is asked about, of those that the estimate ranks first
 _DECADES = 100

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from adambounds.arithmetic.balls import to_mpf
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import settled_text
-from adambounds.bounds.result import Result, is_vacuous, safe_side
 from adambounds.bounds.sweep import OUTPUTS
 from adambounds.document import assignments
+from adambounds.theorems.result import Result, is_vacuous, safe_side
 
 if TYPE_CHECKING:
     from flint import arb

@@ -9,13 +9,13 @@ from importlib import import_module
 from typing import Any, overload
 
 from adambounds.arithmetic.exact import Numeral
-from adambounds.bounds.request import DIGITS, Request, read_request
-from adambounds.bounds.result import Answer, Result
 from adambounds.document import Block, Documented, Grid, Heading
 from adambounds.errors import expect, refuse, unknown
 from adambounds.setting import Setting, require
+from adambounds.theorems.request import DIGITS, Request, read_request
+from adambounds.theorems.result import Answer, Result
 
-THEOREMS = {"paper": "adambounds.bounds.paper", "sharp": "adambounds.bounds.sharp.theorem"}
+THEOREMS = {"paper": "adambounds.theorems.paper.theorem", "sharp": "adambounds.theorems.sharp.theorem"}
 """Each module has ``bound``, ``horizon`` and ``explain``."""
 
 

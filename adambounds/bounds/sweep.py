@@ -10,9 +10,9 @@ from adambounds.arithmetic.balls import precision, rising_precisions
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.program import Branch
 from adambounds.bounds.axes import Axis
-from adambounds.bounds.paper import program_for
-from adambounds.bounds.request import Request
 from adambounds.setting import PARAMETERS, Setting
+from adambounds.theorems.paper.theorem import program_for
+from adambounds.theorems.request import Request
 
 OUTPUTS = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3}
 """Where each value stands among a cell's balls. After them come margins that must be positive."""

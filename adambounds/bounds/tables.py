@@ -16,13 +16,13 @@ from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
 from adambounds.bounds.axes import MAX_CELLS, Axis, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask, chosen_theorems
-from adambounds.bounds.request import NUMBERS, Request, read_request
-from adambounds.bounds.result import HEADLINE, Result
 from adambounds.bounds.sweep import OUTPUTS, Sweep
-from adambounds.bounds.wording import ORIGINS, promise
 from adambounds.document import Block, Documented, Grid, Paragraph, Progress, assignments
 from adambounds.errors import InputError, expect, refuse, unknown
 from adambounds.setting import PARAMETERS, REQUIRED, Setting, overridden, read_parameters, require
+from adambounds.theorems.request import NUMBERS, Request, read_request
+from adambounds.theorems.result import HEADLINE, Result
+from adambounds.theorems.wording import ORIGINS, promise
 from adambounds.version import __version__
 
 _DECIDE_GRAD_NORM = {"L0", "Lp", "p", "gap"}

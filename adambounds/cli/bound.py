@@ -4,8 +4,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.bounds.questions import answer
-from adambounds.bounds.request import read_request
-from adambounds.bounds.result import Answer
 from adambounds.cli.common import (
     NO_PARAMETERS,
     PLAIN_QUESTION,
@@ -20,6 +18,8 @@ from adambounds.cli.common import (
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
 from adambounds.setting import Setting
+from adambounds.theorems.request import read_request
+from adambounds.theorems.result import Answer
 
 CertificateFile = Annotated[
     Path | None, Parameter(help="Save the sharp theorem's certificate here, for `adambounds verify FILE`.")

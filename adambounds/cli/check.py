@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from adambounds.bounds.coverage import check
 from adambounds.cli.common import FormatFlag, Number, Parameters, SettingFile, emit
 from adambounds.errors import refuse
+from adambounds.optimisers.check import check
 from adambounds.setting import PROBLEM, Setting
 
 OPTIMISER = "Optimiser (stock Adam's by default, whatever a file or preset says)"

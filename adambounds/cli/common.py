@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.bounds.request import DIGITS, Criterion
 from adambounds.cli.usage import ONE_VALUE, has_value
 from adambounds.document import WIDTH, Block, Documented, Paragraph, Progress, printable, text_lines
 from adambounds.errors import InputError, refuse
@@ -27,6 +26,7 @@ from adambounds.setting import (
     overridden,
     preset_parameters,
 )
+from adambounds.theorems.request import DIGITS, Criterion
 
 Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X", validator=has_value)]
 """A flag that holds a numeral, read exactly."""

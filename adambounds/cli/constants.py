@@ -116,7 +116,7 @@ def command(
         return _deliver(Setting(**given), ["converted from the constants that were given"], output, format)
 
     if fit:
-        from adambounds.simulation.fitting import fit as fitted
+        from adambounds.experiments.fitting import fit as fitted
 
         with progress_bar("probe steps") as progress:
             problem = fitted(
@@ -166,8 +166,8 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
 
 def _model(file: Path | None, data: Data, start: str | None) -> tuple[Any, list[str]]:
     from adambounds.problems.data.dataset import read_dataset
-    from adambounds.problems.data.model import CLASSIFIERS, build
     from adambounds.problems.data.table import read_table
+    from adambounds.problems.models.model import CLASSIFIERS, build
 
     if not (file and data.model and data.batch):
         raise InputError("constants from data need a CSV file, --model and --batch")

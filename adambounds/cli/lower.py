@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import refuse, unknown
-from adambounds.simulation.lower import lower_confidence, lower_expectation
+from adambounds.experiments.lower import lower_confidence, lower_expectation
 
 _EXPERIMENTS: dict[str, Any] = {"confidence": lower_confidence, "expectation": lower_expectation}
 

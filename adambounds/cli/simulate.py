@@ -15,7 +15,7 @@ from adambounds.cli.common import (
 )
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.files import write_atomically
-from adambounds.problems.catalogue import CATALOGUE
+from adambounds.problems.formulas.catalogue import CATALOGUE
 from adambounds.problems.hard import HARD
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import LAWS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adambounds.problems.data.enclosure import Floats
+from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.probe import Probe, directions, norms
 
 _POPULATION, _PARENTS = 192, 24

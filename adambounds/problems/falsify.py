@@ -17,9 +17,9 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, integer, read_seed
 from adambounds.errors import InputError, refuse
 from adambounds.problems.backends import BALLS
-from adambounds.problems.data.enclosure import Floats
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
+from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.probe import Probe, directions, norms, probe
 from adambounds.setting import PROBLEM, Setting, read_parameters, require, second_moment_limit
 

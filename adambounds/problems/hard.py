@@ -15,7 +15,7 @@ from adambounds.arithmetic.program import load_program
 from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
 from adambounds.problems.backends import Backend, Value, rational
-from adambounds.problems.catalogue import Smoothness
+from adambounds.problems.formulas.catalogue import Smoothness
 from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
 from adambounds.problems.piecewise import PiecewiseLinear
 

@@ -18,9 +18,9 @@ from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.backends import BALLS, rational
-from adambounds.problems.brackets import TOLERANCE
+from adambounds.problems.formulas.brackets import TOLERANCE
+from adambounds.problems.formulas.objectives import Callables, Objective
 from adambounds.problems.noise import Gaussian, Law, Variance
-from adambounds.problems.objectives import Callables, Objective
 from adambounds.problems.reading import (
     MAX_DIMENSION,
     names_hard_instance,

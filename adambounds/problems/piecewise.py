@@ -9,9 +9,9 @@ from itertools import pairwise
 from adambounds.arithmetic.exact import Numeral
 from adambounds.errors import refuse
 from adambounds.problems.backends import FRACTIONS, Backend, Value, rational
-from adambounds.problems.brackets import Bracket
-from adambounds.problems.catalogue import Smoothness
-from adambounds.problems.objectives import Objective
+from adambounds.problems.formulas.brackets import Bracket
+from adambounds.problems.formulas.catalogue import Smoothness
+from adambounds.problems.formulas.objectives import Objective
 
 MAX_KNOTS = 250
 _ZERO = Fraction(0)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adambounds.errors import refuse
-from adambounds.problems.data.enclosure import Floats
-from adambounds.problems.data.model import Model
+from adambounds.problems.models.enclosure import Floats
+from adambounds.problems.models.model import Model
 
 MAX_DIMENSION = 10_000
 _CELLS = 2**22  # predictions held at a time

@@ -10,10 +10,10 @@ from typing import Any, TypeGuard
 
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.backends import rational
-from adambounds.problems.catalogue import CATALOGUE
+from adambounds.problems.formulas.catalogue import CATALOGUE
+from adambounds.problems.formulas.objectives import Callables, Objective, cached_formula
 from adambounds.problems.hard import HARD, plateau, staircase
 from adambounds.problems.noise import LAWS, Law
-from adambounds.problems.objectives import Callables, Objective, cached_formula
 
 MAX_DIMENSION = 10**6
 MAX_LAWS = 16

@@ -9,9 +9,9 @@ import numpy as np
 from llvmlite import ir
 
 from adambounds.arithmetic.exact import Numeral, integer, read_seed
-from adambounds.problems.data.model import Model
-from adambounds.simulation.simd import WORD, Code, Compiled, Lanes, Memory, Variable
-from adambounds.simulation.streams import one_to_two, seed_streams, xoshiro
+from adambounds.problems.models.model import Model
+from adambounds.simulation.compiler.simd import WORD, Code, Compiled, Lanes, Memory, Variable
+from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
 
 LANES = 8
 _DRAWN = 2**13  # rows drawn at a time for each run

@@ -17,10 +17,10 @@ import numpy as np
 from adambounds.problems.backends import FLOATS, Backend, multiprecision, to_float
 from adambounds.problems.instance import Instance
 from adambounds.simulation.adam import Adam
+from adambounds.simulation.compiler.simd import aligned
+from adambounds.simulation.compiler.streams import seed_streams
 from adambounds.simulation.kernel import CHUNK, VECTOR, Rows, advancing_kernel, drawing_kernel, tile_width
-from adambounds.simulation.simd import aligned
 from adambounds.simulation.step import Numbers, State, move, observe, squared_norm
-from adambounds.simulation.streams import seed_streams
 
 
 class _Tiles:

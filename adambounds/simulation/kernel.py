@@ -14,10 +14,10 @@ from typing import Any
 
 from adambounds.problems.instance import Instance
 from adambounds.simulation.adam import Adam
-from adambounds.simulation.elementary import vectors
-from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable
+from adambounds.simulation.compiler.elementary import vectors
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable
+from adambounds.simulation.compiler.streams import one_to_two, xoshiro
 from adambounds.simulation.step import Numbers, Point, State, move, observe, squared_norm
-from adambounds.simulation.streams import one_to_two, xoshiro
 
 CHUNK = 32
 VECTOR = 8

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from adambounds.problems.data.losses import FLOATS, LOSSES
-from adambounds.problems.data.model import Model
+from adambounds.problems.models.losses import FLOATS, LOSSES
+from adambounds.problems.models.model import Model
 from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import LANES, Sampler
-from adambounds.simulation.elementary import fma, vectors
-from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, Variable, aligned
+from adambounds.simulation.compiler.elementary import fma, vectors
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, aligned
 from adambounds.theory.algorithm import auxiliary, update
 
 _ROWS = 8  # rows that share each load of theta

@@ -19,14 +19,14 @@ from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import THEOREMS, bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse, unknown
+from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.instance import Instance
-from adambounds.problems.objectives import Callables
 from adambounds.setting import Setting, read_parameters
 from adambounds.simulation.adam import MAX_T, Adam
 from adambounds.simulation.blocks import Block, Problem
 from adambounds.simulation.engines import CompiledBlock, NumpyBlock, PreciseBlock
 from adambounds.simulation.runs import Runs, Trajectories
-from adambounds.simulation.schedule import Job, split, turns
+from adambounds.simulation.workers import Job, split, turns
 
 MAX_RUNS = 10**8
 MAX_KEPT = 5 * 10**7  # numbers in the trajectories

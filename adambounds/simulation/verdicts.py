@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.bounds.questions import THEOREMS, bound
-from adambounds.bounds.result import Result
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import Estimate
+from adambounds.theorems.result import Result
 
 Status = Literal["consistent", "refuted", "uninformative"]
 

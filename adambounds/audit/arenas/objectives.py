@@ -15,10 +15,10 @@ from adambounds.audit.arena import Arena, rebuilt
 from adambounds.audit.knobs import between, magnitude, scalar, signed
 from adambounds.audit.language import by_name, define, formula
 from adambounds.errors import refuse
-from adambounds.problems.catalogue import CATALOGUE, Smoothness
+from adambounds.problems.formulas.catalogue import CATALOGUE, Smoothness
+from adambounds.problems.formulas.objectives import Formula
+from adambounds.problems.formulas.symbolic import derivative
 from adambounds.problems.instance import Instance
-from adambounds.problems.objectives import Formula
-from adambounds.problems.symbolic import derivative
 from adambounds.theory import paper
 
 MAX_DIMENSION = 16

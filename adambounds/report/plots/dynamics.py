@@ -11,13 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from adambounds.arithmetic.exact import exact
+from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit
 from adambounds.problems import hard
 from adambounds.problems.backends import Backend, Value
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query, Staircase
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.report.plots import style
-from adambounds.simulation.lower_results import ConfidenceLimit, ExpectationLimit
 from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import simulate
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
+from adambounds.experiments.fitting import Fit
 from adambounds.report.plots import style
-from adambounds.simulation.fitting import Fit
 
 
 def envelope(fit: Fit, ax: Axes) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.exact import Exact
-from adambounds.bounds.result import Result
 from adambounds.bounds.tables import Table
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
@@ -18,6 +17,7 @@ from adambounds.simulation.simulate import simulate
 from adambounds.simulation.statistics import runs_needed
 from adambounds.simulation.verdicts import constants_verdict
 from adambounds.simulation.witness.find import witness
+from adambounds.theorems.result import Result
 
 MAX_WORK = 10**7  # T times d
 MAX_POINTS = 8

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import UP, rounded_text
-from adambounds.bounds.breakdown import breakdown
-from adambounds.bounds.paper import PaperResult
 from adambounds.bounds.questions import Explanation
-from adambounds.bounds.result import Result
 from adambounds.document import Grid
 from adambounds.report.plots import style
 from adambounds.report.plots.powers import count_text, log10
+from adambounds.theorems.paper.breakdown import breakdown
+from adambounds.theorems.paper.theorem import PaperResult
+from adambounds.theorems.result import Result
 
 
 def factors(explanation: Explanation, ax: Axes) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit, Upper
 from adambounds.report.plots import style, tails
 from adambounds.report.plots.powers import fold, log10, logs, mark_powers
-from adambounds.simulation.lower_results import ConfidenceLimit, ExpectationLimit, Upper
 
 
 def confidence(limit: ConfidenceLimit, ax: Axes) -> None:

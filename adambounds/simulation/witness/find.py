@@ -9,7 +9,6 @@ import numpy as np
 from adambounds.arithmetic.exact import Exact, Numeral, exact, positive, read_seed
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import bound
-from adambounds.bounds.result import Result
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.setting import Setting
@@ -20,6 +19,7 @@ from adambounds.simulation.witness.result import DIGITS, Witness
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import floats
 from adambounds.simulation.witness.trap import Trap
+from adambounds.theorems.result import Result
 
 _SEARCH_STEPS, _FRESH_STEPS, _RUN_STEPS = 4e9, 3e9, 2**23  # at effort 1
 _FEWEST_RUNS, _MOST_RUNS = 256, 16384

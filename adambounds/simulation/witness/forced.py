@@ -17,8 +17,8 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
 from adambounds.document import Progress
-from adambounds.simulation.simd import Code, Compiled, Lanes, Memory, aligned
-from adambounds.simulation.streams import one_to_two, seed_streams, xoshiro
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned
+from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
 from adambounds.simulation.witness.traced import TracedTrap, pack
 from adambounds.simulation.witness.trap import Trap
 

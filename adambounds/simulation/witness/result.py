@@ -7,13 +7,13 @@ from typing import Any
 
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
-from adambounds.bounds.result import Result
-from adambounds.bounds.wording import assumptions
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import RISK
 from adambounds.simulation.witness.forced import Sample
 from adambounds.simulation.witness.trap import Trap
+from adambounds.theorems.result import Result
+from adambounds.theorems.wording import assumptions
 from adambounds.version import __version__
 
 DIGITS = 4

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adambounds.simulation.elementary import vectors
-from adambounds.simulation.simd import Lanes, Memory, Variable
+from adambounds.simulation.compiler.elementary import vectors
+from adambounds.simulation.compiler.simd import Lanes, Memory, Variable
 from adambounds.simulation.witness.shapes import heights
 from adambounds.simulation.witness.trap import Trap
 from adambounds.theory.algorithm import auxiliary, update

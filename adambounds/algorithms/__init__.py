@@ -1,0 +1,1 @@
+"""The optimisers: their exact hyperparameters, and one step of each."""

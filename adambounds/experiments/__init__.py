@@ -1,0 +1,1 @@
+"""Everything that runs the simulator for a purpose: lower bounds, fitting and comparisons."""

@@ -1,0 +1,219 @@
+"""The two lower bounds as numbers and as experiments, beside the upper bounds for the same class.
+
+The events behind them are far too rare to sample. They are forced, and weighted by their exact probability.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.program import load_program
+from adambounds.arithmetic.rounding import DOWN, UP, Side, round_up, rounded
+from adambounds.bounds.questions import THEOREMS
+from adambounds.document import Progress
+from adambounds.errors import refuse
+from adambounds.experiments.lower_results import (
+    Climb,
+    ConfidenceLimit,
+    ExpectationLimit,
+    Level,
+    Stepsize,
+    Upper,
+)
+from adambounds.problems.hard import ForcedSpike, plateau
+from adambounds.problems.instance import Instance
+from adambounds.setting import Setting, read_parameter
+from adambounds.simulation import statistics
+from adambounds.simulation.adam import Adam
+from adambounds.simulation.simulate import simulate
+from adambounds.simulation.verdicts import guarantee
+from adambounds.theory import lower, symbols
+from adambounds.theory.algorithm import update
+
+MAX_SPIKE_T = 10**8
+MAX_CLIMB_T = 10**7
+MAX_ROWS = 100
+
+
+def lower_confidence(
+    *,
+    T: Numeral = "1e6",
+    delta: Numeral | Iterable[Numeral] | None = None,
+    alpha_bar: Numeral = 1,
+    eps: Numeral = "1e-8",
+    v_init: Numeral = 1,
+    runs: Numeral = 256,
+    seed: Numeral = 0,
+    progress: Progress | None = None,
+) -> ConfidenceLimit:
+    """Proposition B.1: with beta1 = 0, stationarity reaches 1/(4 sqrt(delta T)) with probability delta/4.
+
+    ``delta`` defaults to the decades from 1e-2 to 1e-6 that are in range. For each, ``runs`` runs on the
+    plateau are given the single spike of (55). With ``runs=0``, or T above 1e8, only formulas are evaluated.
+
+    >>> round(lower_confidence(T="1e4", runs=64).exponent, 1)
+    -0.5
+    """
+    given = _read(T=T, eps=eps, v_init=v_init)
+    given["alpha_bar"] = _moderate("alpha_bar", positive(alpha_bar, "alpha_bar"))
+    if given["alpha_bar"] > 1:
+        raise refuse("alpha_bar", alpha_bar, "must be at most 1 in Proposition B.1")
+    decades = [x for x in (exact(f"1e-{k}") for k in range(2, 7)) if _in_range(given | {"delta": x})]
+    deltas = _listed("delta", (decades or ["0.1"]) if delta is None else delta)
+    for x in deltas:
+        if not _in_range(given | {"delta": x}):
+            condition = "must be at least 1/T and at most min(1/8, 1/(8 (v_init + eps^2))) in Proposition B.1"
+            raise refuse("delta", x, condition)
+    count = integer(runs, "runs", 0, 10**8) if given["T"] <= MAX_SPIKE_T else 0
+    levels = [
+        _level(given | {"delta": x}, count, seed, _part(progress, i, len(deltas)))
+        for i, x in enumerate(deltas)
+    ]
+    points = {
+        math.log(row.delta): row.measured.value for row in levels if row.measured and row.measured.value
+    }
+    exponent = (
+        float(np.polyfit(list(points), np.log(list(points.values())), 1)[0]) if len(points) > 1 else None
+    )
+    return ConfidenceLimit(given | {"beta1": exact(0), "runs": exact(count)}, tuple(levels), exponent)
+
+
+def _in_range(given: Mapping[str, Exact]) -> bool:
+    """``lower.PLATEAU_RANGE``, decided exactly."""
+    values = {getattr(symbols, name): value.fraction() for name, value in given.items()}
+    return bool(lower.PLATEAU_RANGE.subs(values | {symbols.beta1: 0}))
+
+
+def _level(given: dict[str, Exact], runs: int, seed: Numeral, progress: Progress | None) -> Level:
+    T, delta, alpha_bar = given["T"], given["delta"], given["alpha_bar"]
+    level, chance, event = (_evaluate("PLATEAU", name, given) for name in ("level", "chance", "event"))
+    algorithm: dict[str, Any] = {"T": T, "beta1": 0, "eps": given["eps"], "v_init": given["v_init"]}
+    measured = reached = None
+    if runs:
+        objective, spike = plateau(alpha_bar, delta, T)
+        forced = Instance(objective, ForcedSpike(spike.height, int(T) // 2), start=0)
+        sample = simulate(
+            forced, alpha_bar=alpha_bar, runs=runs, seed=seed, progress=progress, **algorithm
+        ).stationarity
+        measured = statistics.quantile(sample, float(chance / event))
+        reached = float(event) * float(np.mean(sample >= float(level)))
+    half = round_up(4 * _evaluate("PLATEAU", "chi", given, UP) / alpha_bar, 4)  # the class of Appendix E
+    setting = Setting.preset(
+        "plateau", L0=half, Lp=half, gap=alpha_bar * 91, delta=chance, source="proved", **algorithm
+    )
+    return Level(delta, level, chance, event, measured, reached, _upper(setting, alpha_bar))
+
+
+def lower_expectation(
+    *,
+    T: Numeral = "1e5",
+    alpha_bar: Numeral | Iterable[Numeral] = ("0.001", "0.01", "0.1", "1"),
+    beta1: Numeral = "0.9",
+    eps: Numeral = "1e-8",
+    v_init: Numeral = 1,
+    delta: Numeral = "0.05",
+    progress: Progress | None = None,
+) -> ExpectationLimit:
+    """Proposition B.2: for p >= 1, no stepsize brings expected stationarity below a multiple of T**(-1/3).
+
+    At each ``alpha_bar`` the class's quadratic is run, and its staircase is climbed. For T above 1e7 only
+    formulas are evaluated. ``delta`` is for the upper bounds, which hold in probability only.
+
+    >>> lower_expectation(T=1000, alpha_bar=1, beta1=0).stepsizes[0].climb.log10_bound > 30
+    True
+    """
+    given = _read(T=T, beta1=beta1, eps=eps, v_init=v_init, delta=delta)
+    setting = Setting.preset("staircase", source="proved", **given)
+    prefactors, rows = _listed("alpha_bar", alpha_bar), []
+    algorithm: dict[str, Any] = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
+    for i, prefactor in enumerate(prefactors):
+        quadratic = best = None
+        if given["T"] <= MAX_CLIMB_T:
+            quadratic = float(
+                simulate(Instance("quadratic"), alpha_bar=prefactor, runs=1, **algorithm).stationarity[0]
+            )
+            best = climb(
+                Adam.read(alpha_bar=prefactor, start_size=0, **algorithm), _part(progress, i, len(prefactors))
+            )
+        proved = _evaluate("STAIRCASE", "quadratic", given | {"alpha_bar": prefactor})
+        rows.append(Stepsize(prefactor, proved, quadratic, best, _upper(setting, prefactor)))
+    T_0, T_1 = (_evaluate("STAIRCASE", name, given, UP, 40) for name in ("T_0", "T_1"))
+    return ExpectationLimit(given, _evaluate("STAIRCASE", "rate", given), T_0, T_1, tuple(rows))
+
+
+def climb(adam: Adam, progress: Progress | None = None) -> Climb | None:
+    """Follow the event (69), on which the oracle always answers -h, and find the best number of blocks.
+
+    The staircases agree up to their tops, so one path serves every n. It is followed in units of the
+    present block's slope, which rescales m, v and eps by powers of 2 and leaves the update unchanged.
+    """
+    alpha, v, eps = adam.alpha * adam.unit, adam.v_init / 4, adam.eps / 2
+    block, x, m, log_chance, best = 0, 0.0, 0.0, 0.0, None
+    for t in range(1, adam.T - 1):
+        h = max(1.0, x)
+        log_chance += math.log1p(-math.ldexp(1 / h, -block - 1))
+        x, m, v, _ = update(x, m, v, -h, alpha, adam.beta1, adam.weight, eps, math.sqrt)
+        if x >= 2:
+            gained, x = int(x // 2), x % 2
+            block += gained
+            m, v, eps = math.ldexp(m, -gained), math.ldexp(v, -2 * gained), math.ldexp(eps, -gained)
+            log10_bound = ((block + 1) * math.log(4) + log_chance - math.log(adam.T)) / math.log(10)
+            if best is None or log10_bound > best.log10_bound:
+                best = Climb(block, t + 1, log_chance / math.log(10), log10_bound)
+        if progress and not t % 2**16:
+            progress(t, adam.T)
+    return best
+
+
+def _upper(setting: Setting, alpha_bar: Exact) -> tuple[Upper, ...]:
+    """Each theorem's bound at this stepsize, or failing that at its own."""
+    uppers = []
+    for name in THEOREMS:
+        here = guarantee(setting, name, alpha_bar)
+        result = guarantee(setting, name, None) if isinstance(here, str) else here
+        if isinstance(result, str):
+            uppers.append(Upper(name, "", None, None))
+        else:
+            own = None if result is here else exact(result.text("alpha_bar"))
+            uppers.append(Upper(name, result.label, exact(result.text("bound")), own))
+    return tuple(uppers)
+
+
+def _evaluate(
+    proposition: str, name: str, given: Mapping[str, Exact], side: Side = DOWN, digits: int = 16
+) -> Exact:
+    """One of the proposition's formulas, rounded to one side: from its exact value, if that is rational."""
+    program = load_program(lower.__name__, "definitions", proposition)
+    with precision(8192):
+        balls = {key: value.ball() for key, value in given.items()}
+        return rounded(program.rational(name, given) or program.function((name,), ())(balls)[0], digits, side)
+
+
+def _read(**given: Numeral) -> dict[str, Exact]:
+    return {name: _moderate(name, read_parameter(name, value)) for name, value in given.items()}
+
+
+def _listed(name: str, values: Any) -> list[Exact]:
+    if isinstance(values, str):
+        values = values.split(",")
+    listed = list(values) if isinstance(values, Iterable) else [values]
+    if not 1 <= len(listed) <= MAX_ROWS:
+        raise refuse(name, f"{len(listed)} values", f"must be 1 to {MAX_ROWS} values")
+    return [_moderate(name, positive(value, name)) for value in listed]
+
+
+def _moderate(name: str, value: Exact) -> Exact:
+    highest = {"T": "1e1500", "alpha_bar": "1e6"}.get(name, "1e290")
+    if value and not "1e-290" <= value <= highest:
+        raise refuse(name, value, f"must be between 1e-290 and {highest} for the lower bounds")
+    return value
+
+
+def _part(progress: Progress | None, index: int, parts: int) -> Progress | None:
+    return None if progress is None else lambda done, total: progress(index * total + done, parts * total)

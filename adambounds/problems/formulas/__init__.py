@@ -1,0 +1,1 @@
+"""Objectives given as formulas, and their proved constants."""

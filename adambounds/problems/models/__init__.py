@@ -1,0 +1,1 @@
+"""Linear models on data, and their proved constants."""

@@ -1,0 +1,1 @@
+"""Python arithmetic traced into vector machine code."""

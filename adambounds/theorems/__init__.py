@@ -1,0 +1,1 @@
+"""The theorems: what each guarantees, for which algorithm, and the checker of their certificates."""

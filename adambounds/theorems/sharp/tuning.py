@@ -1,0 +1,80 @@
+"""The best guarantee over the settings that the user is free to choose."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+
+from adambounds.arithmetic.exact import Exact
+from adambounds.theorems.sharp.certify import Certified, Question, certify
+from adambounds.theorems.sharp.family import DECADE, Family
+from adambounds.theorems.sharp.horizon import least_horizon
+from adambounds.theorems.sharp.model import logarithm
+
+SLACK = 1.1
+"""A huge v_init turns Adam into SGD, so the smallest within this factor of the best bound is taken."""
+
+_MAX_STEPS, _MAX_ROUNDS, _FIRST_HORIZON = 30, 3, "1e6"
+
+
+def tuned(question: Question, names: Collection[str]) -> Certified | None:
+    """The certificate after tuning ``names``. Its setting holds the values chosen."""
+    question = tuned_momentum(question, names)
+    if "v_init" not in names:
+        return certify(question)
+    found = _tuned_v_init(
+        question._replace(digits=max(question.digits, 4))
+    )  # coarse digits would hide the slope
+    return found and certify(question._replace(setting=found.certificate.setting))
+
+
+def tuned_horizon(question: Question, target: Exact, names: Collection[str]) -> Certified | None:
+    """As ``least_horizon``, tuning at each horizon found for as long as that shortens it."""
+    question = tuned_momentum(question, names)
+    best = least_horizon(question, target)
+    for _ in range(_MAX_ROUNDS if "v_init" in names else 0):
+        at = best.certificate.setting if best else question.setting.replace(T=_FIRST_HORIZON)
+        chosen = tuned(question._replace(setting=at), names)
+        found = chosen and least_horizon(question._replace(setting=chosen.certificate.setting), target)
+        if found is None or (best and _rank(found, target) >= _rank(best, target)):
+            break
+        best = found
+    return best
+
+
+def _rank(found: Certified, target: Exact) -> tuple[Exact, Exact]:
+    return max(found.certificate.S, target), found.certificate.setting.values["T"]
+
+
+def tuned_momentum(question: Question, names: Collection[str]) -> Question:
+    """The best beta1 is 0: every cost of momentum in D is a multiple of beta1, and momentum earns nothing."""
+    return question._replace(setting=question.setting.replace(beta1=0)) if "beta1" in names else question
+
+
+def _tuned_v_init(question: Question) -> Certified | None:
+    setting = question.setting
+    family = Family(question, "v_init", digits=2)
+    natural = [setting.C, setting.grad_norm**2, setting.eps**2]  # the sizes that g^2 and v are compared with
+    start = max(logarithm(size) for size in natural if size)
+    _walk(family, start, DECADE)
+    _walk(family, start, -DECADE)
+    if family.least() == math.inf:
+        return None
+    family.refine(DECADE, halvings=3)
+    return family.smallest(
+        family.least() + math.log(SLACK) - 0.005
+    )  # less what the walk upward may have left
+
+
+def _walk(family: Family, x: float, step: float) -> None:
+    """Go up until the bound stops improving, or down until it is no longer near the best."""
+    value = family.bound(x)
+    for count in range(_MAX_STEPS):
+        x += step * 2 ** max(0, count - 12)
+        before, value = value, family.bound(x)
+        if step > 0:
+            settled = before < math.inf and before - value < 0.002
+        else:
+            settled = value == math.inf or value > max(before, family.least() + math.log(SLACK))
+        if settled:
+            return
