@@ -1,27 +1,33 @@
-"""The validated, exact parameters of a problem and of Algorithm 1."""
+"""The validated, exact parameters of a problem, and the choices that several theorems share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from types import MappingProxyType, SimpleNamespace
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, get_args
 
 from flint import arb, ctx
 
-from adambounds.arithmetic.balls import precision, rising_precisions, secant
-from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
 from adambounds.arithmetic.program import Branch, Program
-from adambounds.arithmetic.rounding import round_down, round_up
+from adambounds.arithmetic.rounding import round_up
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, refuse, shown, unknown
 from adambounds.files import PathLike, read_text
+from adambounds.start import Start, contradiction, largest_grad_norm, limited_by_noise, read_start
+from adambounds.start import second_moment_limit as second_moment_limit
 
 Source = Literal["asserted", "proved", "fitted"]
+_SOURCES = get_args(Source)
 
 FORMAT = 1
 """The version of the TOML format."""
+
+MAX_FILE = 30_000_000
+"""Characters in a TOML file: room for a start with a million coordinates."""
 
 
 class Parameter(NamedTuple):
@@ -36,7 +42,11 @@ _NONNEGATIVE = "at least 0", lambda x: x.top >= 0
 
 PARAMETERS = {
     "L0": Parameter("the constant part of the curvature bound", *_POSITIVE),
-    "Lp": Parameter("the curvature bound's coefficient of |grad f|^p", *_POSITIVE),
+    "Lp": Parameter(
+        "the curvature bound's coefficient of |grad f|^p",
+        "above 0; for an L-smooth function give L alone, which stands for L0 = Lp = L/2 and p = 0",
+        lambda x: x.top > 0,
+    ),
     "p": Parameter(
         "the curvature bound's exponent", "at least 0 and below 2", lambda x: x.top >= 0 and x < 2
     ),
@@ -53,10 +63,18 @@ PARAMETERS = {
     "v_init": Parameter("the second-moment estimate's starting value", *_POSITIVE, "1"),
     "T": Parameter("the horizon", "a whole number, at least 10", lambda x: x.is_integer() and x >= 10),
     "delta": Parameter("the failure probability", "between 0 and 1", lambda x: x.top > 0 and x < 1, "0.05"),
+    "C_coord": Parameter("a bound on the noise's variance in each coordinate", *_NONNEGATIVE),
+    "C4": Parameter("a bound on the noise's fourth moments, summed over the coordinates", *_NONNEGATIVE),
+    "G_coord": Parameter("a bound on each coordinate of the gradient, apart from G_slope", *_NONNEGATIVE),
+    "G_sample": Parameter("the same for every sampled gradient", *_NONNEGATIVE),
+    "G_slope": Parameter("what those two grow by as a coordinate moves 1 from its start", *_NONNEGATIVE),
 }
 REQUIRED = ("L0", "Lp", "p", "C", "gap", "d")
 PROBLEM = ("L0", "Lp", "p", "A", "B", "C", "rho1", "rho2", "gap", "grad_norm", "d")
-"""The constants of the problem. The other parameters are the user's choice."""
+"""The constants that every problem has."""
+BY_COORDINATE = ("C_coord", "C4", "G_coord", "G_sample", "G_slope")
+"""The constants that a problem may have. The remaining parameters are the user's choice."""
+_OF_THE_OPTIMISER = ("lr", "alpha_bar", "beta2", "betas", "schedule", "weight_decay", "momentum")
 
 _SMOOTH = {"L0": "0.5", "Lp": "0.5", "p": 0, "C": 1, "gap": 1, "d": 1, "T": "1e6"}
 _UNIT = {**_SMOOTH, "L0": 1, "Lp": 1}
@@ -69,13 +87,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     "staircase": {**_UNIT, "p": 1, "B": 4, "rho1": 0, "rho2": 3, "gap": 2, "grad_norm": 2},  # Proposition B.2
 }
 
-START_SLACK = 1 + 2**-46
-"""Constants worked out in floats may miss an equality at the start by this factor. No bound suffers."""
-
 
 def read_parameter(name: str, value: Numeral) -> Exact:
     """One parameter, exact and inside its range."""
     if name not in PARAMETERS:
+        if name in _OF_THE_OPTIMISER:
+            raise refuse(
+                name, value, "is not part of a setting: give it with the question, as a flag or keyword"
+            )
         raise unknown("parameter", name, PARAMETERS)
     number = exact(value, name)
     if not PARAMETERS[name].holds(number):
@@ -85,9 +104,26 @@ def read_parameter(name: str, value: Numeral) -> Exact:
 
 def read_parameters(given: Mapping[str, Any]) -> dict[str, Exact]:
     """The given parameters and the defaults of the others. None counts as not given."""
-    defaults = {name: spec.default for name, spec in PARAMETERS.items()}
-    merged = {**defaults, **{k: v for k, v in given.items() if v is not None or k not in PARAMETERS}}
-    return {k: read_parameter(k, v) for k, v in merged.items() if v is not None or k not in PARAMETERS}
+    values = _DEFAULTS.copy()
+    for name, value in given.items():
+        if value is not None or name not in PARAMETERS:
+            values[name] = read_parameter(name, value)
+    return values
+
+
+_DEFAULTS = {name: exact(spec.default) for name, spec in PARAMETERS.items() if spec.default}
+_ABSENT = dict.fromkeys(PARAMETERS)
+
+
+def _without_L(given: Mapping[str, Any]) -> dict[str, Any]:
+    """``given``, with the textbook constant L written as L0, Lp and p."""
+    rest = dict(given)
+    if (L := rest.pop("L", None)) is None:
+        return rest
+    if any(rest.get(name) is not None for name in ("L0", "Lp", "p")):
+        raise refuse("L", L, "stands for L0 = Lp = L/2 and p = 0, so it cannot be given beside them")
+    half = positive(L, "L") / 2
+    return rest | {"L0": half, "Lp": half, "p": 0}
 
 
 def require(names: tuple[str, ...], given: Mapping[str, Any]) -> None:
@@ -96,21 +132,12 @@ def require(names: tuple[str, ...], given: Mapping[str, Any]) -> None:
         raise InputError(f"required but not given: {listed}")
 
 
-def gap_limit(x: Any, g: Any, maximum: Callable[[Any, Any], Any]) -> Any:
-    """The bound on g² = |grad f|² from the proof of Lemma C.1. ``x`` holds balls or symbols."""
-    return 2 * (x.L0 + x.Lp * maximum(g**x.p, g)) * x.gap
-
-
-def second_moment_limit(x: Any, g: Any) -> Any:
-    """The right side of Assumption 3.3, which bounds g² = |grad f|² by Jensen's inequality."""
-    return x.A * x.gap**x.rho1 + x.B * g**x.rho2 + x.C
-
-
 @dataclass(frozen=True, init=False, repr=False)
 class Setting(Documented):
-    """A problem's constants and the settings of Algorithm 1, held exactly. ``PARAMETERS`` lists them.
+    """A problem's constants, the horizon and Adam's settings, held exactly. ``PARAMETERS`` lists them.
 
-    ``source`` says whether the constants are asserted by the user, proved, or fitted to runs.
+    ``source`` says whether the constants are asserted by the user, proved, or fitted to runs. ``start`` is
+    the point that ``gap`` and ``grad_norm`` belong to, if it is known: d floats, or one for all coordinates.
 
     >>> Setting(L0=1, Lp=1, p="1/2", C=1, gap=1, d=10, T="1e6").p
     exact('0.5')
@@ -132,30 +159,48 @@ class Setting(Documented):
     v_init: Exact
     T: Exact | None
     delta: Exact
+    C_coord: Exact | None
+    C4: Exact | None
+    G_coord: Exact | None
+    G_sample: Exact | None
+    G_slope: Exact | None
     source: Source
+    start: Start | None
     grad_norm_given: bool
 
-    def __init__(self, *, source: Source = "asserted", **parameters: Numeral | None) -> None:
-        if source not in get_args(Source):
-            raise unknown("source", source, get_args(Source))
-        values = read_parameters(parameters)
+    def __init__(
+        self, *, source: Source = "asserted", start: Any = None, **parameters: Numeral | None
+    ) -> None:
+        if source not in _SOURCES:
+            raise unknown("source", source, _SOURCES)
+        values = read_parameters(_without_L(parameters) if "L" in parameters else parameters)
         require(REQUIRED, values)
         given = "grad_norm" in values
-        if given:
-            _check_start(values)
-        else:
-            values["grad_norm"] = _largest_grad_norm(values)
-        vars(self).update({"T": None, **values}, source=source, grad_norm_given=given)
+        if not given:
+            values["grad_norm"] = largest_grad_norm(values)
+        elif broken := contradiction(values):
+            hint = variance_hint(values) if "rho2" in broken else ""
+            message = f"{broken}, or the constants contradict each other at the start. {hint}"
+            raise refuse("grad_norm", values["grad_norm"], message.strip())
+        if start is not None:
+            start = read_start(start, values["d"])
+        vars(self).update(_ABSENT | values, source=source, start=start, grad_norm_given=given)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Setting:
         """One of ``PRESETS``, with ``changes``."""
-        return cls(**preset_parameters(name) | changes)
+        return cls(**overridden(preset_parameters(name), changes))
 
     @cached_property
     def values(self) -> Mapping[str, Exact]:
         """Every parameter that has a value, by name."""
         return MappingProxyType({k: v for k in PARAMETERS if (v := getattr(self, k)) is not None})
+
+    @cached_property
+    def steepest_start(self) -> Exact:
+        """The largest initial gradient norm that the constants allow. Its square is a vacuous bound."""
+        by_gap = largest_grad_norm(self.values) if self.grad_norm_given else self.grad_norm
+        return limited_by_noise(self.values, min(self.grad_norm, by_gap))
 
     @cached_property
     def _converted(self) -> dict[Any, Any]:
@@ -176,7 +221,8 @@ class Setting(Documented):
     def given(self) -> dict[str, Any]:
         """The keywords that build this setting again."""
         kept = {k: v for k, v in self.values.items() if k != "grad_norm" or self.grad_norm_given}
-        return {**kept, "source": self.source}
+        known = {} if self.start is None else {"start": self.start}
+        return {**kept, "source": self.source, **known}
 
     def replace(self, **changes: Any) -> Setting:
         """A copy with ``changes``. Proved constants become asserted when one of them changes."""
@@ -184,7 +230,10 @@ class Setting(Documented):
 
     def to_toml(self) -> str:
         """The text that ``load_setting`` reads back as this setting."""
-        return "".join([f"format = {FORMAT}\n", *(f'{k} = "{v}"\n' for k, v in self.given().items())])
+        lines = [f'{name} = "{value}"' for name, value in self.given().items() if name != "start"]
+        if self.start is not None:
+            lines.append(f"start = {list(self.start) if len(self.start) > 1 else self.start[0]}")
+        return "\n".join([f"format = {FORMAT}", *lines, ""])
 
     def as_dict(self) -> dict[str, Any]:
         return {name: str(value) for name, value in self.values.items()}
@@ -201,13 +250,17 @@ class Setting(Documented):
 
 
 def overridden(parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """``parameters`` with ``changes``, no longer called proved if a constant of the problem is among them."""
-    demoted = parameters.get("source") == "proved" and not changes.keys().isdisjoint(PROBLEM)
-    return {**parameters, **({"source": "asserted"} if demoted else {}), **changes}
+    """``parameters`` with ``changes``. Neither a proof nor a start survives a change to its constants."""
+    kept, changes = dict(parameters), _without_L(changes)
+    if kept.get("source") == "proved" and changes.keys() & {*PROBLEM, *BY_COORDINATE, "start"}:
+        kept["source"] = "asserted"
+    if changes.keys() & {"gap", "d"}:
+        kept.pop("start", None)
+    return kept | changes
 
 
 def preset_parameters(name: str) -> dict[str, Any]:
-    if name not in PRESETS:
+    if not isinstance(name, str) or name not in PRESETS:
         raise unknown("preset", name, PRESETS)
     return dict(PRESETS[name])
 
@@ -216,15 +269,16 @@ def file_parameters(path: PathLike) -> dict[str, Any]:
     """The keys of a TOML file, each checked alone. Numerals never pass through a float."""
     import tomllib
 
-    text = read_text(path, limit=100_000)
+    text = read_text(path, limit=MAX_FILE)
     try:
         found = tomllib.loads(text, parse_float=str)
         if (version := found.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
             raise refuse("format", version, f"this release reads format {FORMAT}")
+        found = _without_L(found)
         for name, value in found.items():
             if isinstance(value, dict):
                 raise InputError(f"parameters must stand at the top level, not under [{shown(name)}]")
-            if name != "source":
+            if name not in ("source", "start"):
                 read_parameter(name, value)
     except tomllib.TOMLDecodeError as error:
         hint = 'write each line as name = 0.5 or name = "2/3", and start a comment with #'
@@ -252,39 +306,3 @@ def variance_hint(values: Mapping[str, Exact]) -> str:
         f"B = {B} is below 1, but A, B and C bound the second moment E|g|^2, not the variance. "
         f"If yours bound the variance, use B = {converted} and rho2 = 2."
     )
-
-
-def _check_start(values: Mapping[str, Exact]) -> None:
-    """Refuse constants that certainly contradict each other at the starting point."""
-    with precision(128):
-        x = SimpleNamespace(**{name: values[name].ball() for name in PROBLEM})
-        limits = {
-            "2 (L0 + Lp max(grad_norm^p, grad_norm)) gap": gap_limit(x, x.grad_norm, arb.max),
-            "A gap^rho1 + B grad_norm^rho2 + C": second_moment_limit(x, x.grad_norm),
-        }
-        for formula, limit in limits.items():
-            if x.grad_norm * x.grad_norm > limit * START_SLACK:
-                hint = variance_hint(values) if formula.startswith("A") else ""
-                condition = f"its square must be at most {formula} = {round_down(limit.mid(), 6)}"
-                message = f"{condition}, or the constants contradict each other at the start. {hint}"
-                raise refuse("grad_norm", values["grad_norm"], message.strip())
-
-
-def _largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
-    """The root of g² = ``gap_limit``, rounded up to 16 digits. Every larger g breaks the limit."""
-    if not values["gap"]:
-        return values["gap"]
-
-    def excess(log_g: arb) -> arb:
-        return 2 * log_g - gap_limit(x, log_g.exp(), arb.max).log()
-
-    for bits in rising_precisions(20):
-        with precision(bits):
-            x = SimpleNamespace(**{name: values[name].ball() for name in ("L0", "Lp", "p", "gap")})
-            below = ((2 * x.L0 * x.gap).log() / 2).mid()
-            root = (secant(excess, below - 1, below, arb(1e-18)) + arb(1e-22)).exp()
-            if root.rel_accuracy_bits() > 60:
-                g = (candidate := round_up(root, 16)).ball()
-                if g * g >= gap_limit(x, g, arb.max):
-                    return candidate
-    raise AssertionError  # rising_precisions refuses before it ends

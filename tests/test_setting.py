@@ -13,6 +13,11 @@ BASE = {"L0": 1, "Lp": 1, "p": 0, "C": 1, "gap": 1, "d": 1}
     ("change", "message"),
     [
         ({"p": 2}, "p = 2: must be at least 0 and below 2"),
+        ({"Lp": 0}, "Lp = 0: must be above 0; for an L-smooth function give L alone"),
+        ({"L": 1}, "L = 1: stands for"),
+        ({"start": [1, 2]}, "start = 2 coordinates: must be one number, or d = 1"),
+        ({"start": float("nan")}, "start = nan: must be finite"),
+        ({"start": [[1.0]]}, "start = .*must be a finite number"),
         ({"L0": 0}, "L0 = 0: must be above 0"),
         ({"T": 9}, "T = 9: must be a whole number, at least 10"),
         ({"T": "10.5"}, "T = 10.5"),
@@ -42,12 +47,44 @@ def test_the_default_gradient_norm_is_the_largest_that_the_gap_allows(p, gap):
     setting = ab.Setting(**BASE | {"p": p, "gap": gap})
     with mp.workdps(80):
         g, p, gap = mp.mpf(str(setting.grad_norm)), mp.mpf(p), mp.mpf(gap)
-        allowed = [
-            x * x <= 2 * (1 + max(x**p, x)) * gap
-            for x in (g * (1 - mp.mpf("2e-15")), g * (1 + mp.mpf(1e-30)))
-        ]
-    assert allowed == [True, False]
+
+        def best_descent(g):
+            L = 1 + g**p
+            return g * g / (2 * L) if p == 0 or g <= L else g - L / 2
+
+        assert best_descent(g * (1 - mp.mpf("2e-15"))) < gap <= best_descent(g * (1 + mp.mpf(1e-30)))
     assert setting.replace(grad_norm=setting.grad_norm).grad_norm == setting.grad_norm
+
+
+def test_a_bound_above_every_possible_start_is_vacuous():
+    setting = ab.Setting(L0=500, Lp=500, p=0, C=1, gap="1e3", d=1, T="1e3")
+    assert 1414.2 < setting.grad_norm < 1414.3
+    stored = setting.replace(grad_norm="1e6")  # what the first release assumed, and so what a file may hold
+    assert (stored.grad_norm, stored.steepest_start) == (10**6, setting.grad_norm)
+    result = ab.bound(stored, theorem="sharp")
+    assert 2e6 < result.bound < 1e12
+    assert result.vacuous
+
+
+@pytest.mark.parametrize(("noise", "limit"), [({"B": 0}, 1), ({"B": "3/4"}, 2), ({"rho2": 1, "C": 6}, 3)])
+def test_the_second_moment_limits_the_start_too(noise, limit):
+    assert limit <= ab.Setting(**BASE | {"gap": 100} | noise).steepest_start < limit * (1 + 1e-12)
+
+
+def test_the_textbook_constant_replaces_the_three():
+    setting = ab.Setting.preset("generalized", L=3)
+    assert (setting.L0, setting.Lp, setting.p) == (1.5, 1.5, 0)
+    assert ab.Setting(L=1, C=1, gap=1, d=1, T="1e6") == ab.Setting.preset("smooth")
+
+
+@pytest.mark.parametrize("start", [0.1, [0.1, -1e-300, 1 / 3]])
+def test_the_start_is_stored_and_goes_with_its_gap(start, tmp_path):
+    setting = ab.Setting(**BASE | {"d": 3}, start=start, C_coord="1/3", source="proved")
+    (tmp_path / "s.toml").write_text(setting.to_toml())
+    assert ab.load_setting(tmp_path / "s.toml") == setting
+    assert setting.replace(T=100).start == (tuple(start) if isinstance(start, list) else (start,))
+    assert setting.replace(gap=2).start is None
+    assert setting.replace(start=0).source == setting.replace(C_coord=0).source == "asserted"
 
 
 def test_replace_follows_the_gap_and_drops_the_word_proved():
@@ -91,9 +128,11 @@ def test_a_format_1_file_opens_with_its_numerals_exact(tmp_path):
         (b"p = " + b"[" * 5000, "nested"),
         (b"d = " + b"1" * 5000, "digits"),
         ("p = 1".encode("utf-16"), "UTF-8"),
-        (b"#" * 200_000, "at most 100,000"),
+        (b"lr = 1e-3", "lr = 1e-3: is not part of a setting"),
+        (b"beta2 = 0.99", "beta2 = 0.99: is not part of a setting"),
+        (b"#" * 30_000_001, "at most 30,000,000"),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=lambda value: str(value[:12]),
 )
 def test_bad_files_name_the_cause(content, message, tmp_path):
     (tmp_path / "s.toml").write_bytes(content)

@@ -19,7 +19,7 @@ from adambounds.bounds.questions import ask, chosen_theorems
 from adambounds.bounds.sweep import OUTPUTS, Sweep
 from adambounds.document import Block, Documented, Grid, Paragraph, Progress, assignments
 from adambounds.errors import InputError, expect, refuse, unknown
-from adambounds.setting import PARAMETERS, REQUIRED, Setting, overridden, read_parameters, require
+from adambounds.setting import PARAMETERS, PROBLEM, REQUIRED, Setting, overridden, read_parameters, require
 from adambounds.theorems.request import NUMBERS, Request, read_request
 from adambounds.theorems.result import HEADLINE, Result
 from adambounds.theorems.wording import ORIGINS, promise
@@ -64,8 +64,8 @@ class Table(Documented):
 
     def _question(self, point: Mapping[str, Exact]) -> tuple[Setting, Request]:
         numbers: dict[str, Any] = {k: positive(v, k) for k, v in point.items() if k in NUMBERS}
-        parameters: dict[str, Any] = {k: v for k, v in point.items() if k in PARAMETERS}
-        setting = Setting(**{**self.fixed, **parameters, "source": self.source})
+        parameters: dict[str, Any] = {k: point.get(k, self.fixed.get(k)) for k in PARAMETERS}
+        setting = Setting(**parameters | {"source": self.source})
         return setting, replace(self.request, **numbers) if numbers else self.request
 
     def _runs(self, theorem: str) -> Iterator[list[Cell]]:
@@ -111,7 +111,7 @@ class Table(Documented):
             except InputError:
                 continue
             with precision(128):
-                grad_norm = None if "grad_norm" in self.axes else setting.grad_norm.ball()
+                grad_norm = None if self.axes.keys() & PROBLEM else setting.steepest_start.ball()
             return Sweep(setting, request, self.axes), grad_norm
         return None, None
 
@@ -212,6 +212,7 @@ def table(
     given = setting.given() if isinstance(setting, Setting) else setting
     parameters = overridden(given, dict.fromkeys(axes.keys() & PARAMETERS.keys()))
     source = parameters.pop("source", "asserted")
+    parameters.pop("start", None)
     fixed = read_parameters(parameters)
     if request.target:
         fixed.pop("T", None)

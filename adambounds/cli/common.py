@@ -49,6 +49,7 @@ class Parameters:
     preset: Annotated[
         str | None, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.", metavar="NAME")
     ] = None
+    L: Annotated[Number, Parameter(help="For an L-smooth function, in place of L0, Lp and p.")] = None
     L0: Annotated[Number, _flag("L0")] = None
     Lp: Annotated[Number, _flag("Lp")] = None
     p: Annotated[Number, _flag("p")] = None
@@ -65,13 +66,18 @@ class Parameters:
     v_init: Annotated[Number, _flag("v_init")] = None
     T: Annotated[Number, _flag("T")] = None
     delta: Annotated[Number, _flag("delta")] = None
+    C_coord: Annotated[Number, _flag("C_coord")] = None
+    C4: Annotated[Number, _flag("C4")] = None
+    G_coord: Annotated[Number, _flag("G_coord")] = None
+    G_sample: Annotated[Number, _flag("G_sample")] = None
+    G_slope: Annotated[Number, _flag("G_slope")] = None
 
     def given(self, file: Path | None = None) -> dict[str, Any]:
         """What the user gave: the preset, then the file, then the flags."""
         if file and not (file.suffix == ".toml" or os.path.exists(file)):
             hint = f"write --preset {file}" if str(file) in PRESETS else ONE_VALUE
             raise refuse("file", file, f"does not exist; {hint}")
-        flags = {name: value for name in PARAMETERS if (value := getattr(self, name)) is not None}
+        flags = {name: value for name in ("L", *PARAMETERS) if (value := getattr(self, name)) is not None}
         preset = {} if self.preset is None else preset_parameters(self.preset)
         return overridden(preset | (file_parameters(file) if file else {}), flags)
 

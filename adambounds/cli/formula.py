@@ -36,6 +36,7 @@ def command(
 
     given = parameters.given(file)
     given.pop("source", None)
+    given.pop("start", None)
     if name is None:
         if given or full:
             raise InputError(f"--full and parameters need a formula's name: one of {', '.join(FORMULAS)}")

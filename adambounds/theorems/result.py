@@ -125,7 +125,7 @@ class Result(Documented):
         if not self.guaranteed:
             return None
         with self._precision():
-            return is_vacuous(self.ball("bound"), self.setting.grad_norm.ball())
+            return is_vacuous(self.ball("bound"), self.setting.steepest_start.ball())
 
     def _precision(self) -> precision:
         return precision(bits_for(self.request.digits) + 64)
@@ -184,11 +184,11 @@ class Result(Documented):
         sentences = [f"{self.theorem}: {self.label}."]
         if not self.guaranteed:
             sentences.append(f"No guarantee: {self.reason.rstrip('.')}.")
-        elif self.vacuous and not self.setting.grad_norm:
+        elif self.vacuous and not self.setting.steepest_start:
             sentences.append("The bound is vacuous: the initial gradient is already 0.")
         elif self.vacuous:
             with self._precision():
-                excess = orders(self.ball("bound") / self.setting.grad_norm.ball() ** 2)
+                excess = orders(self.ball("bound") / self.setting.steepest_start.ball() ** 2)
             sentences.append(
                 f"The bound is vacuous: {excess} orders of magnitude above the initial squared gradient norm."
             )

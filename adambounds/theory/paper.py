@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import sympy as sp
 
-from adambounds.setting import START_SLACK, gap_limit, second_moment_limit
+from adambounds.start import START_SLACK, gap_limit, second_moment_limit
 from adambounds.theory import symbols
 from adambounds.theory.symbols import (
     L0,

@@ -9,7 +9,7 @@ from typing import Any
 from adambounds.arithmetic.exact import Exact, positive
 from adambounds.errors import InputError, refuse, shown, unknown
 from adambounds.files import PathLike, read_text, write_atomically
-from adambounds.setting import PARAMETERS, Setting, require
+from adambounds.setting import BY_COORDINATE, PARAMETERS, Setting, require
 from adambounds.theorems.request import ROUTES
 
 NUMBERS = ("G_z", "Q", "S", "delta1", "eta", "eta_prime")
@@ -19,7 +19,9 @@ KIND = "adambounds sharp certificate"
 FORMAT = 1
 """The version of the file format. It changes whenever the formulas of a route do."""
 
-_INPUTS = tuple(name for name in PARAMETERS if name != "grad_norm")  # the theorem needs only the gap
+_INPUTS = tuple(
+    name for name in PARAMETERS if name not in ("grad_norm", *BY_COORDINATE)
+)  # the theorem needs only the gap
 _KEYS = ("kind", "format", "inputs", "source", *STEPSIZES, "certificate")
 
 

@@ -1,0 +1,115 @@
+"""The starting point, and what a problem's constants allow its gradient to be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from flint import arb
+
+from adambounds.arithmetic.balls import precision, rising_precisions, secant
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.rounding import round_down, round_up
+from adambounds.errors import refuse
+
+START_SLACK = 1 + 2**-46
+"""Constants worked out in floats may miss an equality at the start by this factor. No bound suffers."""
+
+_DIGITS = 16
+_CURVATURE = ("L0", "Lp", "p", "gap")
+_NOISE = ("A", "B", "C", "rho1", "rho2", "gap")
+
+
+class Start(tuple[float, ...]):
+    """The coordinates of a starting point. A single one stands for them all."""
+
+    def __str__(self) -> str:
+        return str(self[0]) if len(self) == 1 else f"{len(self):,} coordinates"
+
+
+def read_start(value: Any, d: Exact) -> Start:
+    """From a number, or from d of them in a list or an array."""
+    if not isinstance(value, Start):
+        listed = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(listed, str) or not isinstance(listed, Iterable):
+            listed = [listed]
+        floats = [x if type(x) is float else float(exact(x, "start")) for x in listed]
+        if not all(map(math.isfinite, floats)):
+            raise refuse("start", value, "must be finite as a float")
+        value = Start(floats[:1] if len(floats) == d and min(floats) == max(floats) else floats)
+    if len(value) != 1 and len(value) != d:
+        raise refuse("start", value, f"must be one number, or d = {d} of them")
+    return value
+
+
+def gap_limit(x: Any, g: Any, maximum: Callable[[Any, Any], Any]) -> Any:
+    """The bound on g² = |grad f|² from the proof of Lemma C.1. ``x`` holds balls or symbols."""
+    return 2 * (x.L0 + x.Lp * maximum(g**x.p, g)) * x.gap
+
+
+def second_moment_limit(x: Any, g: Any) -> Any:
+    """The right side of Assumption 3.3, which bounds g² = |grad f|² by Jensen's inequality."""
+    return x.A * x.gap**x.rho1 + x.B * g**x.rho2 + x.C
+
+
+def contradiction(values: Mapping[str, Exact]) -> str:
+    """The limit of the paper's that ``grad_norm`` certainly breaks; empty if there is none."""
+    with precision(128):
+        x, g = _balls(values, _CURVATURE + _NOISE), values["grad_norm"].ball()
+        limits = {
+            "2 (L0 + Lp max(grad_norm^p, grad_norm)) gap": gap_limit(x, g, arb.max),
+            "A gap^rho1 + B grad_norm^rho2 + C": second_moment_limit(x, g),
+        }
+        for formula, limit in limits.items():
+            if g * g > limit * START_SLACK:
+                return f"its square must be at most {formula} = {round_down(limit.mid(), 6)}"
+    return ""
+
+
+def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
+    """The largest gradient norm that ``gap`` allows, rounded up to 16 digits.
+
+    From a gradient of norm g, the best step that Assumption 3.2 covers lowers f by phi(g), which increases
+    with g (step 1.2 of the sharp proof). As f cannot fall by more than the gap, this is the root of
+    phi(g) = gap.
+    """
+    if not values["gap"]:
+        return values["gap"]
+    if not values["p"]:  # a step of any length is covered, so phi(g) = g^2/(2L)
+        with precision(128):
+            x = _balls(values, _CURVATURE)
+            return round_up((2 * (x.L0 + x.Lp) * x.gap).sqrt(), _DIGITS)
+
+    def phi(g: arb) -> arb:
+        L = x.L0 + x.Lp * g**x.p
+        length = (g / L).min(1 / x.Lp)
+        return length * (g - L * length / 2)
+
+    for bits in rising_precisions(20):
+        with precision(bits):
+            x = _balls(values, _CURVATURE)
+            below = ((2 * x.L0 * x.gap).log() / 2).mid()
+            log_root = secant(lambda y, gap=x.gap: (phi(y.exp()) / gap).log(), below - 1, below, arb(1e-18))
+            root = (log_root + arb(1e-22)).exp()
+            if root.rel_accuracy_bits() > 60 and phi((limit := round_up(root, _DIGITS)).ball()) >= x.gap:
+                return limit
+    raise AssertionError  # rising_precisions refuses before it ends
+
+
+def limited_by_noise(values: Mapping[str, Exact], limit: Exact) -> Exact:
+    """``limit`` on the gradient norm, lowered if Assumption 3.3 rules it out, as B < 1 or rho2 != 2 may."""
+    with precision(128):
+        x, high = _balls(values, _NOISE), limit.ball().upper()
+        if not high * high > second_moment_limit(x, high):
+            return limit
+        low = high / 2**200
+        for _ in range(70):  # below a norm that is ruled out, the allowed ones form an interval
+            middle = (low * high).sqrt().mid()
+            low, high = (low, middle) if middle * middle > second_moment_limit(x, middle) else (middle, high)
+        return min(limit, round_up(high, _DIGITS))
+
+
+def _balls(values: Mapping[str, Exact], names: tuple[str, ...]) -> SimpleNamespace:
+    return SimpleNamespace(**{name: values[name].ball() for name in names})
