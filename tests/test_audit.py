@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from adambounds.audit.arenas.hard import CLIMB, PLATEAU_PAIRS
-from adambounds.audit.arenas.objectives import objectives
-from adambounds.audit.arenas.oracles import STEPS, TREE
-from adambounds.audit.arenas.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Status, check, confirm
+from adambounds.audit.domains.hard import CLIMB, PLATEAU_PAIRS
+from adambounds.audit.domains.objectives import objectives
+from adambounds.audit.domains.oracles import STEPS, TREE
+from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.given import given
 from adambounds.audit.language import formula
 from adambounds.audit.numbers import FLOATS
@@ -132,7 +132,7 @@ def test_operators_along_a_run():
     "family", [RUNS[0], SPLIT_RUNS[0], STEPS[1], TREE, objectives()[0]], ids=lambda a: a.about
 )
 def test_every_quantity_that_a_user_may_name_has_a_value(family):
-    genes = np.full((sum(knob.size for knob in family.knobs.values()), 1), 0.7)
+    genes = np.full((sum(variable.size for variable in family.variables.values()), 1), 0.7)
     scope = family.scope(FLOATS, family.decode(genes))
     assert [name for name in family.names if not np.isfinite(scope[name]).all()] == []
 

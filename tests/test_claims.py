@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from adambounds.audit.arenas.oracles import STEPS
 from adambounds.audit.catalogue import CATALOGUE
 from adambounds.audit.check import Options, Status, check, confirm, shrunk
 from adambounds.audit.claim import Kind
 from adambounds.audit.claims.descent import DESCENT
+from adambounds.audit.domains.oracles import STEPS
 from adambounds.audit.verify import examine, verify
 
 # fmt: off
@@ -55,8 +55,8 @@ def inequalities(claim):
     """For each outcome in turn: the inequality as each of its families reads it."""
     for part in claim.parts:
         for text in part.statements:
-            for links in zip(*(arena.read(text) for arena in part.arenas()), strict=True):
-                yield list(zip(links, part.arenas(), strict=True))
+            for links in zip(*(domain.read(text) for domain in part.domains()), strict=True):
+                yield list(zip(links, part.domains(), strict=True))
 
 
 @pytest.mark.parametrize("id", CATALOGUE)
@@ -72,15 +72,15 @@ def test_claim(id):
 def test_every_inequality_fails_once_shrunk_past_its_ratio(id):
     """The search must find the violation afresh, and the prover must not prove the false statement."""
     for outcome, readings in zip(finding(id).outcomes, inequalities(CATALOGUE[id]), strict=True):
-        link, arena = next((link, arena) for link, arena in readings if arena.about == outcome.domain)
+        link, domain = next((link, domain) for link, domain in readings if domain.about == outcome.domain)
         if link.is_identity or not outcome.ratio:
             wrong = link._replace(left=link.left + 2 * link.right + 1)
             options = Options()
         else:
             wrong, options = link, Options(shrink=Fraction(f"{0.9 * outcome.ratio:.3g}"))
-        assert check(wrong, arena, options, attempt_proof=False).status == Status.REFUTED, outcome
+        assert check(wrong, domain, options, attempt_proof=False).status == Status.REFUTED, outcome
         if outcome.status == Status.PROVED:
-            assert not arena.proves(shrunk(wrong, options.shrink)), outcome
+            assert not domain.proves(shrunk(wrong, options.shrink)), outcome
 
 
 def test_every_lemma_and_numbered_equation_is_covered():

@@ -16,7 +16,7 @@ import sympy as sp
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.audit.arena import Arena
+from adambounds.audit.domain import Domain
 from adambounds.audit.given import Given
 from adambounds.audit.language import Relation
 from adambounds.audit.numbers import BALLS, FLOATS, Array
@@ -66,7 +66,7 @@ class Outcome:
         return self.status.severity, -math.inf if self.ratio is None else self.ratio
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     status: Status
     ratio: float | None
 
@@ -81,82 +81,82 @@ def ratios(relation: Relation, scope: Scope) -> Array:
     return np.where(high > 0, low / (high + 1e-290), signed)
 
 
-def confirm(relation: Relation, arena: Arena, inputs: Mapping[str, Any]) -> Verdict:
+def confirm(relation: Relation, domain: Domain, inputs: Mapping[str, Any]) -> Decision:
     """The relation at one input, in ball arithmetic."""
     for bits in PRECISIONS:
         with precision(bits), np.errstate(all="ignore"):
             try:
-                scope = arena.scope(BALLS, inputs)
+                scope = domain.scope(BALLS, inputs)
                 pairs = np.broadcast(scope.value(relation.left), scope.value(relation.right))
             except UndecidedBranch:
                 continue
-            verdicts = [_compare(left, right, relation.is_identity) for left, right in pairs]
-        status = max((verdict.status for verdict in verdicts), key=lambda status: status.severity)
+            decisions = [_compare(left, right, relation.is_identity) for left, right in pairs]
+        status = max((decision.status for decision in decisions), key=lambda status: status.severity)
         if status != Status.UNDECIDED:
-            return Verdict(status, max((v.ratio for v in verdicts if v.ratio is not None), default=None))
-    return Verdict(Status.UNDECIDED, None)
+            return Decision(status, max((v.ratio for v in decisions if v.ratio is not None), default=None))
+    return Decision(Status.UNDECIDED, None)
 
 
-def _compare(left: arb, right: arb, is_identity: bool) -> Verdict:
+def _compare(left: arb, right: arb, is_identity: bool) -> Decision:
     if not (left.is_finite() and right.is_finite()):
-        return Verdict(Status.UNDECIDED, None)
+        return Decision(Status.UNDECIDED, None)
     if left > right or (is_identity and left < right):
         ratio = None if is_identity else float(left / right) if right > 0 else math.inf
-        return Verdict(Status.REFUTED, ratio)
+        return Decision(Status.REFUTED, ratio)
     blur = (left - right).rad()
     if not ((left <= right and not is_identity) or blur <= RESOLUTION * abs(right) or blur < 1e-300):
-        return Verdict(Status.UNDECIDED, None)
+        return Decision(Status.UNDECIDED, None)
     if is_identity or right.contains(0):
-        return Verdict(Status.UNREFUTED, None)
-    return Verdict(Status.UNREFUTED, float(left / right if right > 0 else right / left))
+        return Decision(Status.UNREFUTED, None)
+    return Decision(Status.UNREFUTED, float(left / right if right > 0 else right / left))
 
 
 def shrunk(relation: Relation, factor: Fraction) -> Relation:
     return relation if factor == 1 else relation._replace(right=sp.Rational(factor) * relation.right)
 
 
-def check(relation: Relation, arena: Arena, options: Options, attempt_proof: bool = True) -> Outcome:
+def check(relation: Relation, domain: Domain, options: Options, attempt_proof: bool = True) -> Outcome:
     """Prove the relation if that is possible, after a short search that guards the prover; else search."""
     relation = shrunk(relation, options.shrink)
-    generations = math.ceil(GENERATIONS * arena.effort * options.effort)
-    rng = np.random.default_rng([options.seed, zlib.crc32((relation.text + arena.about).encode())])
+    generations = math.ceil(GENERATIONS * domain.effort * options.effort)
+    rng = np.random.default_rng([options.seed, zlib.crc32((relation.text + domain.about).encode())])
 
     def search(generations: int) -> Outcome:
-        verdict, inputs, evaluations = _search(relation, arena, generations, rng)
-        return Outcome(relation.text, arena.about, *verdict, arena.witness(inputs), evaluations)
+        decision, inputs, evaluations = _search(relation, domain, generations, rng)
+        return Outcome(relation.text, domain.about, *decision, domain.witness(inputs), evaluations)
 
-    if attempt_proof and isinstance(arena, Given):
+    if attempt_proof and isinstance(domain, Given):
         glance = search(1 + generations // 8)
         if glance.status == Status.REFUTED:
             return glance
-        if arena.proves(relation):
+        if domain.proves(relation):
             return replace(glance, status=Status.PROVED)
     return search(generations)
 
 
 def _search(
-    relation: Relation, arena: Arena, generations: int, rng: np.random.Generator
-) -> tuple[Verdict, Mapping[str, Array], int]:
-    if not arena.knobs:
-        return confirm(relation, arena, {}), {}, 1
+    relation: Relation, domain: Domain, generations: int, rng: np.random.Generator
+) -> tuple[Decision, Mapping[str, Array], int]:
+    if not domain.variables:
+        return confirm(relation, domain, {}), {}, 1
 
     def score(genes: Array) -> Array:
-        found = ratios(relation, arena.scope(FLOATS, arena.decode(genes)))
+        found = ratios(relation, domain.scope(FLOATS, domain.decode(genes)))
         worst = np.fmax.reduce(found.reshape(-1, found.shape[-1]), initial=-np.inf)
         return np.broadcast_to(worst, genes.shape[1:])
 
-    def examine(genes: Array) -> tuple[Verdict, Mapping[str, Array]]:
-        inputs = arena.decode(genes[:, None])
-        return confirm(relation, arena, inputs), inputs
+    def examine(genes: Array) -> tuple[Decision, Mapping[str, Array]]:
+        inputs = domain.decode(genes[:, None])
+        return confirm(relation, domain, inputs), inputs
 
     np.empty(30 << 20, np.uint8)  # once it has freed this, glibc reuses memory rather than unmap each array
     with np.errstate(all="ignore"):
         alarm = 1.0
-        history = evolve(score, [knob.size for knob in arena.knobs.values()], rng)
+        history = evolve(score, [variable.size for variable in domain.variables.values()], rng)
         for genes, scores, evaluations in islice(history, generations):
             if scores.max() > alarm:
                 alarm = scores.max()
-                verdict, inputs = examine(genes[:, scores.argmax()])
-                if verdict.status == Status.REFUTED:
-                    return verdict, inputs, evaluations
+                decision, inputs = examine(genes[:, scores.argmax()])
+                if decision.status == Status.REFUTED:
+                    return decision, inputs, evaluations
         return *examine(genes[:, scores.argmax()]), evaluations

@@ -8,10 +8,10 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, NamedTuple
 
-from adambounds.audit.arena import Arena
+from adambounds.audit.domain import Domain
 from adambounds.audit.given import given
 
-Families = Sequence[Arena] | Callable[[], Sequence[Arena]]
+Domains = Sequence[Domain] | Callable[[], Sequence[Domain]]
 
 
 class Kind(StrEnum):
@@ -29,17 +29,17 @@ ALGEBRAIC, LEDGER, OBJECTIVE, PATHWISE, CONDITIONAL, PROBABILISTIC = Kind
 class Part(NamedTuple):
     """Statements, each of which must hold on every one of the families."""
 
-    families: Families
+    families: Domains
     statements: tuple[str, ...]
     is_needed: bool = True
     is_attempted: bool = True
 
-    def arenas(self) -> Sequence[Arena]:
+    def domains(self) -> Sequence[Domain]:
         return self.families() if callable(self.families) else self.families
 
 
-def on(families: Families | Arena, *statements: str) -> Part:
-    return Part((families,) if isinstance(families, Arena) else families, statements)
+def on(families: Domains | Domain, *statements: str) -> Part:
+    return Part((families,) if isinstance(families, Domain) else families, statements)
 
 
 def when(cases: str | Sequence[str], *statements: str, **definitions: Any) -> Part:

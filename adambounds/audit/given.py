@@ -1,4 +1,4 @@
-"""Families described by hypotheses alone, on which an inequality can be proved.
+"""Domains described by hypotheses alone, on which an inequality can be proved.
 
 Each hypothesis brings in one name, in terms of earlier ones, and becomes a substitution by a free
 variable. The prover works on the result, and the search turns the same variables.
@@ -27,8 +27,8 @@ from typing import Any
 
 import sympy as sp
 
-from adambounds.audit import knobs
-from adambounds.audit.arena import Arena, rebuilt, renamed
+from adambounds.audit import variables
+from adambounds.audit.domain import Domain, rebuilt, renamed
 from adambounds.audit.language import Relation, by_name, define, formula
 from adambounds.audit.numbers import Array
 from adambounds.audit.prover import Prover, is_zero
@@ -36,16 +36,16 @@ from adambounds.theory import descent, paper
 
 THEORY = by_name(paper.definitions(), descent.STEP, descent.DESCENT)
 
-_KNOBS = {
-    "large": knobs.scalar(lambda x: 1 + 1e4 * x**8),
-    "strict": knobs.scalar(lambda x: 1 + 1e-6 + 1e4 * x**8),
-    "positive": knobs.magnitude(1e-6, 1e6),
-    "real": knobs.signed(1e-3, 1e3),
+_VARIABLES = {
+    "large": variables.scalar(lambda x: 1 + 1e4 * x**8),
+    "strict": variables.scalar(lambda x: 1 + 1e-6 + 1e4 * x**8),
+    "positive": variables.magnitude(1e-6, 1e6),
+    "real": variables.signed(1e-3, 1e3),
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Given(Arena):
+class Given(Domain):
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Of each free variable."""
     ranges: Mapping[str, sp.Set] = field(default_factory=dict)
@@ -58,13 +58,13 @@ class Given(Arena):
 
     def proves(self, relation: Relation) -> bool:
         """Whether the relation is decided for all inputs that meet the hypotheses."""
-        variables = {name: sp.Symbol(name, positive=True) for name in self.kinds}
-        large = [variables[name] for name, kind in self.kinds.items() if kind in ("large", "strict")]
-        real = [variables[name] for name, kind in self.kinds.items() if kind == "real"]
+        symbols = {name: sp.Symbol(name, positive=True) for name in self.kinds}
+        large = [symbols[name] for name, kind in self.kinds.items() if kind in ("large", "strict")]
+        real = [symbols[name] for name, kind in self.kinds.items() if kind == "real"]
 
         @cache
         def value(name: str) -> sp.Expr:
-            return variables[name] if name in variables else resolved(self.definitions[name])
+            return symbols[name] if name in symbols else resolved(self.definitions[name])
 
         def resolved(part: sp.Expr) -> sp.Expr:
             return renamed(self._settled(part), value)
@@ -142,7 +142,7 @@ def given(*hypotheses: str, theory: Mapping[str, sp.Expr] = THEORY, **extra: str
                     ranges[name] = sp.Interval(low, up, lower == "<", upper == "<")
             case _:
                 raise ValueError(f"not a hypothesis: {text}")
-    free = {name: _KNOBS[kind] for name, kind in kinds.items()}
+    free = {name: _VARIABLES[kind] for name, kind in kinds.items()}
     about = ", ".join(listed) or "no inputs"
     pinned = [name for name, known in ranges.items() if known.is_FiniteSet]
     shown = (*pinned, *(name.removesuffix("'s slack") for name in free))

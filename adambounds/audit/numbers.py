@@ -23,7 +23,7 @@ ROUNDING = 2e-15
 """The relative error charged to every input. No result is taken to be more accurate than that."""
 
 
-class Rough(NamedTuple):
+class Approximation(NamedTuple):
     value: Any
     error: Any
 
@@ -39,56 +39,62 @@ class Floats:
             value = backends.to_float(value)
         return np.atleast_1d(np.asarray(value, float))
 
-    def lift(self, bare: Array) -> Rough:
-        return Rough(bare, ROUNDING * np.abs(bare))
+    def lift(self, bare: Array) -> Approximation:
+        return Approximation(bare, ROUNDING * np.abs(bare))
 
-    def bare(self, x: Rough) -> Array:
+    def bare(self, x: Approximation) -> Array:
         return x.value
 
-    def add(self, x: Rough, y: Rough) -> Rough:
-        return Rough(x.value + y.value, x.error + y.error)
+    def add(self, x: Approximation, y: Approximation) -> Approximation:
+        return Approximation(x.value + y.value, x.error + y.error)
 
-    def multiply(self, x: Rough, y: Rough) -> Rough:
-        return Rough(x.value * y.value, x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value))
+    def multiply(self, x: Approximation, y: Approximation) -> Approximation:
+        return Approximation(
+            x.value * y.value, x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value)
+        )
 
-    def raise_to(self, x: Rough, exponent: Fraction) -> Rough:
+    def raise_to(self, x: Approximation, exponent: Fraction) -> Approximation:
         power = float(exponent)
         return self._through(lambda base: base**power, x)
 
-    def power(self, x: Rough, y: Rough) -> Rough:
+    def power(self, x: Approximation, y: Approximation) -> Approximation:
         value = x.value**y.value
         moved = np.abs((x.value + x.error) ** y.value - value)
-        return Rough(value, moved + np.abs(value) * (ROUNDING + np.abs(np.log(x.value + 1e-300)) * y.error))
+        return Approximation(
+            value, moved + np.abs(value) * (ROUNDING + np.abs(np.log(x.value + 1e-300)) * y.error)
+        )
 
-    def apply(self, name: str, x: Rough) -> Rough:
+    def apply(self, name: str, x: Approximation) -> Approximation:
         if name == "Abs":
-            return Rough(np.abs(x.value), x.error)
+            return Approximation(np.abs(x.value), x.error)
         return self._through(getattr(np, name), x)
 
-    def _through(self, function: Callable[[Array], Array], x: Rough) -> Rough:
+    def _through(self, function: Callable[[Array], Array], x: Approximation) -> Approximation:
         value = function(x.value)
-        return Rough(value, np.abs(function(x.value + x.error) - value) + ROUNDING * np.abs(value))
+        return Approximation(value, np.abs(function(x.value + x.error) - value) + ROUNDING * np.abs(value))
 
-    def larger(self, x: Rough, y: Rough) -> Rough:
+    def larger(self, x: Approximation, y: Approximation) -> Approximation:
         value = np.maximum(x.value, y.value)
-        return Rough(value, np.maximum(x.value + x.error, y.value + y.error) - value)
+        return Approximation(value, np.maximum(x.value + x.error, y.value + y.error) - value)
 
-    def is_positive(self, x: Rough) -> Rough:
-        return Rough(np.heaviside(x.value, 0), 1.0 * (np.abs(x.value) < x.error) * (x.value != 0))
+    def is_positive(self, x: Approximation) -> Approximation:
+        return Approximation(np.heaviside(x.value, 0), 1.0 * (np.abs(x.value) < x.error) * (x.value != 0))
 
-    def sign(self, x: Rough) -> Array:
+    def sign(self, x: Approximation) -> Array:
         return np.sign(x.value)
 
-    def choose(self, condition: Array, yes: Rough, no: Rough) -> Rough:
-        return Rough(np.where(condition, yes.value, no.value), np.where(condition, yes.error, no.error))
+    def choose(self, condition: Array, yes: Approximation, no: Approximation) -> Approximation:
+        return Approximation(
+            np.where(condition, yes.value, no.value), np.where(condition, yes.error, no.error)
+        )
 
-    def linear(self, operation: Callable[[Array], Array], x: Rough) -> Rough:
+    def linear(self, operation: Callable[[Array], Array], x: Approximation) -> Approximation:
         """``operation`` must be monotone in every entry: a sum, a selection, a running maximum."""
-        return Rough(operation(x.value), operation(x.error))
+        return Approximation(operation(x.value), operation(x.error))
 
-    def running_maximum(self, x: Rough, axis: int) -> Rough:
+    def running_maximum(self, x: Approximation, axis: int) -> Approximation:
         value = np.maximum.accumulate(x.value, axis)
-        return Rough(value, np.maximum.accumulate(x.value + x.error, axis) - value)
+        return Approximation(value, np.maximum.accumulate(x.value + x.error, axis) - value)
 
 
 def _ball(value: Any) -> arb:

@@ -16,7 +16,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from adambounds.arithmetic.balls import precision
-from adambounds.audit.arena import rebuilt
+from adambounds.audit.domain import rebuilt
 from adambounds.audit.numbers import BALLS, FLOATS
 from adambounds.audit.scope import Scope
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.exact import Numeral, integer, positive
-from adambounds.audit.arena import Arena
-from adambounds.audit.arenas.runs import QUANTITIES, clock
-from adambounds.audit.check import Options, Outcome, Status, Verdict, confirm, ratios, shrunk
+from adambounds.audit.check import Decision, Options, Outcome, Status, confirm, ratios, shrunk
+from adambounds.audit.domain import Domain
+from adambounds.audit.domains.runs import QUANTITIES, clock
 from adambounds.audit.language import Relation
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP
@@ -27,7 +27,7 @@ _COUNTERS = ("t", "step", "iter", "iteration")
 
 
 @dataclass(frozen=True, eq=False)
-class Recording(Arena):
+class Recording(Domain):
     @cached_property
     def states(self) -> dict[str, Array]:
         """The recursion in floats, which every inequality shares."""
@@ -45,17 +45,17 @@ class Recording(Arena):
         by_step = np.fmax.reduce(by_step[..., 0], 1, initial=-np.inf)
         step = int(by_step.argmax()) + 1
         known = np.isfinite(by_step[step - 1]) and not relation.is_identity
-        verdict = Verdict(Status.UNREFUTED, float(by_step[step - 1]) if known else None)
+        decision = Decision(Status.UNREFUTED, float(by_step[step - 1]) if known else None)
         if by_step[step - 1] > 1:
             first = steps if "final" in relation.text else int((by_step > 1).argmax()) + 1
-            verdict = confirm(relation, self._prefix(first), {})
-            if verdict.status != Status.REFUTED and first < steps:
-                verdict = confirm(relation, self, {})
+            decision = confirm(relation, self._prefix(first), {})
+            if decision.status != Status.REFUTED and first < steps:
+                decision = confirm(relation, self, {})
             else:
                 step = first
-        return Outcome(relation.text, self.about, verdict.status, verdict.ratio, {"t": step}, steps)
+        return Outcome(relation.text, self.about, decision.status, decision.ratio, {"t": step}, steps)
 
-    def _prefix(self, steps: int) -> Arena:
+    def _prefix(self, steps: int) -> Domain:
         fixed = {**self.fixed, "g": self.fixed["g"][:steps], "t": clock(steps)}
         return replace(self, fixed=fixed, sizes={**self.sizes, STEP: steps})
 

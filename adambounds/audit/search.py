@@ -20,7 +20,7 @@ def evolve(
 ) -> Iterator[tuple[Array, Array, int]]:
     """After each generation, without end: each island's best genes and score, and the evaluations so far.
 
-    ``sizes`` groups the genes by knob. ``score`` maps genes (n, candidates) to one number a candidate.
+    ``sizes`` groups the genes by variable. ``score`` maps genes (n, candidates) to one number a candidate.
     """
     groups = np.repeat(np.arange(len(sizes)), sizes)
     islands = np.arange(ISLANDS)[:, None]
@@ -51,16 +51,16 @@ def _first_sample(groups: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def _children(elite: Array, groups: Array, rng: np.random.Generator) -> Array:
-    n, knobs = len(groups), groups[-1] + 1
+    n, variables = len(groups), groups[-1] + 1
     shape, islands = (n, ISLANDS, BROOD), np.arange(ISLANDS)[:, None]
     rank, other, kind, breadth, scale = rng.random((5, ISLANDS, BROOD))
     parents = elite[:, islands, (ELITE * rank**2).astype(int)]
     mates = elite[:, islands, (ELITE * other).astype(int)]
 
-    # A child changes a few single genes, or a few whole knobs, and always at least one.
+    # A child changes a few single genes, or a few whole variables, and always at least one.
     by_knob = rng.random(shape[1:]) < 0.4
     draws = rng.random(shape)
-    firsts = np.searchsorted(groups, np.arange(knobs))
+    firsts = np.searchsorted(groups, np.arange(variables))
     draws = np.where(by_knob, draws[firsts][groups], draws)
     changed = draws <= np.maximum(draws.min(0), breadth**3)
     noise, landmarks = rng.standard_normal(shape), _landmarks(shape, rng)

@@ -7,10 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from adambounds.arithmetic.exact import Numeral, integer, positive
-from adambounds.audit.arena import Arena
-from adambounds.audit.arenas.objectives import objectives, of_instance, sublinear_objectives
-from adambounds.audit.arenas.oracles import STEPS, TREE
-from adambounds.audit.arenas.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check
 from adambounds.audit.claim import (
@@ -19,12 +15,16 @@ from adambounds.audit.claim import (
     PATHWISE,
     PROBABILISTIC,
     Claim,
-    Families,
+    Domains,
     Kind,
     Part,
     claim,
     on,
 )
+from adambounds.audit.domain import Domain
+from adambounds.audit.domains.objectives import objectives, of_instance, sublinear_objectives
+from adambounds.audit.domains.oracles import STEPS, TREE
+from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.findings import Audit, Finding
 from adambounds.audit.language import Relation
 from adambounds.audit.recording import Recording, recording
@@ -37,7 +37,7 @@ from adambounds.setting import read_parameter, require
 
 MAX_EFFORT = 1000
 
-_OVER: dict[str, tuple[Kind, Families]] = {
+_OVER: dict[str, tuple[Kind, Domains]] = {
     "runs": (PATHWISE, RUNS),
     "split": (PATHWISE, SPLIT_RUNS),
     "step": (CONDITIONAL, STEPS),
@@ -121,14 +121,14 @@ def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding
 
 
 def _outcomes(part: Part, options: Options) -> list[Outcome]:
-    def one(link: Relation, arena: Arena) -> Outcome:
-        if isinstance(arena, Recording):
-            return arena.check(link, options)
-        return check(link, arena, options, part.is_attempted)
+    def one(link: Relation, domain: Domain) -> Outcome:
+        if isinstance(domain, Recording):
+            return domain.check(link, options)
+        return check(link, domain, options, part.is_attempted)
 
     outcomes = []
     for text in part.statements:
-        by_family = [[one(link, arena) for link in arena.read(text)] for arena in part.arenas()]
+        by_family = [[one(link, domain) for link in domain.read(text)] for domain in part.domains()]
         for rivals in zip(*by_family, strict=True):
             worst = max(rivals, key=lambda outcome: outcome.rank)
             outcomes.append(replace(worst, evaluations=sum(outcome.evaluations for outcome in rivals)))
@@ -145,7 +145,7 @@ def _effort(value: Numeral) -> float:
     return effort
 
 
-def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any]) -> dict[int, Arena]:
+def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any]) -> dict[int, Domain]:
     """The user's family for each built-in one that it stands in for, which is keyed by identity."""
     uses = {
         "gradients": (gradients, ("alpha_bar", "beta1", "eps", "v_init", "T")),
@@ -158,7 +158,7 @@ def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any
             raise refuse(name, value, f"applies only with {owner}" if owner else "has no part in an audit")
     run, shape = ({n: parameters[n] for n in names if n in parameters} for _, names in uses.values())
 
-    own: dict[int, Arena] = {}
+    own: dict[int, Domain] = {}
     if gradients is not None:
         own[id(RUNS)] = recording(gradients, run.pop("alpha_bar", None), **run)
     if objective is not None:
@@ -173,7 +173,7 @@ def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any
     return own
 
 
-def _moved(claims: Sequence[Claim], own: Mapping[int, Arena]) -> list[Claim]:
+def _moved(claims: Sequence[Claim], own: Mapping[int, Domain]) -> list[Claim]:
     """The claims that can be checked on the user's families, moved onto them."""
     return [
         replace(entry, parts=tuple(on(own[id(part.families)], *part.statements) for part in entry.parts))
@@ -182,7 +182,7 @@ def _moved(claims: Sequence[Claim], own: Mapping[int, Arena]) -> list[Claim]:
     ]
 
 
-def _own_claim(text: str, number: int, over: str | None, own: Mapping[int, Arena]) -> Claim:
+def _own_claim(text: str, number: int, over: str | None, own: Mapping[int, Domain]) -> Claim:
     """On the named family, or else on the first that defines all that the inequality mentions."""
     if over is not None and over not in _OVER:
         raise unknown("family", over, _OVER)
@@ -191,6 +191,6 @@ def _own_claim(text: str, number: int, over: str | None, own: Mapping[int, Arena
         raise refuse("over", over, f"must be {' or '.join(names)} for the inputs that were given")
     allowed = [_OVER[name] for name in names if over in (None, name)]
     candidates = [(kind, on(own.get(id(families), families), text)) for kind, families in allowed]
-    kind, part = min(candidates, key=lambda candidate: len(candidate[1].arenas()[0].lacks(text)))
-    part.arenas()[0].read(text)  # refuses now, before any search
+    kind, part = min(candidates, key=lambda candidate: len(candidate[1].domains()[0].lacks(text)))
+    part.domains()[0].read(text)  # refuses now, before any search
     return claim(f"inequality{number}", "your own", kind, "an inequality of your own", part)

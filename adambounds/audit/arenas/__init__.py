@@ -1,1 +1,1 @@
-"""Families of inputs. Each meets its hypotheses by construction, so a violation in it is a refutation."""
+"""Old names, until every claim has moved to ``domains``."""

@@ -4,10 +4,10 @@ The paper states D.2 at its own tiny stepsize, where nothing could be seen to fa
 needs X to bound the variance and the curvature, so here it is searched at any stepsize.
 """
 
-from adambounds.audit.arenas.oracles import CLASSICAL_TREE, STEPS
-from adambounds.audit.arenas.runs import RUNS
 from adambounds.audit.claim import ALGEBRAIC, CONDITIONAL, LEDGER, PATHWISE, also, claim, on, sampled, when
-from adambounds.audit.knobs import magnitude
+from adambounds.audit.domains.oracles import CLASSICAL_TREE, STEPS
+from adambounds.audit.domains.runs import RUNS
+from adambounds.audit.variables import magnitude
 from adambounds.theory import descent
 
 CLASSICAL = "p = 0; A = 0; B = 1; rho2 = 2"
@@ -22,7 +22,7 @@ CALIBRATIONS = [
 
 STATE = "T >= 10; alpha_bar > 0; eps > 0; 0 <= beta1 < 1; v_prev > 0; m_prev real; g real; theta real"
 _STEPSIZES = "lam > 0; lam_prev > 0; lam_tilde > 0"
-_FIRST_STEP = [arena.where("t = 1", history="0") for arena in STEPS]
+_FIRST_STEP = [domain.where("t = 1", history="0") for domain in STEPS]
 _LOCAL = CLASSICAL_TREE.where(
     "steps within 1/Lp", part=magnitude(1e-3, 1), alpha_bar="part/((1 + 6*r)*Lp)", U="Psi"
 ).with_effort(0.2)

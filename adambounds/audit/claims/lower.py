@@ -1,15 +1,5 @@
 """Appendices E and F: the two lower bounds."""
 
-from adambounds.audit.arenas.hard import (
-    CLIMB,
-    PLATEAU,
-    PLATEAU_PAIRS,
-    PLATEAU_THEORY,
-    QUADRATICS,
-    SPIKED,
-    STAIRCASE_PAIRS,
-    STAIRCASE_THEORY,
-)
 from adambounds.audit.claim import (
     ALGEBRAIC,
     CONDITIONAL,
@@ -21,6 +11,16 @@ from adambounds.audit.claim import (
     claim,
     on,
     when,
+)
+from adambounds.audit.domains.hard import (
+    CLIMB,
+    PLATEAU,
+    PLATEAU_PAIRS,
+    PLATEAU_THEORY,
+    QUADRATICS,
+    SPIKED,
+    STAIRCASE_PAIRS,
+    STAIRCASE_THEORY,
 )
 
 _RANGE = "0 < alpha_bar <= 1; 0 < delta <= 1/8; T >= 1/delta"

@@ -7,8 +7,6 @@ holds at any stepsize. In a ledger entry an energy, or ``drift``, stands for its
 
 import sympy as sp
 
-from adambounds.audit.arenas.oracles import CALIBRATED, CLASSICAL_TREE, STEPS, TREE
-from adambounds.audit.arenas.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.claim import (
     ALGEBRAIC,
     CONDITIONAL,
@@ -23,8 +21,10 @@ from adambounds.audit.claim import (
     when,
 )
 from adambounds.audit.claims.descent import CALIBRATIONS, CLASSICAL, GENERAL
-from adambounds.audit.knobs import between, magnitude, zero_or
+from adambounds.audit.domains.oracles import CALIBRATED, CLASSICAL_TREE, STEPS, TREE
+from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.language import by_name, formula
+from adambounds.audit.variables import between, magnitude, zero_or
 from adambounds.theory import paper
 
 RESIDUALS = {

@@ -1,8 +1,5 @@
 """The scales of Appendix B.1, and the lemmas of Appendix C."""
 
-from adambounds.audit.arenas.objectives import objectives, sublinear_objectives
-from adambounds.audit.arenas.oracles import FIRST_SUCCESS, coins
-from adambounds.audit.arenas.runs import RUNS
 from adambounds.audit.claim import (
     ALGEBRAIC,
     LEDGER,
@@ -14,6 +11,9 @@ from adambounds.audit.claim import (
     on,
     when,
 )
+from adambounds.audit.domains.objectives import objectives, sublinear_objectives
+from adambounds.audit.domains.oracles import FIRST_SUCCESS, coins
+from adambounds.audit.domains.runs import RUNS
 from adambounds.theory import paper
 
 EXPONENTS = ["0 <= p <= 1", "1 < p < 2"]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.arena import Arena, adam, at_step
-from adambounds.audit.arenas.runs import ALGORITHM, SUMS, clock
-from adambounds.audit.knobs import between, magnitude, momentum, signed, whole
+from adambounds.audit.domain import Domain, adam, at_step
+from adambounds.audit.domains.runs import ALGORITHM, SUMS, clock
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.numbers import Array
 from adambounds.audit.scope import BRANCH, STEP, Scope, along
+from adambounds.audit.variables import between, magnitude, momentum, signed, whole
 from adambounds.problems.hard import staircase
 from adambounds.theory import descent, lower
 
@@ -38,7 +38,7 @@ def _single_spike(scope: Scope) -> Callable[[int, Array], Array]:
     return lambda index, theta: _plateau_slope(theta, *shape, scope.numbers.maximum) + at_step(noise, index)
 
 
-PLATEAU = Arena(
+PLATEAU = Domain(
     "the range of Proposition B.1",
     {
         "T": whole(8, 1e6),
@@ -67,7 +67,7 @@ PLATEAU_PAIRS = PLATEAU.where(
 )
 
 
-def _spiked(T: int, effort: float) -> Arena:
+def _spiked(T: int, effort: float) -> Domain:
     run = PLATEAU.where(
         f"T = {T}, one spike at step k",
         T=str(T),
@@ -86,7 +86,7 @@ def _spiked(T: int, effort: float) -> Arena:
 SPIKED = (_spiked(8, 0.1), _spiked(9, 0.1), _spiked(120, 0.1))
 
 QUADRATICS = tuple(
-    Arena(
+    Domain(
         f"the quadratic (56), T = {T}",
         ALGORITHM,
         _RUN | STAIRCASE_THEORY | define(h="theta", g="h") | adam(lambda scope: lambda index, theta: theta),
@@ -119,13 +119,13 @@ def _adverse(scope: Scope) -> Callable[[int, Array], Array]:
     return lambda index, theta: -slope(theta)
 
 
-STAIRCASE_PAIRS = Arena(
+STAIRCASE_PAIRS = Domain(
     f"the staircase with {BLOCKS} blocks, two points within 1",
     {"x": between(-3, 2 * BLOCKS + 1), "apart": between(-1, 1), "p": between(1, 1.99)},
     define(y="x + apart") | _heights(h_x="x", h_y="y"),
 )
 
-CLIMB = Arena(
+CLIMB = Domain(
     f"the first {CLIMBED} steps up {BLOCKS} blocks; j is the block",
     ALGORITHM | {"T": whole(10, 1e14), "alpha_bar": magnitude(1e-2, 1e3), "beta1": momentum(0.999)},
     _RUN

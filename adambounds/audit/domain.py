@@ -1,0 +1,162 @@
+"""A family of inputs: the variables that pick one member, and the definitions of its quantities."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from adambounds.audit.language import FUNCTIONS, OPERATORS, Relation, any_name, define, relations
+from adambounds.audit.numbers import FLOATS, Array
+from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
+from adambounds.audit.variables import Variable
+from adambounds.errors import refuse, unknown
+from adambounds.problems.backends import ELEMENTARY
+from adambounds.problems.formulas.parser import parse
+from adambounds.theory.algorithm import update
+
+_EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "sign", "Piecewise", "Max", "Min"}
+_AXES = {
+    **dict.fromkeys(("running", "highest", "discounted", "previous", "final"), STEP),
+    **dict.fromkeys(("taken", "expect", "worst"), PATH),
+    "mean": BRANCH,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    about: str
+    variables: Mapping[str, Variable]
+    definitions: Mapping[str, Definition]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    sizes: Mapping[int, int] = field(default_factory=dict)
+    effort: float = 1
+    """Its share of the standard search."""
+    shown: tuple[str, ...] = ()
+    """Derived quantities that a witness lists after the inputs."""
+
+    def scope(self, numbers: Any, inputs: Mapping[str, Any]) -> Scope:
+        return Scope(numbers, {**self.fixed, **inputs}, self.definitions, self.sizes)
+
+    def decode(self, genes: Array) -> dict[str, Array]:
+        inputs, start = {}, 0
+        for name, variable in self.variables.items():
+            inputs[name], start = variable.decode(genes[start : start + variable.size]), start + variable.size
+        return inputs
+
+    def where(self, about: str = "", /, **changes: str | sp.Expr | Variable) -> Domain:
+        """This family with some quantities defined anew, or handed to the search."""
+        variables = {name: change for name, change in changes.items() if isinstance(change, Variable)}
+        formulas = define(**{name: change for name, change in changes.items() if name not in variables})
+        return replace(
+            self,
+            about=f"{self.about}, {about}" if about else self.about,
+            variables={name: variable for name, variable in self.variables.items() if name not in formulas}
+            | variables,
+            definitions={**self.definitions, **formulas},
+            fixed={name: value for name, value in self.fixed.items() if name not in changes},
+        )
+
+    def with_effort(self, effort: float) -> Domain:
+        return replace(self, effort=effort)
+
+    def witness(self, inputs: Mapping[str, Array]) -> dict[str, Any]:
+        """One member's inputs, as numbers and lists."""
+        numbers = {name: value for name, value in self.fixed.items() if isinstance(value, int | float)}
+        with np.errstate(all="ignore"):
+            values = {**inputs, **{name: self.scope(FLOATS, inputs)[name] for name in self.shown}}
+        return numbers | {name: np.squeeze(value).tolist() for name, value in values.items()}
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.variables, *self.fixed, *self.definitions}
+
+    def lacks(self, text: str) -> list[str]:
+        """The quantities and operators in a statement that mean nothing here."""
+        known = self.names | {"e", "pi"}
+        words = re.findall(r"\b([A-Za-z_]\w*)\s*(\(?)", text)
+        return [
+            word
+            for word, is_call in words
+            if (word in _AXES and _AXES[word] not in self.sizes if is_call else word not in known)
+        ]
+
+    def read(self, text: str) -> list[Relation]:
+        """The links of a statement, which may use only what this family defines."""
+        functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
+        links = relations(text, lambda side: parse(side, any_name, functions, "inequality"))
+        for word in self.lacks(text):
+            if word in _AXES:
+                raise refuse("inequality", text, f"must not use {word}, which means nothing on {self.about}")
+            raise unknown("quantity", word, sorted(self.names))
+        for side in (side for link in links for side in (link.left, link.right)):
+            for part in side.atoms(sp.Function, sp.Derivative):
+                if (name := type(part).__name__) not in _EVALUABLE:
+                    raise refuse("inequality", text, f"must not involve {name}")
+        return links
+
+    def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
+        return rebuilt(self._in_terms_of(variable, formula), {variable: value})
+
+    def _derivative(self, formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+        return self._in_terms_of(variable, formula).diff(variable)
+
+    def _in_terms_of(self, variable: sp.Symbol, formula: sp.Expr) -> sp.Expr:
+        """``formula`` with every definition that involves ``variable`` written out."""
+        if not variable.is_Symbol:
+            raise TypeError
+
+        @cache
+        def opened(name: str) -> sp.Expr:
+            body = self.definitions.get(name)
+            if name == variable.name or name in self.variables or not isinstance(body, sp.Basic):
+                return sp.Symbol(name)
+            body = renamed(body, opened)
+            return body if body.has(variable) else sp.Symbol(name)
+
+        return renamed(formula, opened)
+
+
+def rebuilt(formula: sp.Expr, changes: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
+    """``xreplace``, but with no attempt to order a maximum or to simplify an absolute value."""
+    if formula in changes:
+        return changes[formula]
+    parts = [rebuilt(part, changes) for part in formula.args]
+    if all(new is old for new, old in zip(parts, formula.args, strict=True)):
+        return formula
+    lazy = isinstance(formula, sp.Max | sp.Min | sp.Abs | sp.floor)
+    return formula.func(*parts, evaluate=False) if lazy else formula.func(*parts)
+
+
+def renamed(formula: sp.Expr, value: Callable[[str], sp.Expr]) -> sp.Expr:
+    """Replace each symbol by the value of its name."""
+    return rebuilt(formula, {symbol: value(symbol.name) for symbol in formula.free_symbols})
+
+
+def adam(oracle: Callable[[Scope], Callable[[int, Array], Array]]) -> dict[str, Definition]:
+    """Definitions of the state before each step of Algorithm 1, fed by ``oracle(scope)(index, theta)``."""
+
+    def unroll(scope: Scope) -> dict[str, Array]:
+        sample, numbers = oracle(scope), scope.numbers
+        constants = scope["alpha"], scope["beta1"], 1 / scope["T"], scope["eps"]
+        states = [(scope["start"], numbers.number(0), scope["v_init"])]
+        for index in range(scope.sizes[STEP] - 1):
+            theta, m, v = states[-1]
+            states.append(update(theta, m, v, sample(index, theta), *constants, numbers.sqrt)[:3])
+        shape = np.broadcast_shapes(*(x.shape for x in (*states[-1], *constants, scope["v_init"])), (1, 1, 1))
+        history = np.empty((3, *shape[:STEP], len(states), *shape[STEP + 1 :]), states[-1][0].dtype)
+        for index, state in enumerate(states):
+            for record, value in zip(history, state, strict=True):
+                record[..., index : index + 1, :, :] = value
+        return dict(zip(("theta", "m_prev", "v_prev"), history, strict=True))
+
+    return dict.fromkeys(("theta", "m_prev", "v_prev"), unroll)
+
+
+def at_step(values: Array, index: int) -> Array:
+    return values[..., index : index + 1, :, :]
