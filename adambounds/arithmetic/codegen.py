@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from fractions import Fraction
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -28,6 +29,7 @@ class Code:
         self._nodes, self._decided, self._backend, self._input_stages = nodes, decided, backend, stages or {}
         self._variables: dict[int, str] = {}
         self._integers: dict[str, int] = {}
+        self._ratios: dict[str, Fraction] = {}
         self._assigned: dict[str, str] = {}
         self._lines: dict[str, tuple[int, str, Sequence[str]]] = {}  # variable: stage, source, operands
 
@@ -61,8 +63,8 @@ class Code:
         )
 
     def _compile(self, *lines: str) -> Callable[..., Any]:
-        constants = {name: self._backend["number"](value) for name, value in self._integers.items()}
-        namespace = {**self._backend, **constants}
+        constants = {name: self._backend.number(value) for name, value in self._integers.items()}
+        namespace = {**vars(self._backend), **constants, **self._ratios}
         exec(compile("\n".join(lines), "<adambounds formulas>", "exec"), namespace)
         return namespace["f"]
 
@@ -105,6 +107,10 @@ class Code:
     def _emit(self, operation: str, *parts: Any) -> str:
         if operation == "integer":
             return self._integer(parts[0])
+        if operation == "ratio":
+            name = f"r{len(self._ratios)}"
+            self._ratios[name] = Fraction(*parts)
+            return self._assign(f"number({name})")  # at each call, as the precision may have changed
         if operation == "input":
             stage = self._input_stages.get(parts[0], FIXED)
             source = {FIXED: f"fixed[{parts[0]!r}]", ROW: f"row[{parts[0]!r}]", COLUMN: "value"}[stage]
@@ -120,9 +126,9 @@ class Code:
         if operation == "pow":
             return self._power(*operands)
         if operation in ("max", "min"):
-            return reduce(lambda a, b: self._assign(f"{operation}({a}, {b})", (a, b)), operands)
-        if operation == "inverse":
-            return self._assign(f"{self._integer(1)} / {operands[0]}", operands)
+            return reduce(lambda a, b: self._assign(f"{operation}imum({a}, {b})", (a, b)), operands)
+        if operation == "div":
+            return self._assign(" / ".join(operands), operands)
         if operation == "sqrt" and operands[0] in ("n0", "n1"):
             return operands[0]
         return self._assign(f"{operation}({operands[0]})", operands)
@@ -147,10 +153,14 @@ class Code:
             return self._integer(1)
         if exponent == "n1":
             return base
-        if exponent == "n2":  # also right for a ball around 0, where ** is NaN
-            return self._assign(f"{base} * {base}", (base,))
-        source = f"pow({base}, {exponent})" if "pow" in self._backend else f"{base} ** {exponent}"
-        return self._assign(source, (base, exponent))
+        whole = self._integers.get(exponent, 0)
+        if whole <= 0:
+            return self._assign(f"pow({base}, {exponent})", (base, exponent))
+        if hasattr(self._backend, "power"):
+            return self._assign(f"power({base}, {whole})", (base,))
+        half = self._power(base, self._integer(whole // 2))  # also right for a ball around 0, where ** is NaN
+        factors = (half, half, base) if whole % 2 else (half, half)
+        return self._assign(" * ".join(factors), factors)
 
 
 def _tuple(names: Sequence[str]) -> str:

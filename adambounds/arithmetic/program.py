@@ -14,7 +14,7 @@ from typing import Any
 
 from flint import fmpq
 
-from adambounds.arithmetic.backends import BALLS, RATIONALS, Backend
+from adambounds.arithmetic.backends import BALLS, RATIONALS, Backend, Value
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.codegen import COLUMN, ROW, Code
 from adambounds.arithmetic.exact import Exact, exact
@@ -35,7 +35,7 @@ RELATIONS = {
 
 
 class Program:
-    """Named definitions that evaluate on balls, floats, rationals or mpmath numbers.
+    """Named definitions that evaluate in any backend. A repeated subexpression is computed once.
 
     >>> import sympy as sp
     >>> from adambounds.arithmetic.backends import FLOATS
@@ -61,6 +61,14 @@ class Program:
 
         return cls(**translate(definitions))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self._nodes, self.names)  # generated code cannot be pickled
+
+    @property
+    def size(self) -> int:
+        """Roughly the number of arithmetic operations."""
+        return sum(len(node) - 1 for node in self._nodes if node[0] not in ("input", "integer", "ratio"))
+
     def branch(self, inputs: Mapping[str, Exact]) -> Branch:
         """Decide every Piecewise condition, exactly."""
         return tuple([holds(inputs[name], limit) for name, holds, limit in self.tests])
@@ -80,6 +88,10 @@ class Program:
             code = Code(self._nodes, self._decided(branch), backend)
             self._compiled[key] = code.function([self.names[name] for name in outputs]), backend
         return self._compiled[key][0]
+
+    def evaluate(self, backend: Backend, inputs: Mapping[str, Value]) -> tuple[Value, ...]:
+        """Every definition in order, for a program without conditions."""
+        return self.function(tuple(self.names), (), backend)(inputs)
 
     def rational(self, output: str, inputs: Mapping[str, Exact]) -> Exact | None:
         """The exact value of ``output``, if it is a rational that is short enough to write out."""

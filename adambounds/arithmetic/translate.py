@@ -4,28 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
-from sympy.codegen.cfunctions import expm1, log1p
 
+from adambounds.arithmetic.backends import STANDARD
+
+# By the name of the sympy class. Only these operations ever reach generated code.
 _OPERATIONS = {
-    sp.Add: "add",
-    sp.Mul: "mul",
-    sp.Max: "max",
-    sp.Min: "min",
-    sp.log: "log",
-    sp.exp: "exp",
-    log1p: "log1p",
-    expm1: "expm1",
-    sp.Abs: "abs",
-    sp.floor: "floor",
-    sp.ceiling: "ceil",
-    sp.And: "and",
-    sp.Or: "or",
-    sp.Not: "not",
+    **{name: name for name in (*STANDARD, "sign", "sech", "softplus", "sigmoid", "logcosh")},
+    **{name: name.lower() for name in ("Add", "Mul", "Max", "Min", "Abs", "And", "Or", "Not")},
+    "ceiling": "ceil",
 }
 
 
 def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
-    """JSON data: each node is ``[operation, *earlier nodes]``, but for inputs, integers and tests."""
+    """JSON data: each node is ``[operation, *earlier nodes]``, but for inputs, numbers and tests."""
     nodes: dict[tuple[Any, ...], int] = {}
     known: dict[sp.Basic, int] = {}
 
@@ -39,7 +30,7 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
 
     def power(base: sp.Expr, exponent: sp.Expr) -> int:
         if exponent.is_Rational and exponent < 0:
-            return node("inverse", power(base, -exponent))
+            return node("div", node("integer", 1), power(base, -exponent))
         if exponent.is_Rational and exponent.q == 2:
             return node("pow", node("sqrt", visit(base)), node("integer", exponent.p))
         return node("pow", visit(base), visit(exponent))
@@ -58,9 +49,15 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
         if expr.is_Integer:
             return node("integer", int(expr))
         if expr.is_Rational:
-            return node("mul", node("integer", expr.p), power(sp.Integer(expr.q), sp.S.NegativeOne))
+            if max(abs(expr.p), expr.q) > 2**53:  # as floats, its parts would be rounded or overflow
+                return node("ratio", int(expr.p), int(expr.q))
+            return node("div", node("integer", int(expr.p)), node("integer", int(expr.q)))
         if expr is sp.E:
             return node("exp", node("integer", 1))
+        if expr is sp.pi:
+            return node("mul", node("integer", 4), node("atan", node("integer", 1)))
+        if isinstance(expr, sp.Heaviside):
+            return visit((1 + sp.sign(expr.args[0], evaluate=False)) / 2)
         if expr is sp.true:
             return node("and")
         if expr.is_Relational:
@@ -71,9 +68,9 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
             return node("select", *(visit(part) for piece in expr.args for part in piece))
         if isinstance(expr, sp.ITE):
             return visit(expr.to_nnf())
-        if expr.func not in _OPERATIONS:
+        if expr.func.__name__ not in _OPERATIONS:
             raise TypeError(f"no exact evaluation for {expr}")
-        return node(_OPERATIONS[expr.func], *map(visit, expr.args))
+        return node(_OPERATIONS[expr.func.__name__], *map(visit, expr.args))
 
     for symbol, definition in definitions.items():
         known[symbol] = visit(sp.S(definition))

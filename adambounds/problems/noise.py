@@ -6,17 +6,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
+from adambounds.arithmetic.backends import Backend, Binary, Unary, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.errors import refuse
-from adambounds.problems.backends import Backend, Value, rational
+from adambounds.problems.backends import rational
 
 MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
 Uniform = Callable[[], Value]
 """Each call gives a fresh variate, uniform on the open interval (0, 1)."""
+
+
+class Sampler(Backend, Protocol):
+    """A backend that can also turn uniform variates into others. The compiled one can."""
+
+    log_normal: Unary  # the logarithm of a positive float that is not subnormal
+    circle: Callable[[Value], tuple[Value, Value]]  # a uniform point on the unit circle
+    arcsine: Unary  # one coordinate of such a point
+    copysign: Binary
 
 
 class Variance(NamedTuple):
@@ -71,11 +81,11 @@ class Law(ABC):
         """What the two methods below need. These reach the kernel at run time."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
-    def variates(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
+    def variates(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
         """Independent variates for two successive steps."""
         return self.variate(xp, numbers, uniform), self.variate(xp, numbers, uniform)
 
-    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         return uniform()
 
     def noise(
@@ -99,7 +109,7 @@ class Gaussian(Law):
     sd: Any = _ONE
     name = "gaussian"
 
-    def variates(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
+    def variates(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
         radius = numbers[0] * 2**0.5 * xp.sqrt(-xp.log_normal(uniform()))  # Box and Muller
         return [radius * side for side in xp.circle(uniform())]
 
@@ -128,7 +138,7 @@ class Student(Law):
     scale: Any = _ONE
     name = "student"
 
-    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         nu, scale = numbers  # Bailey's formula; its sine is not independent of its cosine
         radius = xp.sqrt(nu * xp.expm1(-2 / nu * xp.log_normal(uniform())))
         return scale * radius * xp.arcsine(uniform())
@@ -145,7 +155,7 @@ class Pareto(Law):
     minimum: Any = _ONE
     name = "pareto"
 
-    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         shape, minimum = numbers
         signed = 2 * uniform() - 1
         return xp.copysign(minimum * (1 + xp.expm1(-1 / shape * xp.log_normal(xp.abs(signed)))), signed)
@@ -162,7 +172,7 @@ class Spike(Law):
     probability: Any
     name = "spike"
 
-    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Uniform) -> Value:
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         height, probability = numbers
         signed = uniform() - 0.5
         return xp.where(xp.abs(signed) < probability / 2, xp.copysign(height, signed), 0)

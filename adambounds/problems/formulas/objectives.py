@@ -37,7 +37,7 @@ class Objective(ABC):
     width: int = 1
     is_summed: bool = True  # otherwise one term holds every coordinate
     numbers: tuple[Fraction, ...] = ()  # reach the kernel at run time
-    rigorous: Backend = BALLS
+    rigorous: Backend | None = BALLS
     size: int = 0  # roughly, the operations in a term's gradient
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from adambounds.problems.backends import ELEMENTARY, Backend, Value
+from adambounds.problems.backends import BALLS, ELEMENTARY, Backend, Value
 
 _UNARY = {getattr(sympy, name): name for name in ELEMENTARY}
 _UNARY |= {sympy.Abs: "abs", sympy.sign: "sign"}
@@ -64,7 +64,9 @@ class Tape:
             if name == "number":
                 result = xp.number(constant)
             elif name == "integer power":
-                result = getattr(xp, "power", pow)(operands[0], constant)
+                result = (
+                    (operands[0] * operands[0]) if constant == 2 and xp is BALLS else operands[0] ** constant
+                )
             elif name == "power":
                 result = xp.exp(operands[1] * xp.log(operands[0]))
             elif name == "step":

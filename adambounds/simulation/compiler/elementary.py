@@ -6,10 +6,11 @@ import math
 import struct
 from collections.abc import Sequence
 from fractions import Fraction
-from types import SimpleNamespace
 from typing import Any
 
-from adambounds.problems.backends import Backend, to_float
+from adambounds.arithmetic.backends import backend
+from adambounds.problems.backends import to_float
+from adambounds.problems.noise import Sampler
 from adambounds.simulation.compiler.simd import Code, Lanes
 
 _ROUNDER = 1.5 * 2**52  # adding it rounds to an integer, which is left in the low bits
@@ -90,8 +91,7 @@ def exp(x: Lanes) -> Lanes:
 
 
 def expm1(x: Lanes) -> Lanes:
-    """For x >= 0."""
-    k, even, odd = _exp_parts(_at_most(x, 710))
+    k, even, odd = _exp_parts(_at_least(_at_most(x, 710), -50))
     half = _two_to(k, -1)
     return fma(half, even + odd, half - 0.5) * 2
 
@@ -124,6 +124,21 @@ def log(x: Lanes) -> Lanes:
     return where(x > 0, where(x < math.inf, regular, x), where(x >= 0, -math.inf, math.nan))
 
 
+def log1p(x: Lanes) -> Lanes:
+    """The second term makes up for the rounding of 1 + x."""
+    grown = 1 + x
+    lost = (x - (grown - 1)) / grown
+    return log(grown) + x.code.where(lost.is_nan(), 0, lost)
+
+
+def logcosh(x: Lanes) -> Lanes:
+    """Beyond 20 the slope is 1, to the last bit."""
+    size = x.intrinsic("fabs")
+    near = _at_most(size, 20)
+    grown = expm1(near)
+    return size - near + log1p(grown * grown / (2 * grown + 2))
+
+
 def _small_circle(angle: Lanes) -> tuple[Lanes, Lanes]:
     """cos and sin, for |angle| <= pi/4."""
     square = angle * angle
@@ -154,13 +169,15 @@ def arcsine(u: Lanes) -> Lanes:
     return angle * _polynomial(angle * angle, _WIDE_SIN_BY_X)
 
 
-def vectors(code: Code, width: int) -> Backend:
+def vectors(code: Code, width: int) -> Sampler:
     def number(value: Fraction | float) -> Lanes:
         return code.floats(to_float(value), width)
 
-    return SimpleNamespace(
-        **{f.__name__: f for f in (exp, expm1, tanh, log, log_normal, circle, arcsine)},
+    return backend(
+        **{f.__name__: f for f in (exp, expm1, tanh, log, log1p, logcosh, log_normal, circle, arcsine)},
         number=number,
+        pow=lambda x, y: exp(y * log(x)),
+        sigmoid=lambda x: 1 / (1 + exp(-x)),
         where=code.where,
         abs=lambda x: x.intrinsic("fabs"),
         sqrt=lambda x: x.intrinsic("sqrt"),
