@@ -14,12 +14,38 @@ Progress = Callable[[int, int], None]
 WIDTH = 100
 
 
+class Math(str):
+    """Plain text that has a form of its own in LaTeX, for math mode. Never build that from users' text.
+
+    The LaTeX renderer finds numbers, symbols and simple formulas unaided, so this is for the rest.
+
+    >>> norm = Math("|grad f|", r"\\|\\nabla f\\|")
+    >>> norm == "|grad f|"
+    True
+    """
+
+    latex: str
+
+    def __new__(cls, text: str, latex: str = "") -> Math:
+        self = super().__new__(cls, text)
+        self.latex = latex
+        return self
+
+
+class Note(str):
+    """A cell that gives a reason. LaTeX sets it below the table as a footnote."""
+
+
 class Heading(NamedTuple):
     text: str
 
 
 class Paragraph(NamedTuple):
     text: str
+
+
+class Caption(Paragraph):
+    """A paragraph that says what the next grid shows. LaTeX makes it that table's caption."""
 
 
 class Grid(NamedTuple):
@@ -101,7 +127,8 @@ def _grid_lines(grid: Grid, width: int) -> Iterator[str]:
             panels.append([])
         panels[-1].append(index)
     for position, panel in enumerate(panels):
-        yield from [""] * bool(position)
+        if position:
+            yield ""
         yield from _panel_lines([columns[i] for i in (*keys, *panel)], width)
 
 

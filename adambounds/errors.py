@@ -1,5 +1,6 @@
 """The one error that bad input raises, and the wording that it shares."""
 
+import re
 from collections.abc import Collection
 
 
@@ -31,14 +32,41 @@ def expect(kind: type, name: str, value: object) -> None:
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
-    """The error to raise for a name that is not in ``known``, with the nearest one that is.
+    """The error to raise for a name that is not in ``known``.
 
     >>> unknown("preset", "smoth", ["smooth", "plateau"])
     InputError('unknown preset smoth: did you mean smooth?')
+    >>> unknown("parameter", "beta2", ["beta1", "eps"])
+    InputError('unknown parameter beta2: choose from beta1, eps')
     """
-    from difflib import get_close_matches
-
-    by_lower_case = {choice.lower(): choice for choice in known}
-    nearest = get_close_matches(shown(name).lower(), by_lower_case, n=1, cutoff=0.5)
-    hint = f"did you mean {by_lower_case[nearest[0]]}?" if nearest else f"choose from {', '.join(known)}"
+    hint = suggestion(shown(name), known) or f"choose from {', '.join(known)}"
     return InputError(f"unknown {kind} {shown(name)}: {hint}")
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """A question that offers what ``name`` misspells, or "" if it may stand for something else.
+
+    Symbols that look alike are different quantities. So digits, short words and the number of words
+    must agree, and the case of a letter matters where it is the whole symbol, as in D or Delta.
+    """
+    typed = _words(name)
+    found = [choice for choice in known if "".join(_words(choice)) == "".join(typed)]
+    found = found or [choice for choice in known if _misspells(typed, _words(choice))]
+    return f"did you mean {' or '.join(dict.fromkeys(found))}?" if found else ""
+
+
+def _words(name: str) -> list[str]:
+    name = name.lstrip("-")
+    return re.split(r"[-_ ]+", name if len(name) == 1 or name == "Delta" else name.lower())
+
+
+def _misspells(typed: list[str], meant: list[str]) -> bool:
+    from difflib import SequenceMatcher
+
+    def is_slip(a: str, b: str) -> bool:
+        alike = a[:1] == b[:1] and abs(len(a) - len(b)) <= 1 and SequenceMatcher(None, a, b).ratio() >= 0.75
+        return alike and min(len(a), len(b)) >= 3 and re.findall(r"\d", a) == re.findall(r"\d", b)
+
+    return len(typed) == len(meant) and all(
+        a == b or is_slip(a, b) for a, b in zip(typed, meant, strict=True)
+    )

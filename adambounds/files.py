@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from adambounds.errors import refuse
 
 PathLike = str | os.PathLike[str]
+_PIECE = 2**20  # characters
 
 
 def cache_dir() -> Path:
@@ -16,11 +18,20 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ADAMBOUNDS_CACHE") or user_cache_path("adambounds"))
 
 
+def expect_path(name: str, path: object) -> None:
+    """Refuse what is no file name. ``open`` would take a number for a file that is already open."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise refuse(name, path, "must be the name of a file")
+
+
 def read_text(path: PathLike, limit: int) -> str:
     """The text of a UTF-8 file of at most ``limit`` characters."""
+    expect_path("file", path)
     try:
         with open(path, encoding="utf-8-sig") as file:
-            text = file.read(limit + 1)
+            # One read(limit + 1) would reserve that much memory, however small the file.
+            pieces = iter(lambda: file.read(_PIECE), "")
+            text = "".join(islice(pieces, limit // _PIECE + 1))
     except OSError as error:
         raise refuse("file", path, f"cannot be read ({error.strerror})") from None
     except UnicodeError:
@@ -41,6 +52,7 @@ def check_writable(name: str, path: PathLike) -> None:
 
 
 def _regular(name: str, path: PathLike) -> Path:
+    expect_path(name, path)
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise refuse(name, path, "must be a regular file")

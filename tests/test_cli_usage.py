@@ -1,5 +1,7 @@
 """What a new user gets wrong, and where the output goes."""
 
+import errno
+import io
 import json
 import os
 import shlex
@@ -12,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from adambounds.cli import COMMANDS, EXAMPLES, _app, common, main
+from adambounds.errors import suggestion
 from adambounds.setting import Setting
 from adambounds.theorems.sharp.certificate import ROUTES
 
@@ -119,28 +122,60 @@ def test_the_bar_is_gone_before_a_terminal_gets_rows(run, monkeypatch, format):
         def __exit__(self, *error):
             events.append("gone")
 
-    def write(lines):
-        for _ in lines:
-            assert events[-1:] != ["shown"]
+    def write(text):
+        assert events[-1:] != ["shown"]
 
     monkeypatch.setattr("rich.progress.Progress", Bar)
     monkeypatch.setattr(common, "time", SimpleNamespace(monotonic=count(step=2).__next__))
-    monkeypatch.setattr(sys.stdout, "writelines", write)
+    monkeypatch.setattr(sys.stdout, "write", write)
     for stream in sys.stdout, sys.stderr:
         monkeypatch.setattr(stream, "isatty", lambda: True)
     assert run(f"table s.toml --theorem sharp --vary d=1,2,3 --format {format}")[0] == 0
     assert events == (["shown", "gone"] if format == "text" else [])
 
 
-def spawn(stdout):
-    command = [
-        sys.executable,
-        "-m",
-        "adambounds",
-        *shlex.split("bound --preset smooth --theorem paper --lr 1"),
-    ]
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
-    done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment)
+@pytest.mark.parametrize(
+    ("typed", "known"),
+    [
+        ("lr", "Lp"),
+        ("beta2", "beta1"),
+        ("betas", "beta1"),
+        ("--max-grad-norm", "--grad-norm"),
+        ("--clip-norm", "--grad-norm"),
+        ("--epochs", "--eps"),
+        ("L1", "L0"),
+        ("G_coord", "C_coord"),
+        ("alpha", "alpha_bar"),
+        ("D", "d"),
+        ("Delta", "delta"),
+        ("median", "mean"),
+        ("nadam", "adam"),
+    ],
+)
+def test_a_suggestion_is_never_another_quantity(typed, known):
+    assert suggestion(typed, [known]) == ""
+
+
+@pytest.mark.parametrize(
+    "line", ["bound --max-grad-norm 1", "bound --criterion expectations2", "bound lr.toml"]
+)
+def test_the_command_line_suggests_no_other_quantity(run, line):
+    Path("lr.toml").write_text("lr = 1")
+    status, _, err = run(line)
+    assert status == 2 and "did you mean" not in err.lower()
+
+
+def spawn(stdout, unbuffered="", before=None):
+    """A command whose verdict is status 1."""
+    line = "-m adambounds bound --preset smooth --theorem paper --lr 1 --format json"
+    done = subprocess.run(
+        [sys.executable, *line.split()],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        preexec_fn=before,
+    )
     return done.returncode, done.stderr
 
 
@@ -148,12 +183,31 @@ def test_a_closed_pipe_keeps_the_verdict():
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer, "w") as pipe:
-        assert spawn(pipe) == (1, "")
+        assert spawn(pipe, unbuffered="1") == (1, "")
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
-def test_a_full_disk_gets_one_line():
-    with open("/dev/full", "w") as full:
-        status, err = spawn(full)
+class Failing(io.StringIO):
+    def __init__(self, code):
+        super().__init__()
+        self.code = code
+
+    def write(self, text):
+        raise OSError(self.code, os.strerror(self.code))
+
+
+@pytest.mark.parametrize(
+    ("stdout", "status"),
+    [(Failing(errno.EPIPE), 1), (Failing(errno.EINVAL), 1), (None, 1), (Failing(errno.ENOSPC), 2)],
+)
+def test_only_a_reader_that_left_keeps_the_verdict(run, monkeypatch, stdout, status):
+    monkeypatch.setattr(sys, "stdout", stdout)
+    found, _, err = run("check --preset smooth --format csv")
+    assert (found, "cannot be written" in err) == (status, status == 2)
+
+
+def test_output_cut_short_is_an_error(tmp_path):
+    resource = pytest.importorskip("resource")
+    with open(tmp_path / "out.json", "w") as file:
+        status, err = spawn(file, "1", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
     assert (status, err.count("\n")) == (2, 1)
     assert "cannot be written" in err

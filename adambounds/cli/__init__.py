@@ -1,13 +1,12 @@
 """The ``adambounds`` command. Each subcommand is loaded only when it is run."""
 
-import errno
-import os
 import sys
 from collections.abc import Sequence
-from io import TextIOWrapper
+from contextlib import redirect_stderr, redirect_stdout
 
 from cyclopts import App, CycloptsError, Parameter
 
+from adambounds.cli.streams import Stream
 from adambounds.cli.usage import has_value, worded
 from adambounds.document import printable
 from adambounds.errors import InputError
@@ -72,28 +71,29 @@ def _app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace", write_through=False)
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
-    status = 0
+    with redirect_stdout(Stream(sys.stdout)) as output, redirect_stderr(Stream(sys.stderr)) as remarks:
+        status = _run(words)
+        output.flush()
+        if output.failure:
+            status = _fail(f"the output cannot be written ({output.failure})")
+        remarks.flush()
+    return status
+
+
+def _run(words: list[str]) -> int:
     try:
-        status = _app()(words, print_error=False, exit_on_error=False) or 0
-        sys.stdout.flush()
+        return _app()(words, print_error=False, exit_on_error=False) or 0
     except InputError as error:
         return _fail(str(error))
     except CycloptsError as error:
         return _fail(worded(error))
+    except MemoryError:
+        return _fail("there is not enough memory for this input")
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
-    except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.ENOSPC):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit
-        if error.errno == errno.ENOSPC:  # a closed pipe only means that the reader has seen enough
-            return _fail(f"the output cannot be written ({error.strerror})")
-    return status
 
 
 def _fail(message: str, status: int = 2) -> int:

@@ -1,16 +1,15 @@
 """Mistakes on the command line itself, each put in one line."""
 
-from difflib import get_close_matches
-from typing import Any
+import re
 
 from cyclopts import CycloptsError, MissingArgumentError, UnknownOptionError, UnusedCliTokensError
 
-from adambounds.errors import shown
+from adambounds.errors import shown, suggestion
 
 ONE_VALUE = "a flag takes one value, so repeat the flag or use commas"
 
 
-def has_value(type_: Any, value: Any) -> None:
+def has_value(type_: object, value: object) -> None:
     """An unset shell variable must not select a default, and a flag must not swallow the next one."""
     for text in value if isinstance(value, list | tuple) else [value]:
         if isinstance(text, str) and (not text.strip() or text.startswith("--")):
@@ -22,13 +21,13 @@ def worded(error: CycloptsError) -> str:
     command = " ".join(["adambounds", *(error.command_chain or ())])
     if isinstance(error, UnknownOptionError):
         flag = (error.token.keyword or error.token.value).partition("=")[0]
-        flags = {name.strip("-").lower(): name for known in error.argument_collection for name in known.names}
-        nearest = get_close_matches(flag.strip("-").lower(), flags, n=1, cutoff=0.7)
-        hint = f"did you mean {flags[nearest[0]]}?" if nearest else f"see {command} --help"
+        flags = [name for known in error.argument_collection for name in known.names if name.startswith("-")]
+        hint = suggestion(flag, flags) or f"see {command} --help"
         return f"unknown flag {shown(flag)}: {hint}"
     if isinstance(error, MissingArgumentError) and error.argument:
         purpose = f" {error.argument.parameter.help}" if error.argument.parameter.help else ""
         return f"{error.keyword or error.argument.name} needs a value.{purpose}"
     if isinstance(error, UnusedCliTokensError):
         return f"unexpected {shown(' '.join(error.unused_tokens or ()))}: {ONE_VALUE}"
-    return str(error)
+    # The parser's own guesses go by likeness alone, and would offer adam for nadam.
+    return re.sub(r" Did you mean [^?]*\?", "", str(error))

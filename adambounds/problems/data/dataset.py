@@ -1,7 +1,5 @@
 """The features and the target in a CSV file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,7 +20,8 @@ class Dataset(NamedTuple):
 
 def read_dataset(table: Table, target: str | None, drop: Iterable[str], *, labels: bool) -> Dataset:
     """The target defaults to the one column that is called y, target, label or class."""
-    dropped = {table.find(name, "drop") for name in drop}
+    names = [name for text in drop for name in ([text] if text in table.names else text.split(","))]
+    dropped = {table.find(name, "drop") for name in names}
     kept = [j for j in range(len(table.names)) if j not in dropped]
     usual = [j for j in kept if table.names[j].casefold() in _USUAL_TARGETS]
     if target is None and len(usual) != 1:

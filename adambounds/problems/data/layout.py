@@ -1,161 +1,125 @@
-"""How a CSV file is laid out: its separator, its names, where its data start, and its decimal mark.
-
-Where a file allows two readings, this stops and names the option that decides.
-"""
-
-from __future__ import annotations
+"""The rows of a CSV file and the names of its columns. No line that could be a row is passed over."""
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import chain, compress, islice
+from statistics import mode
 
 from adambounds.errors import InputError
-from adambounds.problems.data.numerals import MISSING, fitting_marks, is_number, read_number
+from adambounds.problems.data.numerals import MISSING, is_number
 
-_SEPARATORS = "\t;|, "  # in order of preference: a comma or a space may also be part of a cell
-_SAMPLE_ROWS = 100
-
-Record = tuple[int, list[str]]  # the line number and the cells
-
-
-class Layout(NamedTuple):
-    names: tuple[str, ...]
-    separator: str
-    skip: int  # lines above the data
-    offset: int  # unused cells at the start of a row
-    mark: str | None  # None if no cell tells
-
-    @property
-    def width(self) -> int:
-        """The cells in a row, with any unused ones at its start."""
-        return self.offset + len(self.names)
+JOINT = "\x1f"  # A row is held as one string, with this between its cells. `strip` takes it for a space.
+Rows = dict[int, str]  # by line number
+NOT_DATA = "if the line is not data, delete it or start it with #"
+_SAMPLE = 100  # rows
+_NUMBER_LIKE = re.compile(r"\W*(\d|(inf|infinity|true|false)$)", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"\s*#(N/A|[A-Z/0]+[!?])")
+_UNIT = r"([kMGdcmµμunp]?([gmslLNJWVAKB]|mol|Hz|Pa)|°[CF]|[%$€£hd]|min|(day|year|yr|lb)s?|USD|EUR)\^?[23²³]?"
+_UNITS = re.compile(rf"\[\D+\d?\]|\(\D+\d?\)|(?!N/A){_UNIT}(/{_UNIT})*")
 
 
-def records(lines: Sequence[str], separator: str, skip: int = 0) -> Iterator[Record]:
-    """The rows after line `skip` that are neither empty nor comments."""
-    rest: Iterator[str] = islice(lines, skip, None)
-    if separator == " ":
-        rest = map(str.strip, rest)
-    reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
+def cells(row: str) -> list[str]:
+    return [cell.strip() for cell in row.split(JOINT)]
+
+
+def split_lines(lines: list[str], mark: str | None) -> tuple[str, Rows, Rows]:
+    """The separator, the rows, and the comments without their #. Empty lines are in neither."""
+    plain = [line for line in lines if line and not line.lstrip().startswith("#")]
+    comment_start = "#" if len(plain) > 1 else "# "  # or else every row starts with an id such as #7
+    separator = _separator((plain if len(plain) > 1 else lines)[:_SAMPLE], mark)
+    rows, comments = {}, {}
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if line.lstrip().startswith(comment_start) and not _SPREADSHEET_ERROR.match(line):
+            unquoted = re.sub(r'"([^"]*)"', lambda cell: cell[1].replace(separator, "_"), line)
+            comments[number] = _joined(unquoted.lstrip().lstrip("#"), separator)
+            continue
+        row = _quoted(number, line, numbered, separator) if '"' in line else _joined(line, separator)
+        if row.strip():
+            rows[number] = row
+    return separator, rows, comments
+
+
+def _joined(line: str, separator: str) -> str:
+    return JOINT.join(line.split()) if separator == " " else line.replace(separator, JOINT)
+
+
+def _quoted(number: int, line: str, rest: Iterator[tuple[int, str]], separator: str) -> str:
+    """The row that starts on this line. A quoted cell may go on into the ``rest``."""
+    lines = chain([line], (text for _, text in rest))
+    ended = ((" ".join(text.split()) if separator == " " else text) + "\n" for text in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        for cells in reader:
-            if any(map(str.strip, cells)) and cells[0].split(maxsplit=1)[:1] != ["#"]:
-                yield skip + reader.line_num, cells
+        found = next(reader)
     except csv.Error as error:
-        raise InputError(f"line {skip + reader.line_num} is not CSV: {error}") from None
+        raise InputError(f"line {number}: a quote is not closed where its cell ends ({error})") from None
+    for cell in found if reader.line_num > 1 else ():
+        pieces = cell.replace("\n", separator).split(separator)
+        if "\n" in cell and len(pieces) > len(found) and any(map(is_number, pieces)):
+            raise InputError(f"line {number}: a quote runs over lines that could be rows of data; remove it")
+    return JOINT.join(found).replace("\n", " ")
 
 
-def find_layout(path: str | Path, lines: Sequence[str], header: bool | None, mark: str | None) -> Layout:
-    """``header`` and ``mark`` are the user's word, or None for the file to show them."""
-    separator = "\t" if mark == "," and _is_one_column(lines) else _separator(lines)
-    sample = list(islice(records(lines, separator), _SAMPLE_ROWS))
-    try:
-        names, data = _split_header(sample, header)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    used = [j for row in (names, *(cells for _, cells in data)) for j in _filled(row)]
-    offset, end = min(used), max(_filled(names) or used) + 1
-    end = max(end, _usual(_filled(cells)[-1] + 1 for _, cells in data))
-    if names and names[offset].strip() in ("", "Unnamed: 0") and offset + 1 < end:
-        offset += 1  # the row labels that pandas and R write
-    names += [""] * end
-    labels = tuple(names[j].strip() or str(j - offset + 1) for j in range(offset, end))
-    skip = data[0][0] - 1 - sum(cell.count("\n") for cell in data[0][1])
-    return Layout(labels, separator, skip, offset, mark or _decimal_mark(lines, separator, skip))
-
-
-def _filled(cells: Sequence[str]) -> list[int]:
-    return [j for j, cell in enumerate(cells) if cell.strip()]
-
-
-def _usual(values: Iterator[int]) -> int:
-    """The commonest value, and the largest of those in a tie."""
-    counts = Counter(values)
-    return max(counts, key=lambda value: (counts[value], value), default=0)
-
-
-def _is_one_column(lines: Sequence[str]) -> bool:
-    sample = [line for line in lines[:_SAMPLE_ROWS] if line.strip()]
-    return 2 * sum(map(is_number, sample)) >= len(sample)
-
-
-def _separator(lines: Sequence[str]) -> str:
-    """The first separator that splits most rows with digits into several cells, with a number."""
-    sample = list(islice(filter(re.compile(r"\d").search, lines), _SAMPLE_ROWS))
-    for separator in _SEPARATORS:
-        rows = [cells for _, cells in records(sample, separator)]
-        if 2 * sum(len(cells) > 1 and any(map(is_number, cells)) for cells in rows) >= len(rows):
+def _separator(sample: list[str], mark: str | None) -> str:
+    """The first that splits most lines with digits into several cells, with a number among them."""
+    sample = [line for line in sample if re.search(r"\d", line)]
+    commas_are_decimal = mark == "," and '"' not in "".join(sample[-1:])
+    for separator in "\t;| " if commas_are_decimal else "\t;|, ":
+        rows = [re.split(f"[{separator}]", line.strip(" ").replace('"', "")) for line in sample]
+        if 2 * sum(len(row) > 1 and any(map(is_number, row)) for row in rows) >= len(rows):
             return separator
     return "\t"
 
 
-def _split_header(sample: list[Record], header: bool | None) -> tuple[list[str], list[Record]]:
-    """The column names, if any, and the rows of data."""
-    with_numbers = [cells for _, cells in sample if any(map(is_number, cells))]
-    if not with_numbers:
+def find_head(rows: Rows, comments: Rows, header: bool | None) -> tuple[int, dict[int, str]]:
+    """The cells in a row of data, and what the lines above the data are: "title", "names" or "units"."""
+    sample = {number: cells(row) for number, row in islice(rows.items(), _SAMPLE)}
+    data = {number: row for number, row in sample.items() if any(map(is_number, row))}
+    if not data:
         raise InputError("found no rows of numbers")
-    width = _usual(len(cells) for cells in with_numbers)
-    counts = Counter(j for row in with_numbers for j, cell in enumerate(row) if is_number(cell))
-    numeric = [j for j, count in counts.items() if 2 * count >= len(with_numbers)] or list(counts)
+    width = mode(map(len, data.values()))
+    data = {number: row for number, row in data.items() if len(row) == width}
+    columns = list(zip(*data.values(), strict=True))
+    numeric = [any(map(is_number, column)) for column in columns]
 
-    def is_data(cells: list[str]) -> bool:
-        present = [cells[j] for j in numeric if j < len(cells)]
-        words = [c for c in present if not is_number(c) and c.strip().casefold() not in MISSING]
-        return any(map(is_number, present)) and 2 * len(words) <= len(present)
+    def words(row: list[str]) -> set[str]:
+        """The cells that stand where numbers belong, and are not even damaged or missing numbers."""
+        return {
+            c for c in compress(row, numeric) if c.casefold() not in MISSING and not _NUMBER_LIKE.match(c)
+        }
 
-    def is_title(cells: list[str]) -> bool:
-        return len(_filled(cells)) == 1 < width - (len(cells) == width and not cells[0].strip())
-
-    first = next((i for i, (_, cells) in enumerate(sample) if is_data(cells)), 0)
-    above = [record for record in sample[:first] if not is_title(record[1])]
-    line, top = sample[first]
-    counted = [cell.strip() for cell in top if is_number(cell)]
-    if header is None and not above and len(counted) > 1 and _counts_from_zero(counted):
-        if len(counted) == len(_filled(top)) > 2:
-            raise InputError(f"line {line} may be data or names; say --header or --no-header")
-        # pandas names columns 0, 1, 2, ...; a word in a numeric column shows that these are names
-        header = any(not is_number(top[j]) for j in numeric if j < len(top)) or None
-    if header and not above:
-        above, first = [sample[first]], first + 1
-    if header is False and above:
-        first, above = sample.index(above[0]), []
-    if first == len(sample):
-        raise InputError("found no rows of numbers below the names")
-    if not above:
-        if first and header is None and width == 2 and all(map(_is_split_decimal, with_numbers)):
-            raise InputError(
-                "this may be two columns or one with decimal commas; say --no-header or --decimal comma"
-            )
-        return [], sample[first:]
-    # Below the names there may be a row of units, and above them a title of several cells.
-    line, names = max(above, key=lambda record: len(_filled(record[1])))
-    first = next((i for i, (at, cells) in enumerate(sample) if at > line and cells in with_numbers), first)
-    if len(names) < _usual(_filled(cells)[-1] + 1 for cells in with_numbers):
-        raise InputError(f"line {line} names {len(names)} columns, but the rows have {width}")
-    return list(names), sample[first:]
+    top = first = min(data)
+    above = {
+        n: (len(row) in (width - 1, width), sum(map(bool, row))) for n, row in sample.items() if n < first
+    }
+    if any(fits or filled > 1 or re.search(r"\d", rows[n]) for n, (fits, filled) in above.items()):
+        top = max(above, key=above.__getitem__)  # the fullest line, as these are not all plain titles
+    titles, row = {n: "title" for n in above if n < top}, sample[top]
+    if header is not False and not words(row):  # numpy's savetxt writes the names as a comment
+        for n in reversed([n for n in comments if n < top]):
+            if len(names := cells(comments[n])) == width and words(names) and not any(map(is_number, names)):
+                return width, titles | {n: "names"} if top == first else {n: "names"}
+    if header is None:
+        header = _are_names(top, row, words(row), columns)
+    if not header:
+        return width, titles if top == first else {}
+    units = {n: "units" for n in above if n == top + 1 and _are_units(sample[n], numeric)}
+    return width, titles | {top: "names"} | units
 
 
-def _counts_from_zero(cells: list[str]) -> bool:
-    return cells == [str(j) for j in range(len(cells))]
+def _are_names(line: int, row: list[str], words: set[str], columns: list[tuple[str, ...]]) -> bool:
+    numbers = [cell for cell in row if is_number(cell)]
+    counts = len(numbers) > 1 and any(numbers == [str(j + k) for j in range(len(numbers))] for k in (0, 1))
+    if counts and numbers[0] == "0" and (not row[0] or words in ({"y"}, {"target"}, {"label"})):
+        return True  # as pandas writes an array
+    recurs = any(c and (c in column or row.count(c) > 1) for c, column in zip(row, columns, strict=False))
+    if (counts and len(row) > 2) or (words and numbers) or (len(words) == 1 and recurs):
+        raise InputError(f"line {line} may be data or names; say --header or --no-header")
+    return bool(words) or len(row) != len(columns)
 
 
-def _is_split_decimal(cells: list[str]) -> bool:
-    return read_number(",".join(cells), ",") is not None
-
-
-def _decimal_mark(lines: Sequence[str], separator: str, skip: int) -> str | None:
-    """The mark of the first cell that has only one reading, or None if no cell tells."""
-    saw_comma = False
-    for _, cells in records(lines, separator, skip):
-        text = "".join(cells)
-        for cell in cells if "." in text or "," in text else ():
-            fits = fitting_marks(cell)
-            if len(fits) == 1:
-                return fits[0]
-            saw_comma |= bool(fits) and "," in cell
-    # Semicolons are the habit of countries that write a thousand as 1.000.
-    return None if saw_comma or separator == ";" else "."
+def _are_units(row: list[str], numeric: list[bool]) -> bool:
+    """Only known units and text in brackets count: any other word could be a damaged number."""
+    found = set(compress(row, numeric)) - {"", "-"}
+    return bool(found) and all(map(_UNITS.fullmatch, found)) and not any(map(is_number, row))

@@ -1,10 +1,10 @@
 """The number in a cell, with a decimal point or a decimal comma, and perhaps with grouped digits."""
 
-from __future__ import annotations
-
 import re
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-", "."})
+MISSING_LABEL = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "."})
+MISSING = MISSING_LABEL | {"none", "-"}  # these two can name a class
+_TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def _numeral(mark: str, group: str) -> re.Pattern[str]:
@@ -20,15 +20,12 @@ _TO_PYTHON = {
 
 
 def read_number(cell: str, mark: str = ".") -> float | None:
-    """The value of a cell under one decimal mark, or None if it is not a number."""
+    """The value of a cell under one decimal mark, or None if it is not a number. True is 1, False 0."""
     cell = cell.strip()
-    return float(cell.translate(_TO_PYTHON[mark])) if _NUMERAL[mark].fullmatch(cell) else None
+    if _NUMERAL[mark].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[mark]))
+    return _TRUTH.get(cell.casefold())
 
 
 def is_number(cell: str) -> bool:
-    return any(numeral.fullmatch(cell.strip()) for numeral in _NUMERAL.values())
-
-
-def fitting_marks(cell: str) -> list[str]:
-    """The decimal marks under which a cell is a number."""
-    return [mark for mark, numeral in _NUMERAL.items() if numeral.fullmatch(cell.strip())]
+    return any(read_number(cell, mark) is not None for mark in ".,")

@@ -1,28 +1,32 @@
 """Read a table of numbers from a CSV file as people save it."""
 
-from __future__ import annotations
-
-import difflib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from operator import itemgetter
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import isfinite
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from adambounds.errors import InputError, refuse
-from adambounds.files import read_text
-from adambounds.problems.data.layout import Layout, find_layout, records
-from adambounds.problems.data.numerals import MISSING, is_number, read_number
+from adambounds.errors import InputError, refuse, shown, suggestion
+from adambounds.files import PathLike, expect_path, read_text
+from adambounds.problems.data.layout import JOINT, NOT_DATA, Rows, cells, find_head, split_lines
+from adambounds.problems.data.numerals import MISSING, MISSING_LABEL, is_number, read_number
 
-MAX_BYTES = 2**32
-_CHUNK_CELLS = 2**16
-_MARKS = {"point": ".", "comma": ","}
-
-Decimal = Literal["point", "comma"]
+MAX_CHARACTERS = 2**32
+_CHUNK = 1024  # rows
+_MARKS = {None: None, "point": ".", "comma": ","}
+_ROW_LABELS = ("", "Unnamed: 0", "row.names", "rownames")
+_OTHER_FORMATS = {  # by suffix, or by how a line starts
+    r"\.libsvm$|[-+.\d]+(\s+\d+:[-+.\de]+)+\s*$": ("LIBSVM", "sklearn.datasets.load_svmlight_file"),
+    r"\.arff$|@relation\s": ("ARFF", "scipy.io.arff.loadarff"),
+    r"\.(gz|bz2|xz|zip)$": ("compressed (gzip or the like)", "pandas.read_csv"),
+    r"\.np[yz]$": ("NumPy's format", "numpy.load"),
+    r"\.xlsx?$": ("Excel", "pandas.read_excel"),
+    r"\.parquet$": ("Parquet", "pandas.read_parquet"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +34,12 @@ class Table:
     """The rows of a file, converted on demand so that only the columns in use must be numbers."""
 
     path: str
-    lines: list[str]
-    layout: Layout
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.layout.names
-
-    def __repr__(self) -> str:
-        return f"Table({self.path!r}, names={self.names})"
+    names: tuple[str, ...]
+    places: tuple[int, ...]  # of the named columns among a row's cells
+    rows: Rows = field(repr=False)
+    separator: str
+    mark: str | None
+    facts: dict[str, str]  # where the names are, and all that was passed over: a result must show these
 
     def find(self, wanted: object, option: str = "column") -> int:
         """The index of a column, given its name in any letter case or its number from 1."""
@@ -51,105 +52,126 @@ class Table:
                 return matches[0]
         if text.isdecimal() and len(text) < 10 and 1 <= int(text) <= len(self.names):
             return int(text) - 1
-        nearest = difflib.get_close_matches(text, self.names, n=3, cutoff=0)
-        raise refuse(option, text, f"must name a column, such as {', '.join(map(repr, nearest))}")
+        hint = suggestion(shown(text), self.names) or f"there are {shown(', '.join(self.names))}"
+        raise refuse(option, text, f"must name a column; {hint}")
 
     def text(self, column: int) -> list[str]:
-        """The cells of one column, none of them empty."""
-        cells = []
-        for line, (cell,) in self._rows([column]):
-            if cell.strip().casefold() in MISSING:
-                raise self._bad_cell(line, column, cell)
-            cells.append(cell.strip())
-        return cells
+        """The cells of one column, none of them missing."""
+        found = [row.split(JOINT)[self.places[column]].strip().strip("'") for row in self.rows.values()]
+        for line, cell in zip(self.rows, found, strict=True):
+            if cell.casefold() in MISSING_LABEL:
+                raise self._bad_cell(line, column)
+        return found
 
     def numbers(self, columns: Sequence[int] | None = None) -> NDArray[np.float64]:
-        """The chosen columns, by default all, as finite floats with one row for each record."""
+        """The chosen columns, by default all, as finite floats. They alone decide the decimal mark."""
         columns = range(len(self.names)) if columns is None else columns
-        if (plain := self._plain(columns)) is not None:
-            return plain
-        values = np.empty((len(self.lines) - self.layout.skip, len(columns)))
-        rows, filled = self._rows(columns), 0
-        while chunk := list(islice(rows, 1 + _CHUNK_CELLS // len(columns))):
-            values[filled : filled + len(chunk)] = self._convert(chunk, columns)
-            filled += len(chunk)
-        return values[:filled]
+        readings, failures = [], []
+        for mark in self.mark or ".,":
+            reading = self._read(columns, mark)
+            if isinstance(reading, tuple):
+                failures.append(reading)
+                continue
+            readings.append(reading)
+            # Semicolons are the habit of countries that write a thousand as 1.000.
+            if self.separator != ";" and not any("," in row for row in self.rows.values()):
+                break
+        if not readings:
+            raise self._bad_cell(*max(failures))
+        if (readings[0] != readings[-1]).any():
+            row, place = np.argwhere(readings[0] != readings[-1])[0]
+            raise self._bad_cell(list(self.rows)[row], columns[place], ambiguous=True)
+        return readings[0]
 
-    def _plain(self, columns: Sequence[int]) -> NDArray[np.float64] | None:
-        """The same numbers by numpy's faster parser, if the rows are regular and hold nothing else."""
-        _, separator, skip, offset, mark = self.layout
-        lines, separators = list(filter(None, self.lines[skip:])), self.layout.width - 1
-        if mark != "." or separator == " " or offset > 1:
-            return None
-        if any(line.count(separator) != separators or '"' in line or "#" in line for line in lines):
-            return None
-        try:
-            values = np.loadtxt(lines, delimiter=separator, usecols=[offset + j for j in columns], ndmin=2)
-        except ValueError:
-            return None
-        return values if np.isfinite(values).all() else None
+    def _read(self, columns: Sequence[int], mark: str) -> NDArray[np.float64] | tuple[int, int]:
+        """The numbers under one decimal mark, or the line and column of the first cell that is none."""
+        lines, rows = list(self.rows), list(self.rows.values())
+        places = [self.places[column] for column in columns]
+        values = np.full((len(rows), len(places)), np.nan)
+        for start in range(0, len(rows), _CHUNK):
+            chunk, block = rows[start : start + _CHUNK], values[start : start + _CHUNK]
+            plain = chunk if mark == "." else [row.replace(".", "?").replace(",", ".") for row in chunk]
+            with suppress(ValueError):
+                block[:] = np.loadtxt(plain, delimiter=JOINT, comments=None, usecols=places, ndmin=2)
+            for i in np.flatnonzero(~np.isfinite(block).all(axis=1)):  # grouped digits, or a bad cell
+                found = chunk[i].split(JOINT)
+                numbers = [read_number(found[place], mark) for place in places]
+                for column, number in zip(columns, numbers, strict=True):
+                    if number is None or not isfinite(number):
+                        return lines[start + i], column
+                block[i] = numbers
+        return values
 
-    def _rows(self, columns: Sequence[int]) -> Iterator[tuple[int, Sequence[str]]]:
-        offset, end = self.layout.offset, self.layout.width
-        places = [offset + column for column in columns]
-        pick: Callable[[list[str]], Sequence[str]] = (
-            itemgetter(*places) if len(places) > 1 else itemgetter(slice(places[0], places[0] + 1))
-        )
-        for line, cells in records(self.lines, self.layout.separator, self.layout.skip):
-            if len(cells) < end or any(map(str.strip, cells[end:] + cells[:offset][:-1])):
-                raise InputError(f"{self.path}, line {line}: expected {end} cells, found {len(cells)}")
-            yield line, pick(cells)
-
-    def _convert(self, chunk: list[tuple[int, Sequence[str]]], columns: Sequence[int]) -> NDArray[np.float64]:
-        text = "\n".join(chain.from_iterable(cells for _, cells in chunk))
-        if not any(mark in text for mark in ".," if mark != self.layout.mark):
-            try:
-                plain = np.array(text.replace(",", ".").split("\n"), dtype=float)
-                if np.isfinite(plain).all():
-                    return plain.reshape(len(chunk), len(columns))
-            except ValueError:
-                pass  # the slower reading below accepts grouped digits, or names the cell
-        return np.array(
-            [
-                [self._number(line, j, cell) for j, cell in zip(columns, cells, strict=True)]
-                for line, cells in chunk
-            ]
-        )
-
-    def _number(self, line: int, column: int, cell: str) -> float:
-        readings = {read_number(cell, mark) for mark in self.layout.mark or ".,"}
-        if len(readings - {None}) > 1:
-            raise InputError(
-                f"{self._place(line, column)}: {cell.strip()!r} may have decimals or thousands;"
-                " say which mark is the decimal one with --decimal point or --decimal comma"
-            )
-        value = (readings - {None} or {None}).pop()
-        if value is None or not np.isfinite(value):
-            raise self._bad_cell(line, column, cell)
-        return value
-
-    def _place(self, line: int, column: int) -> str:
-        return f"{self.path}, line {line}, column {self.names[column]!r}"
-
-    def _bad_cell(self, line: int, column: int, cell: str) -> InputError:
-        cell = cell.strip()
-        if cell.casefold() in MISSING:
+    def _bad_cell(self, line: int, column: int, ambiguous: bool = False) -> InputError:
+        row = cells(self.rows[line])
+        cell = row[self.places[column]]
+        if ambiguous:
+            cause = f"{cell!r} may have decimals or thousands; say --decimal point or --decimal comma"
+        elif cell.casefold() in MISSING:
             cause = f"the value is missing ({cell!r}); fill it in or delete the row"
-        elif is_number(cell) and self.layout.mark and read_number(cell, self.layout.mark) is None:
-            cause = f"{cell!r} does not use the decimal mark {self.layout.mark!r} of the other cells"
+        elif is_number(cell) and None in (read_number(cell, "."), read_number(cell, ",")):
+            cause = f"{cell[:40]!r} does not use the decimal mark of the other cells"
         else:
-            cause = f"{cell[:40]!r} is not a finite number; correct it, or leave the column out"
-        return InputError(f"{self._place(line, column)}: {cause}")
+            fix = "correct it, or leave the column out" if any(map(is_number, row)) else NOT_DATA
+            cause = f"{cell[:40]!r} is not a finite number; {fix}"
+        return InputError(f"{self.path}, line {line}, column {self.names[column]!r}: {cause}")
 
 
-def read_table(path: str | Path, *, header: bool | None = None, decimal: Decimal | None = None) -> Table:
-    """Open a table whose cells are separated by commas, semicolons, tabs, bars or spaces.
-
-    Title lines, comments, empty rows and an unnamed column of row numbers are passed over.
-    `header` says whether the first full row names the columns, and `decimal` which mark starts the
-    decimals. Either is needed only if the file does not show it.
-    """
-    if decimal is not None and decimal not in _MARKS:
+def read_table(path: PathLike, *, header: bool | None = None, decimal: str | None = None) -> Table:
+    """Open a table. ``header`` and ``decimal`` ("point" or "comma") say what the file may not show."""
+    if decimal not in _MARKS:
         raise refuse("decimal", decimal, "must be 'point' or 'comma'")
-    lines = read_text(Path(path), MAX_BYTES).split("\n")
-    return Table(str(path), lines, find_layout(path, lines, header, decimal and _MARKS[decimal]))
+    expect_path("file", path)
+    _refuse_other_format(path, [Path(path).suffix])
+    lines = read_text(path, MAX_CHARACTERS).rstrip("\n").split("\n")
+    _refuse_other_format(path, lines[:200])
+    try:
+        return _table(str(path), lines, header, _MARKS[decimal])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _refuse_other_format(path: PathLike, signs: list[str]) -> None:
+    for pattern, (name, call) in _OTHER_FORMATS.items():
+        if any(re.match(pattern, sign, re.IGNORECASE) for sign in signs):
+            raise refuse("file", path, f"is {name}, not CSV; load it in Python with {call}({str(path)!r})")
+
+
+def _table(path: str, lines: list[str], header: bool | None, mark: str | None) -> Table:
+    separator, rows, comments = split_lines(lines, mark)
+    width, head = find_head(rows, comments, header)
+    at = next((line for line, kind in head.items() if kind == "names"), None)
+    names = [name.strip("'") for name in cells(rows.get(at) or comments[at])] if at else []
+    rows = {line: row for line, row in rows.items() if line not in head}
+    if not rows:
+        raise InputError("found no rows of numbers below the names")
+    advice = NOT_DATA
+    if separator == "," and len(names) < width:
+        advice = f"for decimal commas say --decimal comma; {NOT_DATA}"
+    for line, row in rows.items():
+        if row.count(JOINT) != width - 1:
+            raise InputError(f"line {line}: expected {width} cells, found {len(cells(row))}; {advice}")
+    for line, row in comments.items():
+        if row.count(JOINT) == width - 1 and any(map(is_number, cells(row))):
+            raise InputError(f"line {line} is a comment that could be data; delete the line or its #")
+
+    if len(names) == width - 1 and lines[min(rows) - 1].startswith('"') and separator != ",":
+        names.insert(0, "")  # R's write.table gives its quoted row labels no name
+    padded = [*names, *[""] * width][:width]
+    blank = [j for j, cell in enumerate(cells(rows[min(rows)])) if not cell and not padded[j]]
+    empty = {j for j in blank if not any(cells(row)[j] for row in rows.values())}
+    places = [j for j in range(width) if j not in empty]
+    if names and (len(names) <= places[-1] or any(names[width:])):
+        raise InputError(f"line {at} names {len(names)} columns, but the rows have {width}; {advice}")
+
+    passed = {kind: [line for line in head if head[line] == kind] for kind in ("title", "units")}
+    passed["comment"] = [line for line in comments if line != at]
+    unused = (line for line in range(1, len(lines) + 1) if line not in rows)
+    passed["empty"] = [line for line in unused if not lines[line - 1].strip(f' \t"{separator}')]
+    listed = [f"line {', '.join(map(str, found))} ({kind})" for kind, found in passed.items() if found]
+    listed += [f"column {j + 1} (empty)" for j in sorted(empty)]
+    if names and padded[places[0]] in _ROW_LABELS and len(places) > 1:
+        listed.append(f"column {places.pop(0) + 1} (row labels)")
+    facts = {"column names": f"line {at}" if at else "none", "passed over": "; ".join(listed) or "nothing"}
+    labels = tuple(padded[j] or str(k) for k, j in enumerate(places, 1))
+    return Table(path, labels, tuple(places), rows, separator, mark, facts)
