@@ -17,7 +17,8 @@ from adambounds.errors import InputError
 from adambounds.problems.falsify import falsify
 from adambounds.problems.models.design import read_design
 from adambounds.problems.models.enclosure import Enclosure, is_semidefinite, least_multiple
-from adambounds.problems.models.losses import LOSSES
+from adambounds.problems.models.losses import LOSSES, PhaseRetrieval
+from adambounds.problems.models.losses.logistic import SQUARED_SLOPE_OVER_LOSS
 from adambounds.problems.models.model import (
     build,
     exponential_loss,
@@ -26,7 +27,6 @@ from adambounds.problems.models.model import (
     phase_retrieval,
     poisson,
 )
-from adambounds.problems.models.proofs import LOGISTIC_RATIO
 from adambounds.problems.models.survey import survey
 from adambounds.setting import Setting
 
@@ -110,7 +110,7 @@ def test_the_logistic_ratio_is_proved_and_nearly_least():
     """Both slope and loss increase with t. Below -1 the ratio is under e^t, and above 3 under 1/t."""
     grid = [arb(k) / 1024 for k in range(-1024, 3073)]
     ratios = [1 / (1 + (-b).exp()) ** 2 / a.exp().log1p() for a, b in itertools.pairwise(grid)]
-    assert all(ratio < arb(LOGISTIC_RATIO) for ratio in ratios)
+    assert all(ratio < arb(SQUARED_SLOPE_OVER_LOSS) for ratio in ratios)
     assert any(ratio > 0.407 for ratio in ratios)
 
 
@@ -119,7 +119,7 @@ def test_sums_enclose_the_exact_rational_ones(seed):
     random = np.random.default_rng(seed)
     X, y = random.standard_normal((40, 3)) * [1e-9, 1, 1e9] + 1e3, random.random(40)
     start = np.array([1e-3, -1e-3, 1e-18])  # the predictions cancel
-    seen = survey(read_design(X), y, LOSSES["phase_retrieval"], start, grams=2)
+    seen = survey(read_design(X), y, PhaseRetrieval(), start, grams=2)
     rows, z = exactly(np.column_stack([X, y])), exactly(X) @ exactly(start)
     residuals = z * z - exactly(y)
     assert (exactly(seen.lengths) >= (exactly(X) ** 2).sum(axis=1)).all()
@@ -162,9 +162,9 @@ def test_breast_cancer_gets_a_useful_guarantee():
     setting = logistic(X, y, batch=32, l2=1e-3).setting(T="1e6")
     L = np.linalg.norm(X, 2) ** 2 / len(X) / 4 + 1e-3
     assert L <= float(setting.L0) + float(setting.Lp) <= L * (1 + 1e-5)
-    assert 31 / 32 <= setting.C <= 0.96876 and setting.source == "proved"
+    assert 0.78 <= setting.C <= 0.784 and setting.source == "proved"
     assert bound(setting, theorem="sharp", tune="v_init").bound <= 0.03
-    assert 10**323 < bound(setting, theorem="paper").bound < 10**324
+    assert 10**300 < bound(setting.replace(v_init=1), theorem="paper").bound < 10**324
     built_in = logistic(*load_breast_cancer(return_X_y=True), batch=32, standardise=True, intercept=True)
     assert pytest.approx(X, abs=1e-12) == built_in.X
 

@@ -74,7 +74,7 @@ class Fit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
-        return self.constants.setting("fitted", parameters)
+        return self.constants.setting({"source": "fitted", "start": self.problem.start_floats}, parameters)
 
     def as_dict(self) -> dict[str, Any]:
         return {

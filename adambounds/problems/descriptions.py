@@ -6,15 +6,29 @@ The ranking is an estimate and only chooses among valid descriptions, so it cann
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact
-from adambounds.problems.conversions import Keywords, from_hessian, from_lipschitz, inverse_power, rescaled
-from adambounds.setting import Setting, Source, read_parameters
+from adambounds.arithmetic.rounding import round_up
+from adambounds.problems.conversions import (
+    BITS,
+    Keywords,
+    from_hessian,
+    from_lipschitz,
+    inverse_power,
+    rescaled,
+    rounded_up,
+)
+from adambounds.setting import Setting, overridden, read_parameters
+from adambounds.start import largest_grad_norm, second_moment_limit
+
+Parameters = Mapping[str, Numeral | None]
 
 ONE = exact(1)
+_V_INIT_MARGIN = 30
 _USUAL_T = 10**6
 _RISK_SHARES = (0.3, 0.9)  # of delta, for the energy of the noise
 _HEIGHTS = (1.1, 1.3, 1.7, 2.5, 5)  # multiples of the initial gap that a run may be allowed to reach
@@ -29,6 +43,10 @@ class Hessian(NamedTuple):
     b: Exact
     p: Exact
 
+    def rescaled(self, k: Exact, s: Exact) -> Hessian:
+        """The bound for k f(s x)."""
+        return Hessian(self.a * k * s * s, self.b * k * s * s * inverse_power(k * s, self.p), self.p)
+
 
 class Constants(NamedTuple):
     """Every curvature bound combines with every noise bound."""
@@ -36,29 +54,72 @@ class Constants(NamedTuple):
     curvature: Hessian | Keywords
     noises: tuple[Keywords, ...]
     start: Keywords  # gap, grad_norm and d
+    by_coordinate: Keywords = {}  # noqa: RUF012  (never changed)
+
+    def times(self, k: Exact) -> Constants:
+        """The constants of k f."""
+
+        def scaled(constants: Keywords) -> Keywords:
+            image = rescaled(constants, k, ONE)
+            return image | rounded_up(**{name: x for name, x in image.items() if x != constants[name]})
+
+        if isinstance(self.curvature, Hessian):
+            a, b, p = self.curvature.rescaled(k, ONE)
+            curvature: Hessian | Keywords = Hessian(**rounded_up(a=a, b=b), p=p)
+        else:
+            curvature = scaled(self.curvature)
+        noises = tuple(map(scaled, self.noises))
+        return Constants(curvature, noises, scaled(self.start), scaled(self.by_coordinate))
 
     def triples(self, k: Exact = ONE, s: Exact = ONE) -> list[Keywords]:
         """Those of k f(s x). A Hessian bound is rescaled before it is converted, which can gain."""
         if not isinstance(self.curvature, Hessian):
             return [rescaled(self.curvature, k, s)]
-        a, b, p = self.curvature
+        a, b, p = self.curvature.rescaled(k, s)
         if not p:
-            return [from_lipschitz(a * k * s * s, share=share) for share in _SHARES]
-        slope = b * k * s * s * inverse_power(k * s, p)
-        return [from_hessian(a * k * s * s, slope, p, tau=tau) for tau in _PIVOTS]
+            return [from_lipschitz(a, share=share) for share in _SHARES]
+        return [from_hessian(a, b, p, tau=tau) for tau in _PIVOTS]
 
     def descriptions(self, k: Exact = ONE, s: Exact = ONE) -> Iterator[Keywords]:
         """The constants of k f(s x), in every combination."""
-        start, noises = rescaled(self.start, k, s), [rescaled(noise, k, s) for noise in self.noises]
+        shared = rescaled(self.start | self.by_coordinate, k, s)
+        noises = [rescaled(noise, k, s) for noise in self.noises]
         for triple in self.triples(k, s):
             for noise in noises:
-                yield consistent(triple | noise | start)
+                yield consistent(triple | noise | shared)
 
-    def setting(self, source: Source, parameters: dict[str, Numeral | None]) -> Setting:
-        """The description that suits the sharp bound best, at the horizon given or else at a usual one."""
-        given = read_parameters(parameters)
-        best = min(self.descriptions(), key=lambda x: estimate(x, given.get("T"), given["delta"]))
-        return Setting(**best, source=source).replace(**parameters)
+    def settings(self, facts: Mapping[str, Any], parameters: Parameters) -> Iterator[Setting]:
+        """Every description. The ``facts``, such as the source and the start, belong to them all."""
+        return (_setting(constants, facts, parameters) for constants in self.descriptions())
+
+    def setting(self, facts: Mapping[str, Any], parameters: Parameters) -> Setting:
+        """The description that suits the sharp bound best, at the horizon given or else at a usual one.
+
+        A bounded variance is preferred, since it suits every theorem.
+        """
+        given, every = read_parameters(parameters), list(self.descriptions())
+        bounded = [x for x in every if not x["A"] and x["B"] == 1]
+        best = min(bounded or every, key=lambda x: estimate(x, given.get("T"), given["delta"]))
+        return _setting(best, facts, parameters)
+
+
+def _setting(constants: Keywords, facts: Mapping[str, Any], parameters: Parameters) -> Setting:
+    given = {name: value for name, value in parameters.items() if value is not None}
+    v_init = natural_v_init(constants, read_parameters(given)["delta"])
+    return Setting(**overridden({**constants, **facts, "v_init": v_init}, given))
+
+
+def natural_v_init(constants: Keywords, delta: Exact) -> Exact:
+    """A v_init far above the squared gradients that a run is likely to meet; more would gain little.
+
+    It has their units, so the sharp bound does not depend on the units of the data.
+    """
+    with precision(BITS):
+        x = SimpleNamespace(**{name: value.ball() for name, value in constants.items()})
+        x.gap *= 2
+        g = constants["grad_norm"] if "grad_norm" in constants else largest_grad_norm(constants)
+        moment = second_moment_limit(x, g.ball())
+        return round_up(_V_INIT_MARGIN * moment / delta.ball(), 2) if moment > 0 else ONE
 
 
 def consistent(constants: Keywords) -> Keywords:

@@ -21,7 +21,8 @@ from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
 from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.probe import Probe, directions, norms, probe
-from adambounds.setting import PROBLEM, Setting, read_parameters, require, second_moment_limit
+from adambounds.setting import PROBLEM, Setting, read_parameters, require
+from adambounds.start import second_moment_limit
 
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
@@ -45,7 +46,9 @@ def falsify(
     """
     view, seed = probe(problem), read_seed(seed)
     stated = (setting.given() if isinstance(setting, Setting) else dict(setting or {})) | constants
-    stated = {name: value for name, value in stated.items() if name != "source" and value is not None}
+    stated = {
+        name: value for name, value in stated.items() if name not in ("source", "start") and value is not None
+    }
     exact = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM}
     if exact.get("d", len(view.start)) != len(view.start):
         raise refuse("d", exact["d"], f"must be {len(view.start)}, the dimension of the problem")

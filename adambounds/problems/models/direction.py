@@ -5,38 +5,70 @@ The search is not trusted: the margins that it returns are proved for the v that
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from adambounds.problems.models.design import Design
+from adambounds.problems.models.design import Design, dense
 from adambounds.problems.models.enclosure import ULP, UNDERFLOW, Enclosure, Floats
 
 _ROUNDS = 30
+_DESCENT_STEPS = 300
 _CLOSE_ENOUGH = 1.25
 
 
 def margins(design: Design, signs: Floats, lengths: Floats) -> Enclosure | None:
-    """sign·x·v for each row, all above 0, for a v with |v| <= 1 and max |x|²/margin near its least.
-
-    The best v for a working set of rows is tried on all rows, and the worst of those join the set.
-    """
-    batch = 5 * design.d + 50
+    """sign·x·v for each row, all above 0, for a v with |v| <= 1 and a small max |x|²/margin."""
     sample = design.rows(design.sample()) * signs[design.sample(), None]
-    constant = np.where((sample == sample[0]).all(axis=0), sample[0], 0)  # an intercept
-    best, least, working = None, np.inf, _largest(lengths, batch)
-    for turn in range(_ROUNDS):
-        v, floor = _best_direction(design.rows(working) * signs[working, None], lengths[working])
-        for candidate in (constant, v) if turn == 0 and constant.any() else (v,):
-            if least <= _CLOSE_ENOUGH * floor or not 0 < np.linalg.norm(candidate) < np.inf:
-                return best
-            found = _proved_margins(design, signs, lengths, candidate)
-            shares = found.lower / lengths
-            if shares.min() > 1 / least:
-                best, least = found, 1 / shares.min()
-        grown = np.union1d(working, _largest(-shares, batch))
-        if len(grown) == len(working) or least <= _CLOSE_ENOUGH * floor:
-            break
+    lowest, highest = dense(sample.min(axis=0)).ravel(), dense(sample.max(axis=0)).ravel()
+    constant = np.where(lowest == highest, lowest, 0)  # an intercept
+    found = [_proved_margins(design, signs, lengths, constant)]
+    if design.is_narrow:
+        found += _by_working_set(design, signs, lengths, _share(found[0], lengths))
+    elif not _share(found[0], lengths) > 0:
+        found.append(_proved_margins(design, signs, lengths, _by_descent(design, signs, lengths)))
+    best = max(found, key=lambda margin: _share(margin, lengths))
+    return best if _share(best, lengths) > 0 else None
+
+
+def _share(margin: Enclosure, lengths: Floats) -> float:
+    return float((margin.lower / lengths).min())
+
+
+def _by_working_set(design: Design, signs: Floats, lengths: Floats, share: float) -> Iterator[Enclosure]:
+    """The best v for a working set of rows is tried on all rows, and the worst of those join the set.
+
+    Each yield beats the ``share`` so far, and the search ends when that is near the best possible.
+    """
+    batch = 5 * design.width + 50
+    working = _largest(lengths, batch)
+    for _ in range(_ROUNDS):
+        rows = dense(design.rows(working)) * signs[working, None]
+        v, least_length = _best_direction(rows, lengths[working])
+        if share * least_length * _CLOSE_ENOUGH >= 1 or not v.any():
+            return
+        found = _proved_margins(design, signs, lengths, v)
+        if _share(found, lengths) > share:
+            share = _share(found, lengths)
+            yield found
+        grown = np.union1d(working, _largest(-found.lower / lengths, batch))
+        if len(grown) == len(working) or share * least_length * _CLOSE_ENOUGH >= 1:
+            return
         working = grown
-    return best
+
+
+def _by_descent(design: Design, signs: Floats, lengths: Floats) -> Floats:
+    """A v that comes near to x·v >= |x| in each row. This needs only products with X."""
+    from scipy.optimize import minimize
+
+    factors = signs / np.sqrt(lengths)
+
+    def shortfall(v: Floats) -> tuple[float, Floats]:
+        lacking = np.maximum(1 - design.matrix @ v * factors, 0)
+        return lacking @ lacking / 2, -(lacking * factors) @ design.matrix
+
+    options = {"maxiter": _DESCENT_STEPS, "gtol": 1e-3}
+    return minimize(shortfall, np.zeros(design.width), jac=True, method="L-BFGS-B", options=options).x
 
 
 def _largest(values: Floats, count: int) -> np.ndarray:
@@ -62,7 +94,9 @@ def _best_direction(rows: Floats, lengths: Floats) -> tuple[Floats, float]:
 
 
 def _proved_margins(design: Design, signs: Floats, lengths: Floats, v: Floats) -> Enclosure:
-    error = (design.d + 4) * ULP
+    if not 0 < abs(v).max() < np.inf:
+        return Enclosure.of(np.zeros(design.n))
+    error = (design.width + 4) * ULP
     v = v / abs(v).max()
     v = v / (np.linalg.norm(v) * (1 + error))
     products = np.concatenate([rows @ v for _, rows in design.blocks()])

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 ULP = 2.0**-52  # twice the unit roundoff; the spare factor pays for terms of second order
 UNDERFLOW = 1e-150  # exceeds all that underflow can lose from data of size at most LARGEST
 LARGEST = 1e30
+_DIRECT_SIZE = 1000  # beyond it, one eigenvalue is found sooner by iteration
 _LIBRARY_ERROR = 2.0**-44  # allows exp and log 256 ulp; numpy's are accurate to 4
 
 
@@ -56,6 +57,12 @@ class Enclosure:
     def __neg__(self) -> Enclosure:
         return Enclosure(-self.middle, self.radius)
 
+    def __abs__(self) -> Enclosure:
+        return Enclosure(abs(self.middle), self.radius)
+
+    def maximum(self, other: Enclosure) -> Enclosure:
+        return Enclosure(np.maximum(self.middle, other.middle), np.maximum(self.radius, other.radius))
+
     def __add__(self, other: Enclosure | ArrayLike) -> Enclosure:
         other = Enclosure.of(other)
         return _rounded(self.middle + other.middle, self.radius + other.radius)
@@ -70,6 +77,10 @@ class Enclosure:
 
     def __truediv__(self, count: int) -> Enclosure:
         return _rounded(self.middle / count, self.radius / count)
+
+    def __rtruediv__(self, numerator: float) -> Enclosure:
+        """NaN unless the enclosure is positive."""
+        return self.through(lambda x: numerator / np.where(x > 0, x, np.nan))
 
     def __matmul__(self, other: Enclosure | ArrayLike) -> Enclosure:
         other = Enclosure.of(other)
@@ -132,23 +143,50 @@ def is_semidefinite(matrix: Enclosure) -> bool:
     return bool(remainder.sum(axis=1).max() * (1 + size * ULP) <= shift)
 
 
-def least_multiple(matrix: Enclosure, metric: Enclosure | None = None) -> float:
-    """A proved t, near the least, with `matrix` ⪯ t·`metric`, or infinity if none is found.
-
-    The metric defaults to the identity, which makes t an upper bound on the largest eigenvalue.
-    """
+def least_multiple(matrix: Enclosure, metric: Enclosure) -> float:
+    """A proved t, near the least, with `matrix` ⪯ t·`metric`, or infinity if none is found."""
     widened = matrix.middle + np.diag(matrix.radius.sum(axis=1))
     try:
-        if metric is None:
-            metric = Enclosure.of(np.eye(len(widened)))
-        else:
-            whiten = np.linalg.inv(np.linalg.cholesky(metric.middle))
-            widened = whiten @ widened @ whiten.T
-        estimate = np.linalg.eigvalsh(widened)[-1]
+        whiten = np.linalg.inv(np.linalg.cholesky(metric.middle))
+        estimate = np.linalg.eigvalsh(whiten @ widened @ whiten.T)[-1]
     except np.linalg.LinAlgError:
         return np.inf
-    for margin in (1e-7, 1e-4, 1e-2, 1, 1e2):
-        candidate = float(max(estimate, 1e-120) * (1 + margin))
+    for candidate in _raised(estimate):
         if is_semidefinite(metric * candidate - matrix):
             return candidate
     return np.inf
+
+
+def largest_eigenvalue(matrix: Enclosure) -> float:
+    """A proved upper bound for every symmetric matrix A in the enclosure, or infinity if none is found.
+
+    If tI - A = FFᵀ + R, then A ⪯ (t + |R|) I. Neither t nor the Cholesky factor F is trusted.
+    """
+    if not np.isfinite(radius := np.linalg.norm(matrix.radius)):
+        return np.inf
+    size = len(matrix.middle)
+    for t in _raised(_estimated_eigenvalue(matrix.middle)):
+        rest = -matrix.middle
+        rest.flat[:: size + 1] += t
+        try:
+            factor = np.linalg.cholesky(rest)
+        except np.linalg.LinAlgError:
+            continue
+        rounding = (size + 2) * ULP * (np.vdot(factor, factor) + abs(rest.diagonal()).max())
+        rest -= factor @ factor.T
+        return float(t + (np.linalg.norm(rest) + rounding + radius) * 1.01 + 2 * ULP * t + UNDERFLOW)
+    return np.inf
+
+
+def _estimated_eigenvalue(matrix: Floats) -> float:
+    if len(matrix) <= _DIRECT_SIZE or not matrix.any():
+        return float(np.linalg.eigvalsh(matrix[:_DIRECT_SIZE, :_DIRECT_SIZE])[-1])
+    from scipy.sparse.linalg import eigsh
+
+    first = np.random.default_rng(0).standard_normal(len(matrix))
+    size = matrix.diagonal().max()  # the solver's tolerance is not a relative one for tiny matrices
+    return float(eigsh(matrix / size, 1, which="LA", v0=first, tol=1e-6)[0][0] * size)
+
+
+def _raised(estimate: float) -> list[float]:
+    return [float(max(estimate, 1e-120) * (1 + margin)) for margin in (1e-7, 1e-4, 1e-2, 1, 1e2)]

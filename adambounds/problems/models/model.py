@@ -16,14 +16,17 @@ from adambounds.arithmetic.exact import Numeral, exact, integer
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS
 from adambounds.problems.descriptions import Constants
-from adambounds.problems.models.design import Design, read_design, read_labels, read_targets
+from adambounds.problems.models.design import Design, Rows, read_design, squared_lengths
 from adambounds.problems.models.enclosure import LARGEST, Floats
-from adambounds.problems.models.losses import FLOATS, LOSSES, Loss
-from adambounds.problems.models.proofs import PROOFS, Inputs
+from adambounds.problems.models.loss import FLOATS, Loss, Training
+from adambounds.problems.models.losses import KINDS, Huber, Softmax
+from adambounds.problems.models.losses.scaled import Scaled
+from adambounds.problems.models.reading import MAX_CLASSES, Targets, read_start
 from adambounds.setting import Setting
 
-CLASSIFIERS = ("logistic", "exponential")
 MAX_BATCH = 10**6
+MAX_PARAMETERS = 10**8
+_SHOWN_COORDINATES = 1000
 
 
 class Options(TypedDict, total=False):
@@ -34,6 +37,7 @@ class Options(TypedDict, total=False):
     replace: bool  # whether a row may occur twice in one batch; default True
     intercept: bool  # append a column of ones; default False
     standardise: bool  # give each column mean 0 and variance 1; default False
+    scale: Numeral  # multiplies the loss, and not the ridge term; default 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,32 +48,54 @@ class Model:
     copy, so do not change that array.
     """
 
-    kind: str
+    loss: Loss
     design: Design
-    y: Floats
+    targets: Targets
     batch: int
     replace: bool
     l2: float
     start: Floats
     constants: Constants
-    positive: str | None  # the class that is read as 1
 
     runner = "adambounds.simulation.minibatch:MinibatchBlock"
     knows_f_star = True
     has_heavy_tails = False
 
     @property
-    def d(self) -> int:
-        return self.design.d
+    def kind(self) -> str:
+        return next(kind for kind, make in KINDS.items() if type(self.loss) is make)
 
     @property
-    def X(self) -> Floats:
+    def n(self) -> int:
+        return self.design.n
+
+    @property
+    def d(self) -> int:
+        return len(self.start)
+
+    @property
+    def outputs(self) -> int:
+        """The predictions for each row: one, or one for each class."""
+        return self.targets.outputs
+
+    @property
+    def X(self) -> Rows:
         """The rows that the constants are proved for: standardised and with the intercept, if asked."""
         return self.design.matrix
 
     @property
-    def loss(self) -> Loss:
-        return LOSSES[self.kind]
+    def y(self) -> Floats:
+        return self.targets.values
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """Output k predicts ``X @ theta[coordinates[k]]``. The order is that of a torch.nn.Linear."""
+        return self.design.coordinates(self.outputs)
+
+    @cached_property
+    def offset(self) -> float:
+        """The part of f that ``loss.value`` leaves out."""
+        return float(self.loss.offset(FLOATS, self.y).mean())
 
     @property
     def start_floats(self) -> Floats:
@@ -77,31 +103,62 @@ class Model:
 
     def settings(self, **parameters: Numeral | None) -> Iterator[Setting]:
         """Every proved description, with the given T, delta, beta1, eps and v_init."""
-        for constants in self.constants.descriptions():
-            yield Setting(**constants, source="proved").replace(**parameters)
+        return self.constants.settings(self._facts(parameters), parameters)
 
     def setting(self, **parameters: Numeral | None) -> Setting:
-        """The proved description that suits the sharp bound best, with T, delta, beta1, eps and v_init."""
-        return self.constants.setting("proved", parameters)
+        """The most useful proved description, with the given T, delta, beta1, eps and v_init.
+
+        Unless it is given, v_init is chosen on the scale of the gradients.
+        """
+        return self.constants.setting(self._facts(parameters), parameters)
+
+    def _facts(self, parameters: dict[str, Numeral | None]) -> dict[str, Any]:
+        if "start" in parameters:
+            raise InputError("start: the constants depend on it, so use model.changed(start=...).setting()")
+        return {"source": "proved", "start": self.start if self.start.any() else 0}
+
+    def changed(self, **changes: Any) -> Model:
+        """The model of the same data with another ``l2``, ``start``, ``batch`` or ``replace``."""
+        options = {"l2": self.l2, "start": self.start, "batch": self.batch, "replace": self.replace}
+        if others := changes.keys() - options.keys():
+            raise unknown("keyword", min(others), options)
+        return _proved(self.loss, self.design, self.targets, **options | changes)
 
     def value(self, theta: ArrayLike) -> Floats:
         """f at a point, or at each row of an array of points, in floats."""
-        theta = np.asarray(theta, dtype=float)
-        losses = self.loss.total(FLOATS, theta @ self.X.T, self.y)
-        return losses.mean(axis=-1) + self.l2 / 2 * np.vecdot(theta, theta)
+        theta = self._points(theta)
+        losses = self.loss.value(FLOATS, self._predictions(theta, self.X), self.y)
+        return losses.mean(axis=-1) + self.offset + self.l2 / 2 * np.vecdot(theta, theta)
 
-    def gradient(self, theta: ArrayLike, rows: Any = slice(None)) -> Floats:
+    def gradient(self, theta: ArrayLike, rows: Any = None) -> Floats:
         """The gradient of f, or the stochastic gradient of a batch of ``rows``."""
-        theta, X = np.asarray(theta, dtype=float), self.X[rows]
-        return self.loss.slope(FLOATS, theta @ X.T, self.y[rows]) @ X / len(X) + self.l2 * theta
+        theta = self._points(theta)
+        X, y = (self.X, self.y) if rows is None else (self.X[rows], self.y[rows])
+        gradient = self.l2 * theta
+        slopes = self.loss.slope(FLOATS, self._predictions(theta, X), y)
+        for own, slope in zip(self.coordinates, slopes, strict=True):
+            gradient[..., own] += slope @ X / len(y)
+        return gradient
 
     def variance(self, theta: ArrayLike) -> Floats:
         """E|g - grad f|² over all batches."""
-        slopes = self.loss.slope(FLOATS, np.asarray(theta, dtype=float) @ self.X.T, self.y)
-        n, mean = self.design.n, slopes @ self.X / self.design.n
-        top, bottom = _variance_share(n, self.batch, self.replace)
-        spread = slopes**2 @ np.vecdot(self.X, self.X) / n - np.vecdot(mean, mean)
-        return top / bottom * np.maximum(spread, 0)
+        slopes = self.loss.slope(FLOATS, self._predictions(self._points(theta), self.X), self.y)
+        lengths, means = squared_lengths(self.X), (slope @ self.X / self.n for slope in slopes)
+        spread = sum(slope**2 @ lengths for slope in slopes) / self.n - sum(np.vecdot(m, m) for m in means)
+        return float(self.training.w) * np.maximum(spread, 0)
+
+    def _points(self, theta: ArrayLike) -> Floats:
+        points = np.asarray(theta, dtype=float)
+        if points.shape[-1:] != (self.d,):
+            raise refuse("theta.shape", points.shape, f"must end in d = {self.d}")
+        return points
+
+    def _predictions(self, theta: Floats, X: Rows) -> list[Floats]:
+        return [theta[..., own] @ X.T for own in self.coordinates]
+
+    @property
+    def training(self) -> Training:
+        return Training(self.design, self.targets, self.start, arb(self.l2), self.batch, self.replace)
 
     @cached_property
     def f_star(self) -> float:
@@ -114,33 +171,60 @@ class Model:
             return float(np.fmin(found.fun, self.value(self.start)))
 
     def describe(self) -> dict[str, str]:
-        taken = {"standardised": self.design.centre is not None, "intercept added": self.design.intercept}
-        steps = [step for step, is_taken in taken.items() if is_taken]
+        data = [f"{self.n} rows", f"{self.design.features} features"]
+        if self.design.centre is not None:
+            data.append("standardised")
+        if self.design.intercept:
+            data.append("intercept added")
+        start = list(map(repr, self.start[:_SHOWN_COORDINATES].tolist()))
+        if self.d > _SHOWN_COORDINATES:
+            start.append("...")
         drawn = f"drawn afresh at every step, {'with' if self.replace else 'without'} replacement"
         return {
-            "model": self.loss.title + (f", with the class {self.positive} as 1" if self.positive else ""),
-            "data": ", ".join([f"{self.design.n} rows", f"{self.design.values.shape[1]} features", *steps]),
+            "model": self.loss.title + (f", with {self.targets.coding}" if self.targets.coding else ""),
+            "data": ", ".join(data),
             "batch": f"{self.batch} rows, {drawn}",
             "l2": str(exact(self.l2)),
-            "start": ", ".join(map(repr, self.start.tolist())) if self.start.any() else "0",
+            "start": ", ".join(start) if self.start.any() else "0",
         }
 
     def __repr__(self) -> str:
-        return f"<{self.loss.title}: {self.design.n} rows, d={self.d}, batch={self.batch}, l2={self.l2}>"
+        return f"<{self.loss.title}: {self.n} rows, d={self.d}, batch={self.batch}, l2={self.l2}>"
 
 
 def logistic(X: ArrayLike, y: ArrayLike, *, batch: Numeral, **options: Unpack[Options]) -> Model:
     """The loss log(1 + exp(-y x·theta)), for any two labels, such as 0/1, -1/1 or no/yes.
 
     >>> logistic([[1, 2], [3, -1], [0, 1]], ["yes", "no", "yes"], batch=2).setting(T="1e6")
-    Setting(L0='0.426503', Lp='0.426503', p='0', A='0', B='1', C='2.66667', ...)
+    Setting(L0='0.426503', Lp='0.426503', p='0', A='0', B='1', ...)
     """
     return build("logistic", X, y, batch=batch, **options)
+
+
+def softmax(
+    X: ArrayLike, y: ArrayLike, *, batch: Numeral, classes: Numeral | None = None, **options: Unpack[Options]
+) -> Model:
+    """The cross-entropy of one linear score for each class, as torch's CrossEntropyLoss.
+
+    The classes are the labels that occur, in order; or 0, 1, ... if their number is given as ``classes``.
+
+    >>> softmax([[1, 2], [3, -1], [0, 1]], ["cat", "dog", "eel"], batch=2, intercept=True).d
+    9
+    """
+    count = None if classes is None else integer(classes, "classes", 2, MAX_CLASSES)
+    return build(Softmax(count), X, y, batch=batch, **options)
 
 
 def least_squares(X: ArrayLike, y: ArrayLike, *, batch: Numeral, **options: Unpack[Options]) -> Model:
     """The loss (x·theta - y)²/2."""
     return build("least_squares", X, y, batch=batch, **options)
+
+
+def huber(
+    X: ArrayLike, y: ArrayLike, *, batch: Numeral, threshold: Numeral = 1, **options: Unpack[Options]
+) -> Model:
+    """The loss r²/2 for r = |x·theta - y| up to t = ``threshold``, and t (r - t/2) beyond it."""
+    return build(Huber(_moderate(threshold, "threshold")), X, y, batch=batch, **options)
 
 
 def poisson(X: ArrayLike, y: ArrayLike, *, batch: Numeral, **options: Unpack[Options]) -> Model:
@@ -158,70 +242,50 @@ def phase_retrieval(X: ArrayLike, y: ArrayLike, *, batch: Numeral, **options: Un
     return build("phase_retrieval", X, y, batch=batch, **options)
 
 
-def build(
-    kind: str,
-    X: ArrayLike,
-    y: ArrayLike,
-    *,
-    batch: Numeral,
-    l2: Numeral = 0,
-    start: ArrayLike | None = None,
-    replace: bool = True,
-    intercept: bool = False,
-    standardise: bool = False,
-    **others: object,
-) -> Model:
-    """The model named ``kind``, one of ``LOSSES``."""
-    for name in others:
-        raise unknown("keyword", name, ["batch", *Options.__annotations__])
-    for name, flag in {"replace": replace, "intercept": intercept, "standardise": standardise}.items():
-        if not isinstance(flag, int | np.bool_):
-            raise refuse(name, flag, "must be True or False")
-    if (ridge := exact(l2, "l2")) and not 1 / LARGEST <= ridge <= LARGEST:
-        raise refuse("l2", l2, f"must be 0, or from {1 / LARGEST:g} to {LARGEST:g}")
-    if hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y) and not X.index.equals(y.index):  # type: ignore
+def build(loss: Loss | str, X: Any, y: Any, *, batch: Numeral, **options: Unpack[Options]) -> Model:
+    """The model with that loss, or with the one of that name in ``KINDS``."""
+    if others := options.keys() - Options.__annotations__.keys():
+        raise unknown("keyword", min(others), ["batch", *Options.__annotations__])
+    loss = KINDS[loss]() if isinstance(loss, str) else loss
+    if (scale := _moderate(options.get("scale", 1), "scale")) != 1:
+        loss = Scaled(loss, scale)
+    if hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y) and not X.index.equals(y.index):
         raise InputError(
             "X and y have different indexes: align them, or pass arrays to pair rows by position"
         )
-    design = read_design(X, intercept=intercept, standardise=standardise)
+    flags = {name: _flag(options.get(name, False), name) for name in ("intercept", "standardise")}
+    design = read_design(X, **flags)
+    targets = loss.targets(y, design.n)
+    targets.values.flags.writeable = False
+    l2, start, replace = options.get("l2", 0), options.get("start"), options.get("replace", True)
+    return _proved(loss, design, targets, batch=batch, l2=l2, start=start, replace=replace)
+
+
+def _proved(
+    loss: Loss, design: Design, targets: Targets, *, batch: Any, l2: Any, start: Any, replace: Any
+) -> Model:
+    replace, ridge = _flag(replace, "replace"), _moderate(l2, "l2") if exact(l2, "l2") else 0.0
     size = integer(batch, "batch", 1, MAX_BATCH if replace else design.n)
-    if kind in CLASSIFIERS:
-        targets, positive = read_labels(y, design.n)
-    else:
-        targets, positive = read_targets(y, design.n, nonnegative=kind != "least_squares"), None
+    if (d := design.width * targets.outputs) > MAX_PARAMETERS:
+        raise refuse("d", d, f"the model must have at most {exact(MAX_PARAMETERS)} parameters")
     with np.errstate(all="ignore"), precision(BITS):
-        first = _read_start(start, design, targets, kind)
-        top, bottom = _variance_share(design.n, size, replace)
-        constants = PROOFS[kind](Inputs(design, targets, first, float(ridge), arb(top) / bottom))
-    targets.flags.writeable = first.flags.writeable = False
-    return Model(kind, design, targets, size, bool(replace), float(ridge), first, constants, positive)
+        first = loss.default_start(design, targets) if start is None else read_start(start, d)
+        constants = loss.prove(Training(design, targets, first, arb(ridge), size, replace))
+    first.flags.writeable = False
+    return Model(loss, design, targets, size, replace, ridge, first, constants)
 
 
-def _variance_share(n: int, batch: int, replace: bool) -> tuple[int, int]:
-    """The variance of a batch's mean over that of one row, as a fraction."""
-    return (1, batch) if replace else (n - batch, batch * max(n - 1, 1))
+def _flag(value: object, name: str) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise refuse(name, value, "must be True or False")
+    return bool(value)
 
 
-def _read_start(start: Any, design: Design, y: Floats, kind: str) -> Floats:
-    if start is None:
-        return _spectral_start(design, y) if kind == "phase_retrieval" else np.zeros(design.d)
-    try:
-        given = start.detach().cpu().numpy() if hasattr(start, "detach") else start
-        point = np.broadcast_to(np.array(given, dtype=float).reshape(-1), design.d).copy()
-    except (TypeError, ValueError, OverflowError):
-        raise refuse("start", start, f"must be one number or d = {design.d} of them") from None
-    if not (abs(point) <= LARGEST).all():
-        raise refuse("start", start, f"must be finite and at most {LARGEST:g} in size")
-    return point
+def _moderate(value: Numeral, name: str) -> float:
+    if not 1 / LARGEST <= (number := exact(value, name)) <= LARGEST:
+        zero = "0, or " if name == "l2" else ""
+        raise refuse(name, value, f"must be {zero}from {1 / LARGEST:g} to {LARGEST:g}")
+    return float(number)
 
 
-def _spectral_start(design: Design, y: Floats) -> Floats:
-    """The leading eigenvector of mean y x xᵀ, scaled to fit y, in six digits. A run from 0 never moves."""
-    rows, y = design.rows(design.sample()), y[design.sample()]
-    if not (abs(rows) <= LARGEST).all():
-        return np.zeros(design.d)  # the survey will name the cell
-    direction = np.linalg.eigh((rows.T * y) @ rows)[1][:, -1]
-    direction *= np.sign(direction[np.argmax(abs(direction))])
-    squares = (rows @ direction) ** 2
-    point = direction * np.sqrt(np.nan_to_num(squares @ y / (squares @ squares), posinf=0))
-    return np.array([float(f"{x:.6g}") for x in np.clip(point, -LARGEST, LARGEST)])
+CLASSIFIERS = ("logistic", "exponential", "softmax")
