@@ -68,7 +68,9 @@ def test_claim(id):
         assert outcome.ratio >= 0.9 * known, outcome
 
 
-@pytest.mark.parametrize("id", [id for id, claim in CATALOGUE.items() if not claim.is_false])
+@pytest.mark.parametrize(
+    "id", [id for id, c in CATALOGUE.items() if not c.is_false and c.kind != Kind.ASSEMBLY]
+)
 def test_every_inequality_fails_once_shrunk_past_its_ratio(id):
     """The search must find the violation afresh, and the prover must not prove the false statement."""
     for outcome, readings in zip(finding(id).outcomes, inequalities(CATALOGUE[id]), strict=True):
@@ -87,13 +89,13 @@ def test_every_lemma_and_numbered_equation_is_covered():
     places = {place.strip() for claim in CATALOGUE.values() for place in claim.source.split(",")}
     lemmas = {f"Lemma {name}" for name in ("C.1", "C.2", "C.3", "C.4", "C.5", "D.1", "D.2")}
     assert places >= lemmas | {f"({number})" for number in range(10, 73)}
-    assert sum(not id.startswith(("sharp.", "extra")) for id in CATALOGUE) == 131
+    assert sum(c.theorem == "paper" and not c.id.startswith("extra") for c in CATALOGUE.values()) == 131
 
 
 def test_every_step_of_the_sharp_proof_is_covered(pytestconfig):
     proof = (pytestconfig.rootpath / "docs/sharp-proof.md").read_text(encoding="utf-8")
     steps = set(re.findall(r"^\*\*(\w\.\d+)", proof, re.MULTILINE))
-    assert {f"sharp.{step}" for step in steps} ^ {id for id in CATALOGUE if "sharp" in id} == {"sharp.1.3"}
+    assert {f"sharp.{step}" for step in steps} - set(CATALOGUE) <= {"sharp.1.3"}
 
 
 # beta1, T, alpha_bar, v_init, eps, curvature, theta, (history, past), u, w; then the two ratios

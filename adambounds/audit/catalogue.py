@@ -30,8 +30,8 @@ def _key(text: str) -> str:
 
 def _matching(selector: str) -> list[Claim]:
     key = _key(selector)
-    if key in ("sharp", "paper"):
-        return [claim for claim in CATALOGUE.values() if claim.id.startswith("sharp.") == (key == "sharp")]
+    if of_theorem := [claim for claim in CATALOGUE.values() if claim.theorem == key]:
+        return of_theorem
     if key in _KINDS:
         return [claim for claim in CATALOGUE.values() if claim.kind == _KINDS[key]]
     if named := [claim for claim in CATALOGUE.values() if _key(claim.id) == key]:
@@ -52,7 +52,7 @@ def _matching(selector: str) -> list[Claim]:
 def select(selectors: Iterable[str] = (), kinds: Iterable[str] = ()) -> list[Claim]:
     """The claims that match any selector (all, if there is none) and are of one of the kinds.
 
-    A selector is an id, an equation's number, a lemma or theorem, a kind, "paper" or "sharp".
+    A selector is an id, an equation's number, a lemma or theorem, a kind, or a theorem's name.
 
     >>> [claim.id for claim in select(["Lemma C.4"], ["pathwise"])]
     ['lemmaC4a', 'lemmaC4b']

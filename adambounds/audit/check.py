@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fractions import Fraction
+from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,9 +22,11 @@ from adambounds.audit.given import Given
 from adambounds.audit.language import Relation
 from adambounds.audit.numbers import BALLS, FLOATS, Array
 from adambounds.audit.scope import Scope, UndecidedBranch
-from adambounds.audit.search import evolve
+from adambounds.audit.search import BROOD, ISLANDS, climb, sample
 
 GENERATIONS = 60
+UNDEFINED = -2.0
+"""The score of an admissible input at which the inequality has no value."""
 PRECISIONS = (256, 2048)
 RESOLUTION = 2.0**-100
 """Sides that agree to this relative accuracy are taken to be equal: balls cannot show equality."""
@@ -81,19 +84,58 @@ def ratios(relation: Relation, scope: Scope) -> Array:
     return np.where(high > 0, low / (high + 1e-290), signed)
 
 
+def _highest(values: Array) -> Array:
+    """For each candidate, leaving out NaN."""
+    return np.fmax.reduce(values.reshape(-1, values.shape[-1]), initial=-np.inf)
+
+
+def _holds(relation: Relation, scope: Scope) -> Array:
+    """Entry by entry. NaN, or balls that overlap, give False."""
+    left, right = (scope.numbers.bare(scope.value(side)) for side in (relation.left, relation.right))
+    return np.asarray(left < right if relation.is_strict else left <= right, bool)
+
+
+def claimed(domain: Domain, scope: Scope) -> Array:
+    """Whether a claim is made, at each step."""
+    return reduce(np.logical_and, (_holds(link, scope) for link in domain.steps), np.array([True]))
+
+
+def scores(relation: Relation, domain: Domain, scope: Scope) -> Array:
+    """What the search maximises, for each candidate: its largest ratio, if that is positive.
+
+    Below come the negative ratios, then UNDEFINED, and then the inputs that break a hypothesis, by how far.
+    """
+    found = ratios(relation, scope)
+    found = _highest(np.where(claimed(domain, scope), found, np.nan) if domain.steps else found)
+    found = np.where(found < 0, np.nan_to_num(found / (1 - found), nan=UNDEFINED), found)
+    shortfall = np.zeros(1)
+    for link in domain.hypotheses:
+        left, right = scope.value(link.left).value, scope.value(link.right).value
+        distance = np.nan_to_num(np.abs(np.arcsinh(1e30 * left) - np.arcsinh(1e30 * right)), nan=1e3)
+        shortfall = shortfall + _highest(np.where(_holds(link, scope), 0, 1 + distance))
+    return np.where(shortfall > 0, UNDEFINED - shortfall, found)
+
+
 def confirm(relation: Relation, domain: Domain, inputs: Mapping[str, Any]) -> Decision:
-    """The relation at one input, in ball arithmetic."""
+    """The hypotheses and the relation at one input, in ball arithmetic."""
     for bits in PRECISIONS:
         with precision(bits), np.errstate(all="ignore"):
             try:
                 scope = domain.scope(BALLS, inputs)
-                pairs = np.broadcast(scope.value(relation.left), scope.value(relation.right))
+                if not all(_holds(link, scope).all() for link in domain.hypotheses):
+                    continue
+                sides = np.broadcast(
+                    *map(scope.value, (relation.left, relation.right)), claimed(domain, scope)
+                )
             except UndecidedBranch:
                 continue
-            decisions = [_compare(left, right, relation.is_identity) for left, right in pairs]
-        status = max((decision.status for decision in decisions), key=lambda status: status.severity)
+            decisions = [
+                _compare(left, right, relation.is_identity) for left, right, counts in sides if counts
+            ]
+        statuses = {decision.status for decision in decisions}
+        status = max(statuses, key=lambda status: status.severity, default=Status.UNDECIDED)
         if status != Status.UNDECIDED:
-            return Decision(status, max((v.ratio for v in decisions if v.ratio is not None), default=None))
+            return Decision(status, max((x.ratio for x in decisions if x.ratio is not None), default=None))
     return Decision(Status.UNDECIDED, None)
 
 
@@ -139,24 +181,26 @@ def _search(
 ) -> tuple[Decision, Mapping[str, Array], int]:
     if not domain.variables:
         return confirm(relation, domain, {}), {}, 1
+    evaluations = 0
 
     def score(genes: Array) -> Array:
-        found = ratios(relation, domain.scope(FLOATS, domain.decode(genes)))
-        worst = np.fmax.reduce(found.reshape(-1, found.shape[-1]), initial=-np.inf)
-        return np.broadcast_to(worst, genes.shape[1:])
+        nonlocal evaluations
+        evaluations += genes.shape[1]
+        found = scores(relation, domain, domain.scope(FLOATS, domain.decode(genes)))
+        return np.broadcast_to(found, genes.shape[1:])
 
     def examine(genes: Array) -> tuple[Decision, Mapping[str, Array]]:
         inputs = domain.decode(genes[:, None])
         return confirm(relation, domain, inputs), inputs
 
     np.empty(30 << 20, np.uint8)  # once it has freed this, glibc reuses memory rather than unmap each array
+    sizes, alarm = [variable.size for variable in domain.variables.values()], 1.0
     with np.errstate(all="ignore"):
-        alarm = 1.0
-        history = evolve(score, [variable.size for variable in domain.variables.values()], rng)
-        for genes, scores, evaluations in islice(history, generations):
-            if scores.max() > alarm:
-                alarm = scores.max()
-                decision, inputs = examine(genes[:, scores.argmax()])
+        history = climb(score, sizes, sample(sizes, 3 * ISLANDS * BROOD, rng), rng)
+        for genes, found in islice(history, generations):
+            if found.max() > alarm:
+                alarm = found.max()
+                decision, inputs = examine(genes[:, found.argmax()])
                 if decision.status == Status.REFUTED:
                     return decision, inputs, evaluations
-        return *examine(genes[:, scores.argmax()]), evaluations
+        return *examine(genes[:, found.argmax()]), evaluations

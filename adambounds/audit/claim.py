@@ -21,9 +21,10 @@ class Kind(StrEnum):
     PATHWISE = "pathwise"
     CONDITIONAL = "conditional"
     PROBABILISTIC = "probabilistic"
+    ASSEMBLY = "assembly"
 
 
-ALGEBRAIC, LEDGER, OBJECTIVE, PATHWISE, CONDITIONAL, PROBABILISTIC = Kind
+ALGEBRAIC, LEDGER, OBJECTIVE, PATHWISE, CONDITIONAL, PROBABILISTIC, ASSEMBLY = Kind
 
 
 class Part(NamedTuple):
@@ -70,6 +71,12 @@ class Claim:
     erratum: int | None = None
     is_false: bool = False
     """A known erratum, whose refutation is expected."""
+
+    @property
+    def theorem(self) -> str:
+        """The ids of this project's own theorems begin with their name and a dot."""
+        name, dot, _ = self.id.partition(".")
+        return name if dot and name.isalpha() else "paper"
 
 
 def claim(id: str, source: str, kind: Kind, summary: str, *parts: Part, **notes: Any) -> Claim:

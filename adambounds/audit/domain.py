@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.language import FUNCTIONS, OPERATORS, Relation, any_name, define, relations
+from adambounds.audit.language import FUNCTIONS, OPERATORS, Relation, any_name, define, formula, relations
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.audit.variables import Variable
@@ -39,6 +39,10 @@ class Domain:
     """Its share of the standard search."""
     shown: tuple[str, ...] = ()
     """Derived quantities that a witness lists after the inputs."""
+    hypotheses: tuple[Relation, ...] = ()
+    """Inputs count only if these hold, at every step and coordinate."""
+    steps: tuple[Relation, ...] = ()
+    """A claim is made only at the steps where these hold."""
 
     def scope(self, numbers: Any, inputs: Mapping[str, Any]) -> Scope:
         return Scope(numbers, {**self.fixed, **inputs}, self.definitions, self.sizes)
@@ -49,7 +53,7 @@ class Domain:
             inputs[name], start = variable.decode(genes[start : start + variable.size]), start + variable.size
         return inputs
 
-    def where(self, about: str = "", /, **changes: str | sp.Expr | Variable) -> Domain:
+    def where(self, about: str = "", /, **changes: str | sp.Expr | Variable) -> Self:
         """This family with some quantities defined anew, or handed to the search."""
         variables = {name: change for name, change in changes.items() if isinstance(change, Variable)}
         formulas = define(**{name: change for name, change in changes.items() if name not in variables})
@@ -62,7 +66,14 @@ class Domain:
             fixed={name: value for name, value in self.fixed.items() if name not in changes},
         )
 
-    def with_effort(self, effort: float) -> Domain:
+    def assuming(self, *hypotheses: str) -> Self:
+        """This family without the inputs that break one of the inequalities, which may be strict."""
+        links = [link for text in hypotheses for link in relations(text, formula, "hypothesis")]
+        return replace(
+            self, about=", ".join([self.about, *hypotheses]), hypotheses=(*self.hypotheses, *links)
+        )
+
+    def with_effort(self, effort: float) -> Self:
         return replace(self, effort=effort)
 
     def witness(self, inputs: Mapping[str, Array]) -> dict[str, Any]:
@@ -75,6 +86,16 @@ class Domain:
     @property
     def names(self) -> set[str]:
         return {*self.variables, *self.fixed, *self.definitions}
+
+    def reached(self, formulas: Iterable[sp.Expr], ends: Collection[str] = ()) -> set[str]:
+        """The names that the formulas use, and those that their definitions use, but not past ``ends``."""
+        pending, seen = {x.name for formula in formulas for x in formula.free_symbols}, set()
+        while pending:
+            seen.add(name := pending.pop())
+            body = self.definitions.get(name)
+            if name not in ends and name not in self.variables and isinstance(body, sp.Basic):
+                pending |= {x.name for x in body.free_symbols} - seen
+        return seen
 
     def lacks(self, text: str) -> list[str]:
         """The quantities and operators in a statement that mean nothing here."""
@@ -129,6 +150,10 @@ def rebuilt(formula: sp.Expr, changes: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     parts = [rebuilt(part, changes) for part in formula.args]
     if all(new is old for new, old in zip(parts, formula.args, strict=True)):
         return formula
+    return with_arguments(formula, parts)
+
+
+def with_arguments(formula: sp.Expr, parts: Sequence[sp.Expr]) -> sp.Expr:
     lazy = isinstance(formula, sp.Max | sp.Min | sp.Abs | sp.floor)
     return formula.func(*parts, evaluate=False) if lazy else formula.func(*parts)
 

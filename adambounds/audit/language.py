@@ -39,12 +39,13 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
 
 
 class Relation(NamedTuple):
-    """left <= right, or left = right."""
+    """left <= right, or left = right. Only a hypothesis may be strict."""
 
     text: str
     left: sp.Expr
     right: sp.Expr
     is_identity: bool
+    is_strict: bool = False
 
 
 def any_name(name: str) -> sp.Expr | None:
@@ -65,7 +66,7 @@ def by_name(*definitions: Mapping[sp.Symbol, sp.Expr]) -> dict[str, sp.Expr]:
     return {symbol.name: sp.sympify(body) for chain in definitions for symbol, body in chain.items()}
 
 
-def relations(text: str, read: Callable[[str], sp.Expr]) -> list[Relation]:
+def relations(text: str, read: Callable[[str], sp.Expr], name: str = "inequality") -> list[Relation]:
     """The links of a chain such as ``a <= b <= c``; ``read`` turns one side into sympy.
 
     >>> [link.text for link in relations("0 <= Delta <= 2*lam", formula)]
@@ -73,10 +74,13 @@ def relations(text: str, read: Callable[[str], sp.Expr]) -> list[Relation]:
     """
     pieces = [piece.strip() for piece in re.split("([<>=!]+)", text.replace("≤", "<=").replace("≥", ">="))]
     sides, signs = pieces[::2], pieces[1::2]
-    if not 1 <= len(signs) <= 8 or set(signs) - {"<=", ">=", "=="}:
-        raise refuse("inequality", text, "must join two to nine formulas by <=, >= or ==")
+    allowed = ["<=", ">=", "=="] if name == "inequality" else ["<", "<=", ">", ">=", "=", "=="]
+    if not 1 <= len(signs) <= 8 or set(signs) - set(allowed):
+        listed = f"{', '.join(allowed[:-1])} or {allowed[-1]}"
+        raise refuse(name, text, f"must join two to nine formulas by {listed}")
     links = []
     for (first, second), sign in zip(pairwise(sides), signs, strict=True):
-        left, right = (second, first) if sign == ">=" else (first, second)
-        links.append(Relation(f"{first} {sign} {second}", read(left), read(right), sign == "=="))
+        left, right = (second, first) if ">" in sign else (first, second)
+        link = f"{first} {sign} {second}"
+        links.append(Relation(link, read(left), read(right), sign in ("=", "=="), "=" not in sign))
     return links

@@ -98,7 +98,7 @@ class Floats:
 
 
 def _ball(value: Any) -> arb:
-    return value if isinstance(value, arb) else exact(value).ball()
+    return arb(value) if isinstance(value, arb | float) else exact(value).ball()
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
@@ -124,7 +124,7 @@ _each_larger = np.frompyfunc(arb.max, 2, 1)
 
 
 class Balls:
-    """Object arrays of Arb balls. A float input means the decimal that it prints as."""
+    """Object arrays of Arb balls. A float input means exactly that float."""
 
     where = staticmethod(np.where)
     add = staticmethod(np.add)

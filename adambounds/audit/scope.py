@@ -15,7 +15,7 @@ import numpy as np
 import sympy as sp
 
 from adambounds.arithmetic.program import RELATIONS
-from adambounds.audit.numbers import Array
+from adambounds.audit.numbers import BALLS, Array
 
 PATH, BRANCH, STEP, COORDINATE = -5, -4, -3, -2
 
@@ -170,6 +170,6 @@ class Scope:
             return reduce(join, map(self._truth, condition.args))
         difference = self.numbers.add(self.value(condition.lhs), self._negated(self.value(condition.rhs)))
         sign = self.numbers.sign(difference)
-        if np.isnan(sign).all():
+        if self.numbers is BALLS and np.isnan(sign).any():
             raise UndecidedBranch(str(condition))
         return RELATIONS[condition.rel_op](sign, 0)

@@ -1,7 +1,7 @@
-"""An evolution strategy that maximises a batched score over the unit cube.
+"""How the evolution strategy moves in the unit cube.
 
-Independent islands keep it from settling on the first hill. Extremal inputs are mostly corners,
-constant sequences and single spikes, so the first sample and the moves both favour those.
+Extremal inputs are mostly corners, constant sequences and single spikes, so the first sample and the
+moves both favour those. Genes have the axes (gene, candidate), and ``sizes`` groups them by variable.
 """
 
 from __future__ import annotations
@@ -11,29 +11,36 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from adambounds.audit.numbers import Array
+from adambounds.problems.evolution import evolve
 
 ISLANDS, BROOD, ELITE = 6, 32, 5
 
 
-def evolve(
-    score: Callable[[Array], Array], sizes: Sequence[int], rng: np.random.Generator
-) -> Iterator[tuple[Array, Array, int]]:
-    """After each generation, without end: each island's best genes and score, and the evaluations so far.
-
-    ``sizes`` groups the genes by variable. ``score`` maps genes (n, candidates) to one number a candidate.
-    """
+def sample(sizes: Sequence[int], count: int, rng: np.random.Generator) -> Array:
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    islands = np.arange(ISLANDS)[:, None]
-    brood = _first_sample(groups, 3 * BROOD, rng)
-    elite, merits, evaluations = brood[:, :, :0], np.empty((ISLANDS, 0)), 0
-    while True:
-        scores = score(brood.reshape(len(groups), -1)).reshape(ISLANDS, -1)
-        evaluations += scores.size
-        pool, merits = np.concatenate([brood, elite], 2), np.concatenate([scores, merits], 1)
-        best = np.argsort(-merits, 1, kind="stable")[:, :ELITE]  # a tie goes to the child, to cross plateaus
-        elite, merits = pool[:, islands, best], merits[islands, best]
-        yield elite[:, :, 0], merits[:, 0], evaluations
-        brood = _children(elite, groups, rng)
+    shape = (len(groups), count)
+    shared = _landmarks((len(sizes), count), rng)[groups]
+    genes = np.where(rng.random(shape) < rng.random(count) ** 3, _landmarks(shape, rng), shared)
+    genes[:, 0] = 0
+    return genes
+
+
+def climb(
+    score: Callable[[Array], Array],
+    sizes: Sequence[int],
+    first: Array,
+    rng: np.random.Generator,
+    brood: int = BROOD,
+) -> Iterator[tuple[Array, Array]]:
+    """From the sample ``first``, after each generation: each island's best genes, and their scores."""
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+
+    def breed(elite: Array) -> Array:
+        return _children(elite.transpose(2, 0, 1), groups, brood, rng).transpose(1, 2, 0)
+
+    members = first.T.reshape(ISLANDS, -1, len(groups))
+    for best, scores in evolve(lambda flat: score(np.ascontiguousarray(flat.T)), members, breed, ELITE):
+        yield best.T, scores
 
 
 def _landmarks(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -42,32 +49,23 @@ def _landmarks(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return np.where(draw < 0.5, 2 * draw, np.floor(6 * draw - 3) / 2)
 
 
-def _first_sample(groups: Array, count: int, rng: np.random.Generator) -> Array:
-    shape = (len(groups), ISLANDS, count)
-    shared = _landmarks((groups[-1] + 1, ISLANDS, count), rng)[groups]
-    genes = np.where(rng.random(shape) < rng.random(shape[1:]) ** 3, _landmarks(shape, rng), shared)
-    genes[:, 0, 0] = 0
-    return genes
-
-
-def _children(elite: Array, groups: Array, rng: np.random.Generator) -> Array:
-    n, variables = len(groups), groups[-1] + 1
-    shape, islands = (n, ISLANDS, BROOD), np.arange(ISLANDS)[:, None]
-    rank, other, kind, breadth, scale = rng.random((5, ISLANDS, BROOD))
-    parents = elite[:, islands, (ELITE * rank**2).astype(int)]
-    mates = elite[:, islands, (ELITE * other).astype(int)]
+def _children(elite: Array, groups: Array, brood: int, rng: np.random.Generator) -> Array:
+    shape, islands, survivors = (len(groups), ISLANDS, brood), np.arange(ISLANDS)[:, None], elite.shape[2]
+    rank, other, kind, breadth, scale = rng.random((5, ISLANDS, brood))
+    parents = elite[:, islands, (survivors * rank**2).astype(int)]
+    mates = elite[:, islands, (survivors * other).astype(int)]
 
     # A child changes a few single genes, or a few whole variables, and always at least one.
-    by_knob = rng.random(shape[1:]) < 0.4
+    by_variable = rng.random(shape[1:]) < 0.4
     draws = rng.random(shape)
-    firsts = np.searchsorted(groups, np.arange(variables))
-    draws = np.where(by_knob, draws[firsts][groups], draws)
+    firsts = np.searchsorted(groups, groups)
+    draws = np.where(by_variable, draws[firsts], draws)
     changed = draws <= np.maximum(draws.min(0), breadth**3)
     noise, landmarks = rng.standard_normal(shape), _landmarks(shape, rng)
-    noise = np.where(by_knob, noise[firsts][groups], noise)
-    landmarks = np.where(by_knob, landmarks[firsts][groups], landmarks)
+    noise = np.where(by_variable, noise[firsts], noise)
+    landmarks = np.where(by_variable, landmarks[firsts], landmarks)
 
     nudged = parents + noise * 0.4 * 0.01 ** (scale**1.5)
     children = np.where(changed, np.where(kind < 0.2, landmarks, nudged), parents)
     onward = elite[:, :, :1] + (elite[:, :, :1] - mates) * 4 * scale  # along the ridge being climbed
-    return np.clip(np.where((kind > 0.85) & (other >= 1 / ELITE), onward, children), 0, 1)
+    return np.clip(np.where((kind > 0.85) & (other >= 1 / survivors), onward, children), 0, 1)

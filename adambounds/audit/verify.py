@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from adambounds.arithmetic.exact import Numeral, integer, positive
+from adambounds.audit.assembly import Statement
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check
 from adambounds.audit.claim import (
@@ -122,7 +123,7 @@ def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding
 
 def _outcomes(part: Part, options: Options) -> list[Outcome]:
     def one(link: Relation, domain: Domain) -> Outcome:
-        if isinstance(domain, Recording):
+        if isinstance(domain, Recording | Statement):
             return domain.check(link, options)
         return check(link, domain, options, part.is_attempted)
 

@@ -1,8 +1,9 @@
-"""A search in floats for the points of a problem at which a score is largest."""
+"""An evolution strategy in floats, and its moves for the points of a problem."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,25 @@ from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.probe import Probe, directions, norms
 
 _POPULATION, _PARENTS = 192, 24
+
+
+def evolve(
+    score: Callable[[Floats], Floats], brood: Floats, breed: Callable[[Floats], Floats], survivors: int
+) -> Iterator[tuple[Floats, Floats]]:
+    """Maximise ``score``. After each generation, without end: each island's best member, and its score.
+
+    Islands never mix, so that they do not all climb one hill. ``brood`` has the axes (island, member, ...).
+    ``breed`` makes the next brood from each island's ``survivors``, best first. ``score`` takes a flat list.
+    """
+    islands = np.arange(len(brood))[:, None]
+    elite, merits = brood[:, :0], np.empty((len(brood), 0))
+    while True:
+        scores = score(brood.reshape(-1, *brood.shape[2:])).reshape(len(brood), -1)
+        pool, merits = np.concatenate([brood, elite], 1), np.concatenate([scores, merits], 1)
+        best = np.argsort(-merits, 1, kind="stable")[:, :survivors]  # a child wins a tie, to cross plateaus
+        elite, merits = pool[islands, best], merits[islands, best]
+        yield elite[:, 0], merits[:, 0]
+        brood = breed(elite)
 
 
 class Evolution(NamedTuple):
@@ -40,17 +60,18 @@ class Evolution(NamedTuple):
     def climb(
         self, score: Callable[[Floats], Floats], members: Floats, vary: Callable[[Floats], Floats]
     ) -> tuple[float, Floats]:
-        """An evolution strategy. Each parent keeps a line of its own, so that they do not share one hill."""
-        scores = np.nan_to_num(score(members), nan=-1, posinf=np.inf)
-        kept = np.argsort(-scores)[:_PARENTS]
-        members, scores, each = members[kept], scores[kept], _POPULATION // _PARENTS
-        for _ in range(self.rounds):
-            children = vary(members.repeat(each, axis=0))
-            tried = np.nan_to_num(score(children), nan=-1, posinf=np.inf)
-            best = tried.reshape(_PARENTS, each).argmax(axis=1) + each * np.arange(_PARENTS)
-            better = tried[best] > scores
-            members[better], scores[better] = children[best[better]], tried[best[better]]
-        return float(scores.max()), members[scores.argmax()]
+        """The best score and member, with an island for each of the best of ``members``."""
+
+        def merit(members: Floats) -> Floats:
+            return np.nan_to_num(score(members), nan=-1, posinf=np.inf)
+
+        def breed(elite: Floats) -> Floats:
+            children = vary(elite[:, 0].repeat(_POPULATION // _PARENTS, axis=0))
+            return children.reshape(_PARENTS, -1, *children.shape[1:])
+
+        founders = members[np.argsort(-merit(members))[:_PARENTS], None]
+        best, scores = next(islice(evolve(merit, founders, breed, 1), self.rounds, None))
+        return float(scores.max()), best[scores.argmax()]
 
     def shaken(self, points: Floats) -> Floats:
         size = norms(points)[:, None] + self.scales(len(points), -3, 0)

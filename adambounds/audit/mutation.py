@@ -1,0 +1,113 @@
+"""Damaging a theorem's statement one term at a time, to see that its assembly claims notice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from adambounds.audit.assembly import Statement
+from adambounds.audit.check import Options, Status
+from adambounds.audit.claim import Claim
+from adambounds.audit.domain import rebuilt, with_arguments
+from adambounds.audit.language import Relation
+
+Line = tuple[Statement, Relation]
+
+
+class Mutant(NamedTuple):
+    name: str
+    change: str
+    formula: sp.Expr
+
+
+def lines(claim: Claim) -> list[Line]:
+    """Each line of an assembly claim, once for each case of the inputs."""
+    parts = [(domain, part.statements) for part in claim.parts for domain in part.domains()]
+    return [
+        (domain, link)
+        for domain, texts in parts
+        if isinstance(domain, Statement)
+        for text in texts
+        for link in domain.read(text)
+    ]
+
+
+def _damaged(formula: sp.Expr, is_term: bool = True) -> Iterator[tuple[str, sp.Expr]]:
+    """The formula with one term halved or dropped. Terms are summands, pieces and the arguments of min."""
+    if is_term and formula != 0 and not formula.is_Add:
+        yield f"halve {formula}", formula / 2
+        yield f"drop {formula}", sp.S.Zero
+    if isinstance(formula, sp.Piecewise):
+        for index, (value, condition) in enumerate(formula.args):
+            for change, new in _damaged(value):
+                yield (
+                    change,
+                    sp.Piecewise(*formula.args[:index], (new, condition), *formula.args[index + 1 :]),
+                )
+        return
+    for index, part in enumerate(formula.args):
+        for change, new in _damaged(part, isinstance(formula, sp.Add | sp.Min | sp.Max)):
+            yield change, with_arguments(formula, [*formula.args[:index], new, *formula.args[index + 1 :]])
+
+
+def mutants(claim: Claim) -> list[Mutant]:
+    domain = lines(claim)[0][0]
+    return [
+        Mutant(name, change, formula)
+        for name, body in domain.definitions.items()
+        if name in domain.stated
+        for change, formula in _damaged(body)
+        if not formula.has(sp.zoo, sp.nan, sp.I, sp.oo, -sp.oo)  # such a statement certifies nothing
+    ]
+
+
+def _changed(domain: Statement, changes: Mapping[str, sp.Expr]) -> Statement:
+    return replace(domain, definitions={**domain.definitions, **changes})
+
+
+def subjects(read: Sequence[Line]) -> set[str]:
+    return {domain.subject(link) for domain, link in read}
+
+
+def unsupported(read: Sequence[Line]) -> set[str]:
+    """The statement's names that some line trusts, though no line is about them."""
+    used = (domain.reached([link.left, link.right], domain.stated) & domain.stated for domain, link in read)
+    return set().union(*used) - subjects(read)
+
+
+def concerning(read: Sequence[Line], name: str) -> list[Line]:
+    """The lines about a name or, if it is an abbreviation, about the names that are defined through it."""
+    checked = subjects(read)
+
+    def concerns(domain: Statement, subject: str) -> bool:
+        return name == subject or name in domain.reached([domain.definitions[subject]], checked) - checked
+
+    return [(domain, link) for domain, link in read if concerns(domain, domain.subject(link))]
+
+
+def fails(read: Sequence[Line], changes: Mapping[str, sp.Expr], options: Options) -> bool:
+    """Whether one of the lines would fail the audit, if the statement had these definitions."""
+    domains = {domain: _changed(domain, changes) for domain, _ in read}
+    return any(domains[domain].check(link, options).status != Status.UNREFUTED for domain, link in read)
+
+
+def is_weaker(read: Sequence[Line], mutant: Mutant, options: Options) -> bool:
+    """Whether a search finds each line's name always on the safe side of its old value."""
+    checked = subjects(read)
+    for domain, link in concerning(read, mutant.name):
+        name, abbreviations = domain.subject(link), domain.stated - checked
+        bodies = {x: domain.definitions[x] for x in (name, *abbreviations)} | {mutant.name: mutant.formula}
+        used = {x for body in bodies.values() for x in body.free_symbols if x.name in abbreviations}
+        renaming = {x: sp.Symbol(f"changed {x}") for x in used}
+        changed = {f"changed {x}": rebuilt(body, renaming) for x, body in bodies.items()}
+        old, new = sp.Symbol(name), sp.Symbol(f"changed {name}")
+        left, right = (old, new) if link.right == old else (new, old)
+        if (
+            _changed(domain, changed).check(link._replace(left=left, right=right), options).status
+            == Status.REFUTED
+        ):
+            return False
+    return True
