@@ -1,0 +1,313 @@
+"""The stock bound: this project's own theorem, not peer reviewed. docs/stock-proof.md proves it.
+
+It is for PyTorch's Adam, with kappa = 1 - beta2. A certificate is a route, a criterion and a few positive
+numbers. Every route has a budget ``D`` and a bound ``S``, and says what each of the two needs to be.
+``S`` bounds the square of the mean gradient norm, in which step t is weighted by its learning rate.
+Comments give the steps of the proof.
+"""
+
+import sympy as sp
+from sympy.codegen.cfunctions import log1p
+
+from adambounds.theory.sharp import Definitions, G, _excess, _min
+from adambounds.theory.symbols import (
+    C4,
+    L0,
+    A,
+    B,
+    C,
+    C_coord,
+    G_coord,
+    G_sample,
+    G_slope,
+    Lp,
+    T,
+    beta1,
+    d,
+    delta,
+    eps,
+    gap,
+    lr,
+    p,
+    rho1,
+    rho2,
+)
+
+# Inputs. A flag is 0 or 1. has_G says that the setting has G_coord, G_sample and G_slope.
+kappa, warmup = sp.symbols("kappa warmup", positive=True)
+is_corrected, is_cosine, is_listed = sp.symbols("is_corrected is_cosine is_listed", real=True)
+has_C_coord, has_C4, has_G = sp.symbols("has_C_coord has_C4 has_G", real=True)
+
+# A certificate's numbers. For the eps routes in probability, G is one of them.
+D, S, delta1, c, eta, rho, knee, lam, z = sp.symbols("D S delta1 c eta rho knee lam z", positive=True)
+
+# No sign is assumed of a defined symbol, so sympy cannot simplify a condition away.
+peak, total, total1, total2, rise, fall, climb = sp.symbols(
+    "peak total total1 total2 rise fall climb", real=True
+)
+ramp, alpha, A1, b, ell, L, U, radius = sp.symbols("ramp alpha A1 b ell L U radius", real=True)
+sigma2, sigma0, t1, t2, D_needed, S_needed = sp.symbols("sigma2 sigma0 t1 t2 D_needed S_needed", real=True)
+q, gamma, b2, eps_bar, r, chi, E_bar, W0 = sp.symbols("q gamma b2 eps_bar r chi E_bar W0", real=True)
+Z, X, Y, K, W, o, nu, X0, H = sp.symbols("Z X Y K W o nu X0 H", real=True)
+vartheta, R1, R2, y, M, missed = sp.symbols("vartheta R1 R2 y M missed", real=True)
+b_q, A_q, s, k, P, Lambda, E, room, eta2 = sp.symbols("b_q A_q s k P Lambda E room eta2", real=True)
+kept, c_bar, N0, N1, zeta, N, Xi, spread = sp.symbols("kept c_bar N0 N1 zeta N Xi spread", real=True)
+first, top, dip, up, down, start = sp.symbols("first top dip up down start", real=True)
+mu4, nu4, G_max, drift = sp.symbols("mu4 nu4 G_max drift", real=True)
+curvature, noise, inertia, chance = sp.symbols("curvature noise inertia chance", real=True)
+
+# Constants of the proof, rounded to the safe side.
+COSINE_RAMP = sp.Rational("0.148")  # 1/4 - 1/pi^2, rounded down
+SATURATION = sp.Rational("0.4073")  # the supremum of (1 - exp(-x))^2 / x
+TURN = sp.Rational("1.39")  # 2 log 2
+LATE = sp.Rational("0.614")  # 2 - 2 log 2
+
+sqrt, log, sigma = sp.sqrt, sp.log, sp.sqrt(sigma2)
+
+
+def _max(*values: sp.Expr) -> sp.Expr:
+    return sp.Max(*values, evaluate=False)
+
+
+def _if(condition: sp.Basic, value: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
+    return sp.Piecewise((value, condition), (otherwise, True))
+
+
+def _schedule(name: str, cosine: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
+    """A listed schedule's number is an input. A constant rate is a warm-up of one step."""
+    listed = sp.Symbol(f"listed_{name}", real=True)
+    return sp.Piecewise((listed, is_listed > 0), (cosine, is_cosine > 0), (otherwise, True))
+
+
+_SHARED: Definitions = {
+    ramp: _min(warmup, T),
+    peak: _schedule("peak", ramp / warmup, ramp / warmup),  # the other six are in units of the peak
+    total: _schedule("total", _max((T - ramp) / 2 + 1, COSINE_RAMP * T), T - (ramp - 1) / 2),
+    total1: _schedule("total1", (T + 1) / 2, T),
+    total2: _schedule("total2", (3 * T + 4) / 8, T),
+    rise: _schedule("rise", 1 - 1 / ramp, 1 - 1 / ramp),
+    fall: _schedule("fall", 1, 0),
+    climb: _schedule("climb", 1, 1),
+    alpha: lr * peak,
+    A1: alpha * total,
+    b: beta1 / (1 - beta1),
+    ell: -log1p(-kappa),
+}
+
+_has_bounded_variance = (sp.Eq(A, 0) | sp.Eq(rho1, 0)) & (
+    sp.Eq(B, 0) | (rho2 < 2) | sp.Eq(rho2, 2) & (B <= 1)
+)
+_most_excess = sp.Piecewise(  # the supremum of B x^rho2 - x^2
+    (0, sp.Eq(B, 0) | (rho2 >= 2)),
+    (B, sp.Eq(rho2, 0)),
+    ((B * rho2 / 2) ** (rho2 / (2 - rho2)) * B * (1 - rho2 / 2), True),
+)
+
+
+def _noise(in_probability: bool) -> Definitions:
+    """Variances, and the factors that Markov's inequality puts on a standard deviation."""
+    return {
+        sigma2: A * U**rho1 + C + _excess(G**2) if in_probability else A + C + _most_excess,
+        sigma0: sqrt(_if(has_C_coord > 0, _min(sigma2, C_coord), sigma2)),
+        t1: 1 / sqrt(delta1) if in_probability else sp.S.One,
+        t2: 1 / sqrt(delta - delta1) if in_probability else sp.S.One,
+    }
+
+
+def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
+    """Routes small-eps and large-eps: part S of the proof."""
+    if in_probability:
+        chain = {
+            L: L0 + Lp * G**p,
+            radius: _if(sp.Eq(p, 0), G / L, _min(G / L, 1 / Lp)),
+            U: radius * (G - L * radius / 2),
+            chi: G / (G + eps),
+        }
+    else:
+        chain = {L: L0 + Lp, G: sqrt(2 * L * D), U: D, chi: sp.S.One}
+    chain |= {
+        **_noise(in_probability),
+        b2: sqrt(b * (1 + 2 * b)),
+        eps_bar: (c + eps) / (1 - eta) if is_small else eps,
+        r: (c + eps) * (1 - eta) if is_small else eps,
+        E_bar: D + (1 + b) * alpha * G**2 / eps_bar if in_probability else D,  # S.2
+        W0: 2 * t1 * sigma * sqrt((1 + log1p(b)) * alpha * E_bar / r),  # S.4
+    }
+    if is_small:  # S.5
+        chain |= {
+            q: beta1 / (1 - kappa),
+            gamma: (1 - beta1) / (1 - q),
+            Z: 2 * d * log1p(sqrt(T / d) * (G + t1 * sigma) / eps),
+            Y: alpha * sqrt(gamma * (d * ell * total2 + Z) / kappa),
+            X: Y,
+            K: gamma
+            * (sigma0**2 / (1 - q) + c**2 / kappa)
+            * alpha
+            * (d * ell * total1 + Z + d * q / (1 - q))
+            / (4 * eta * (c + eps)),
+            W: 2 * W0 + 2 * t1 * sigma * chi * sqrt(2 * b) * Y,
+        }
+    else:  # S.6
+        lags = _min(total1, (1 + b) * (kappa * total1 + 1 + log(T)))
+        chain |= {
+            o: L * b2 * alpha / eps,
+            nu: t1 * sigma / eps,
+            X0: nu * alpha * sqrt(((1 - beta1) * total2 + 2 * beta1 * (1 + log(T))) / (1 + beta1)),
+            H: ((1 + t1 * sigma0 / eps) * sqrt(E_bar / eps) + o * X0 / sqrt(alpha)) / (1 - o),
+            X: sqrt(alpha) * H + X0,
+            Y: sqrt(alpha) * H + nu * alpha * sqrt(total2),
+            K: t1 * sigma0 * sqrt(E_bar / eps) * (H + nu * sqrt(alpha * lags)),
+            W: W0,
+        }
+    start_up = 2 * (1 + rise) * (G + t2 * sigma) / kappa + 2 * vartheta * G / sqrt(kappa)
+    wander = 2 * t2 * sigma / sqrt(kappa * total) if in_probability else 0
+    return chain | {
+        start: gap,
+        curvature: L * X**2 / 2,  # S.3
+        inertia: L * (1 + chi) * b2 * X * Y,
+        noise: K,
+        chance: W if in_probability else sp.S.Zero,
+        D_needed: start + curvature + inertia + noise + chance,  # S.7
+        vartheta: sqrt(1 + b),  # S.8
+        y: D / A1,
+        R1: eps_bar + G + t2 * sigma,
+        R2: eps_bar + _max(sigma, eps_bar / vartheta) + 2 * vartheta * y + start_up / total + wander,
+        M: _min(
+            sqrt(y * R1), y * vartheta * sqrt(kappa) / 2 + sqrt((y * vartheta) ** 2 * kappa / 4 + y * R2)
+        ),
+        missed: b * climb,
+        S_needed: (M + G * missed / total) ** 2,
+    }
+
+
+def _passive(in_probability: bool) -> Definitions:
+    """The budget of the passive routes: steps P.1 to P.9."""
+    noise_in_v = 10 * t1 * sqrt(kappa * T) * sigma if in_probability else sigma
+    saturation = _if(beta1 < sp.Rational(1, 10), 1, -SATURATION * log(beta1))
+    travel = TURN * alpha * P * sqrt(kappa) / (gamma * (1 - q))
+    return {
+        L: L0 + Lp,
+        gamma: 1 - beta1,
+        q: beta1 / (1 - kappa) ** sp.Rational(3, 2),
+        b_q: q / (1 - q),
+        A_q: (1 - beta1 * q) / (2 * gamma),
+        k: sqrt(kappa / gamma),
+        P: sqrt(d * gamma / (2 * A_q * kappa)),  # P.1
+        Lambda: L * alpha * _max(1, sqrt(kappa) / gamma),  # P.2
+        first: _min(gamma / sqrt(kappa), 1 / knee),
+        top: _min(sqrt(1 + saturation / ell), 1 / knee),
+        dip: _max(0, 1 - 1 / (knee * sqrt(1 + saturation / ell))),
+        up: rise + dip,
+        down: fall + dip,
+        missed: LATE * knee**2 / ell,
+        E: D / alpha,
+        G: Lambda * b_q * P + sqrt(2 * Lambda * E),  # P.8
+        U: G**2 / (2 * L),
+        **_noise(in_probability),
+        s: sigma0 * sqrt(kappa),
+        Xi: d  # P.1
+        * (total1 * ell + 2 * (climb + dip) * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
+        / kappa,
+        N0: gamma * s * c / (2 * (c - s)),  # P.6
+        N1: gamma * c / 2 + beta1 * s**2 / (4 * eta * c),
+        zeta: (q * s) ** 2 / (8 * (N0 + N1)),  # P.4
+        K: zeta + Lambda * (1 + b_q * rho) / 2,  # P.5
+        room: A_q * c - K - b_q * Lambda / (2 * rho),  # P.8
+        eta2: (b_q * s) ** 2 * (s + 4 * eps) / (16 * c**2 * room),  # P.7
+        kept: 1 - eta - eta2,
+        c_bar: eps + c / kept,
+        N: N0 + _max(N1, gamma * K / (1 - q)),
+        spread: gamma * G * sqrt(Xi)  # P.9
+        + q * sigma * sqrt((gamma * Xi + up * P**2) / (1 - q))
+        + (2 + q / sqrt(2 * A_q * gamma)) * sigma * sqrt((E + G**2 / c) / (kept * c))
+        + N * sqrt(3 * d * Xi / kappa),
+        start: first * gap + (top - first) * (sqrt(gap) + sqrt(L / 2) * travel) ** 2,  # P.3
+        noise: alpha * N * Xi,
+        inertia: alpha
+        * P
+        * (Lambda * b_q**2 * P / 2 + (up + down) * b_q * G + up * P * (c / (2 * gamma) + b_q * K)),
+        chance: sp.Rational("1.01") * t1 * alpha * spread if in_probability else sp.S.Zero,
+        D_needed: start + noise + inertia + chance,
+    }
+
+
+def _mean_norm(mu: sp.Expr, variance: sp.Expr, in_probability: bool) -> sp.Expr:
+    """P.11: the mean norm, from an envelope of v that gains kappa (variance + mu |h|^2) a step."""
+    level, j = _max(sqrt(variance), c_bar), 1 - k * lam
+    near, far = j**2 / (4 * lam) + 3 * k * mu * lam**2 / j, sqrt(mu * kappa) / 2 + 2 * lam * sqrt(mu / gamma)
+    start_up = (level + 2 * up * (t2 * level + sqrt(mu) * G)) / kappa
+    wander = 2 * t2 * sigma / sqrt(kappa * total) if in_probability else 0
+    descent = (k + lam * mu + _max(near, far)) * E + G * missed
+    return descent / total + lam * (c_bar + level + start_up / total + wander)
+
+
+def _passive_mean(in_probability: bool) -> Definitions:
+    plain = _mean_norm(sp.S.One, sigma2, in_probability)
+    if in_probability:
+        return {M: plain, S_needed: M**2}
+    return {
+        mu4: 1 + 4 * sigma0**2 * sqrt(kappa / C4),  # P.10
+        nu4: sigma0**2 + 2 * sqrt(C4 * kappa),
+        M: _if((has_C4 > 0) & (C4 > 0), _min(plain, _mean_norm(mu4, nu4, False)), plain),
+        S_needed: M**2,
+    }
+
+
+def _passive_square() -> Definitions:
+    """P.12: the mean square, given fourth moments and a limit on each coordinate of the gradient."""
+    longest = Lambda * T / L
+    largest_sample = G_sample + G_slope * longest * P / sqrt(d)
+    energy = (ell + 2 * log((1 + largest_sample / eps) / sqrt(kappa)) / T) / kappa
+    descent = E * (sqrt(G_max**2 + sigma0**2 + z) + k * G_max + c_bar) + up * ((sigma0 * G) ** 2 + C4 / 4) / z
+    return {
+        drift: longest * gamma * sqrt(energy) / (1 - q),
+        G_max: G_coord + G_slope * drift,
+        S_needed: (descent / total + kappa * C4 / (4 * z)) / (1 - s**2 / z) + G**2 * missed / total,
+    }
+
+
+def _holds(condition: sp.Basic) -> sp.Expr:
+    return _if(condition, 1, -1)
+
+
+def conditions(route: str, criterion: str) -> dict[str, sp.Expr]:
+    """The theorem holds when each of these margins is positive."""
+    in_probability, is_passive = criterion == "probability", route.startswith("passive")
+    margins = {"budget": D - D_needed, "average": S - S_needed}
+    if is_passive or not in_probability:
+        margins["smoothness"] = _holds(sp.Eq(p, 0))
+    if in_probability:
+        margins["confidence"] = delta - delta1
+    else:
+        margins["variance"] = _holds(_has_bounded_variance)
+    if is_passive:
+        margins["correction"] = _holds(is_corrected > 0)
+        margins["momentum"] = (1 - kappa) ** 3 - beta1**2
+        margins |= {"level": c - s, "storage": room, "descent": kept, "weights": 1 - knee}
+    else:
+        margins["correction"] = _holds((is_corrected > 0) | sp.Eq(beta1, 0))
+        margins["momentum"] = 1 - kappa - beta1
+        margins["descent"] = 1 - eta if route == "small-eps" else 1 - o
+    if route == "passive":
+        margins["conversion"] = 1 - k * lam
+    elif route == "passive-square":
+        margins["conversion"] = z - s**2
+        margins["moments"] = _holds((has_C4 > 0) & (has_G > 0))
+    elif in_probability:  # S.7
+        longest_step = _min(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
+        margins["height"] = U - D
+        margins["locality"] = _if(sp.Eq(p, 0), 1, 1 - Lp**2 * longest_step)
+    return margins
+
+
+def definitions(route: str, criterion: str) -> Definitions:
+    """Everything that ``route`` defines, each in terms of the inputs and of earlier symbols."""
+    in_probability = {"expectation": False, "probability": True}[criterion]
+    if route == "passive":
+        chain = _passive(in_probability) | _passive_mean(in_probability)
+    elif route == "passive-square" and not in_probability:
+        chain = _passive(False) | _passive_square()
+    else:
+        chain = _surrogate({"small-eps": True, "large-eps": False}[route], in_probability)
+    margins = conditions(route, criterion)
+    return _SHARED | chain | {sp.Symbol(name): margin for name, margin in margins.items()}
