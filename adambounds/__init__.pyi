@@ -6,10 +6,10 @@ from .arithmetic.exact import exact as exact
 from .audit.slack import slack as slack
 from .audit.verify import verify as verify
 from .bounds.best import best_bound as best_bound
+from .bounds.explanation import explain as explain
 from .bounds.formulas import Formula as Formula
 from .bounds.formulas import formula as formula
 from .bounds.questions import bound as bound
-from .bounds.questions import explain as explain
 from .bounds.questions import horizon as horizon
 from .bounds.tables import Table as Table
 from .bounds.tables import table as table
@@ -29,10 +29,12 @@ from .problems.falsify import falsify as falsify
 from .problems.instance import Instance as Instance
 from .problems.models.model import Model as Model
 from .problems.models.model import exponential_loss as exponential_loss
+from .problems.models.model import huber as huber
 from .problems.models.model import least_squares as least_squares
 from .problems.models.model import logistic as logistic
 from .problems.models.model import phase_retrieval as phase_retrieval
 from .problems.models.model import poisson as poisson
+from .problems.models.model import softmax as softmax
 from .problems.piecewise import PiecewiseLinear as PiecewiseLinear
 from .report.formats import export as export
 from .report.plots.gallery import plot as plot
@@ -42,8 +44,8 @@ from .setting import load_setting as load_setting
 from .simulation.batches import batches as batches
 from .simulation.simulate import simulate as simulate
 from .simulation.witness.find import witness as witness
+from .theorems.recheck import load_certificate as load_certificate
+from .theorems.recheck import recheck as recheck
 from .theorems.result import Answer as Answer
 from .theorems.result import Result as Result
-from .theorems.sharp.certificate import load_certificate as load_certificate
-from .theorems.sharp.recheck import recheck as recheck
 from .version import __version__ as __version__

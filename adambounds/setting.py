@@ -68,11 +68,13 @@ PARAMETERS = {
     "G_coord": Parameter("a bound on each coordinate of the gradient, apart from G_slope", *_NONNEGATIVE),
     "G_sample": Parameter("the same for every sampled gradient", *_NONNEGATIVE),
     "G_slope": Parameter("what those two grow by as a coordinate moves 1 from its start", *_NONNEGATIVE),
+    "ridge": Parameter("the l2 whose penalty l2 |theta|^2/2 the constants include", *_NONNEGATIVE),
 }
 REQUIRED = ("L0", "Lp", "p", "C", "gap", "d")
 PROBLEM = ("L0", "Lp", "p", "A", "B", "C", "rho1", "rho2", "gap", "grad_norm", "d")
 """The constants that every problem has."""
 BY_COORDINATE = ("C_coord", "C4", "G_coord", "G_sample", "G_slope")
+OPTIONAL = (*BY_COORDINATE, "ridge")
 """The constants that a problem may have. The remaining parameters are the user's choice."""
 _OF_THE_OPTIMISER = ("lr", "alpha_bar", "beta2", "betas", "schedule", "weight_decay", "momentum")
 
@@ -164,6 +166,7 @@ class Setting(Documented):
     G_coord: Exact | None
     G_sample: Exact | None
     G_slope: Exact | None
+    ridge: Exact | None
     source: Source
     start: Start | None
     grad_norm_given: bool
@@ -252,7 +255,7 @@ class Setting(Documented):
 def overridden(parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """``parameters`` with ``changes``. Neither a proof nor a start survives a change to its constants."""
     kept, changes = dict(parameters), _without_L(changes)
-    if kept.get("source") == "proved" and changes.keys() & {*PROBLEM, *BY_COORDINATE, "start"}:
+    if kept.get("source") == "proved" and changes.keys() & {*PROBLEM, *OPTIONAL, "start"}:
         kept["source"] = "asserted"
     if changes.keys() & {"gap", "d"}:
         kept.pop("start", None)

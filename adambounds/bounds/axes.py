@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 
 from flint import arb
@@ -12,6 +13,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
 from adambounds.arithmetic.rounding import round_down
 from adambounds.errors import refuse
+from adambounds.theorems.theorem import Axis
 
 MAX_CELLS = 10**7
 
@@ -42,26 +44,56 @@ class LogRange:
             yield self.last
 
 
-Axis = LogRange | list[Exact]
+@dataclass(frozen=True)
+class LinearRange:
+    """``count`` values, evenly spaced and exact, but for the cut to whole numbers."""
+
+    first: Fraction
+    last: Fraction
+    count: int
+    whole: bool
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Exact]:
+        step = (self.last - self.first) / max(self.count - 1, 1)
+        values = (self.first + step * index for index in range(self.count))
+        return (exact(int(value) if self.whole else value) for value in values)
 
 
 def read_axis(name: str, values: str | Iterable[Numeral]) -> Axis:
-    """From a list, from text such as "0,1/2,1", or from a log range "FIRST:LAST:COUNT".
+    """From a list, from text such as "0,1/2,1", or from a range: "FIRST:LAST:COUNT", or that and ":linear".
 
     >>> [str(value) for value in read_axis("T", "10:1e3:5")]
     ['10', '31', '100', '316', '1000']
+    >>> [str(value) for value in read_axis("p", "0:1.5:4:linear")]
+    ['0', '0.5', '1', '1.5']
     """
     if isinstance(values, str) and ":" in values:
-        if values.count(":") != 2:
-            raise refuse(name, values, "a log range must be FIRST:LAST:COUNT, such as 1e4:1e12:9")
-        first, last, count = values.split(":")
-        ends = (positive(end, f"an end of the log range for {name}") for end in (first, last))
-        size = integer(count, f"the count of the log range for {name}", 1, MAX_CELLS)
-        return LogRange(next(ends), next(ends), size, whole=name in ("T", "d"))
+        return _read_range(name, values)
     if not isinstance(values, Iterable):
-        raise refuse(name, values, "must be varied over a list or a log range")
+        raise refuse(name, values, "must be varied over a list or a range")
     listed = values.split(",") if isinstance(values, str) else islice(values, MAX_CELLS + 1)
     axis = [exact(value, name) for value in listed]
     if not axis:
         raise refuse(name, values, "must be varied over at least one value")
     return axis
+
+
+def _read_range(name: str, text: str) -> Axis:
+    parts = text.split(":")
+    is_linear = len(parts) == 4 and parts.pop().strip().lower() == "linear"
+    if text.count(":") != (3 if is_linear else 2):
+        forms = "FIRST:LAST:COUNT, such as 1e4:1e12:9, and a linear one FIRST:LAST:COUNT:linear"
+        raise refuse(name, text, f"a log range must be {forms}")
+    kind, whole = "linear" if is_linear else "log", name in ("T", "d")
+    count = integer(parts[2], f"the count of the {kind} range for {name}", 1, MAX_CELLS)
+    first, last = (
+        (exact if is_linear else positive)(end, f"an end of the {kind} range for {name}") for end in parts[:2]
+    )
+    if not is_linear:
+        return LogRange(first, last, count, whole)
+    if not all(1e-300 < abs(float(end)) < 1e300 for end in (first, last) if end):
+        raise refuse(name, text, "the ends of a linear range must be 0 or between 1e-300 and 1e300")
+    return LinearRange(first.fraction(), last.fraction(), count, whole)

@@ -20,6 +20,7 @@ from adambounds.errors import refuse
 from adambounds.problems.conversions import BITS, Keywords, rescaled
 from adambounds.problems.descriptions import ONE, Constants, Hessian, estimate
 from adambounds.setting import PROBLEM, Setting
+from adambounds.theorems.registry import theorem_named
 from adambounds.theorems.request import DIGITS
 from adambounds.theorems.result import Result
 
@@ -35,10 +36,6 @@ class Rescaled(Result):
     inner: Result
     k: Exact
     s: Exact
-
-    @property
-    def theorem(self) -> str:  # type: ignore[override]
-        return self.inner.theorem
 
     @property
     def statement(self) -> str:
@@ -96,8 +93,9 @@ def best_bound(
         inner = bound(Setting(**given), theorem=theorem, tune=tune, digits=digits)
         return inner if k == s == 1 else _in_own_units(inner, plain, k, s)
 
+    record = theorem_named(theorem)
     first = bound(plain, theorem=theorem, tune=tune, digits=digits)
-    others = [_descend(constants, ask)] if theorem == "paper" else map(ask, _shortlist(constants, plain))
+    others = [_descend(constants, ask)] if record.depends_on_units else map(ask, _shortlist(constants, plain))
     return min([first, *others], key=_size)
 
 
@@ -126,7 +124,9 @@ def _in_own_units(inner: Result, plain: Setting, k: Exact, s: Exact) -> Result:
         if inner.guaranteed:
             values["height"] = (inner.ball("height") - 1) / k.ball() + 1
     setting = plain.replace(**rescaled(chosen, 1 / k, 1 / s))
-    return Rescaled(setting, inner.request, values, inner.reason, inner=inner, k=k, s=s)
+    return Rescaled(
+        inner.identity, inner.claim, setting, inner.request, values, inner.reason, inner=inner, k=k, s=s
+    )
 
 
 def _shortlist(constants: Constants, plain: Setting) -> Iterator[_Description]:

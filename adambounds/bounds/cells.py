@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from adambounds.arithmetic.balls import to_mpf
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import settled_text
-from adambounds.bounds.sweep import OUTPUTS
 from adambounds.document import assignments
+from adambounds.theorems.claims import Claim
 from adambounds.theorems.result import Result, is_vacuous, safe_side
+from adambounds.theorems.theorem import SWEPT
 
 if TYPE_CHECKING:
     from flint import arb
@@ -21,11 +22,12 @@ class Row(NamedTuple):
     """What the cells along a table's last axis share."""
 
     theorem: str
-    point: Mapping[str, Exact]
+    claim: Claim
+    point: Mapping[str, Any]
     column: str
     digits: int
     grad_norm: arb | None
-    solve: Callable[[Mapping[str, Exact]], Result]
+    solve: Callable[[Mapping[str, Any]], Result]
 
 
 class Cell:
@@ -33,7 +35,7 @@ class Cell:
 
     __slots__ = ("_outcome", "_row", "_value")
 
-    def __init__(self, row: Row, value: Exact, outcome: Any) -> None:
+    def __init__(self, row: Row, value: Exact | str, outcome: Any) -> None:
         self._row, self._value, self._outcome = row, value, outcome
 
     @property
@@ -41,8 +43,12 @@ class Cell:
         return self._row.theorem
 
     @property
-    def inputs(self) -> dict[str, Exact]:
-        """The values of the varied parameters."""
+    def claim(self) -> Claim:
+        return self._outcome.claim if isinstance(self._outcome, Result) else self._row.claim
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The exact values of the varied parameters, and the name of the setting if there are several."""
         return {**self._row.point, self._row.column: self._value}
 
     @property
@@ -76,8 +82,8 @@ class Cell:
         return result.text(name, scientific=scientific) if result and result.guaranteed else None
 
     def __repr__(self) -> str:
-        point = assignments(self.inputs)
-        return f"<{self.theorem} at {point}: {self.reason or 'bound = ' + str(self.text('bound'))}>"
+        found = self.reason or f"bound = {self.text('bound')}{', vacuous' if self.vacuous else ''}"
+        return f"<{self.theorem} at {assignments(self.inputs)}: {found}>"
 
 
 class SweptCell(Cell):
@@ -108,7 +114,7 @@ class SweptCell(Cell):
         return super().vacuous if grad_norm is None else is_vacuous(self._outcome[0], grad_norm)
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        ball = self._outcome[OUTPUTS[name]] if name in OUTPUTS else None
+        ball = self._outcome[SWEPT[name]] if name in SWEPT else None
         settled = ball is not None and settled_text(
             ball, self._row.digits, safe_side(name), scientific=scientific
         )

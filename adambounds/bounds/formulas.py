@@ -13,48 +13,58 @@ from adambounds.arithmetic.backends import mpmath_backend
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.program import Program
 from adambounds.document import Block, Documented, Grid, Heading
-from adambounds.errors import InputError, expect, unknown
+from adambounds.errors import InputError, expect, refuse, unknown
 from adambounds.setting import PARAMETERS, Setting, read_parameter, read_parameters
-from adambounds.theory import paper
-from adambounds.theory.branches import on_branch
+from adambounds.theorems.registry import THEOREMS, theorem_named
+from adambounds.theorems.theorem import Definition, Theorem
+from adambounds.theory.branches import expanded, on_branch
 from adambounds.theory.notation import as_latex, as_text
 from adambounds.version import __version__
 
-FORMULAS: dict[str, tuple[sp.Symbol, paper.Statement, str]] = {
-    "eta_gen": (paper.eta_gen, "Theorem B.1", "(3), the stepsize excess factor"),
-    "q": (paper.q, "Theorem B.1", "the exponent max{1, 1/(2 - p)} in (10)"),
-    "K": (paper.K, "Theorem B.1", "(10), gradient growth"),
-    "C_q": (paper.C_q, "Theorem B.1", "(11), the comparison of nearby gaps"),
-    "P": (paper.P, "Theorem B.1", "(12), the parameter scale"),
-    "G_q": (paper.G_q, "Theorem B.1", "(13), the gradient radius at height U"),
-    "V_q": (paper.V_q, "Theorem B.1", "(13), the growing part of the variance at height U"),
-    "R": (paper.R, "Theorem B.1", "(14), the calibration scale at height U"),
-    "ell": (paper.ell, "Theorem B.1", "the logarithm in (15) and (16)"),
-    "U_delta": (paper.U_delta, "Theorem B.1", "(15), the confidence height"),
-    "alpha_bar": (paper.alpha_bar_max, "Theorem B.1", "(16), which admits 0 < alpha_bar <= alpha_bar_max"),
-    **{f"term{k}": (paper.TERMS[k - 1], "Theorem B.1", f"term {k} of (17)") for k in (1, 2, 3)},
-    "bound": (paper.bound, "Theorem B.1", "(17), Theorem B.1: the bound in probability"),
-    "claim_B1": (paper.bound, "Claim B.1", "(18), Claim B.1: the bound in expectation if eta_gen = 0"),
-    "A_tail": (paper.A_tail, "Theorem B.2", "(19), the default; any value above 1/2 + 2/(1 - p) serves"),
-    "delta_T": (paper.delta_T, "Theorem B.2", "(19), the cutoff"),
-    "alpha_bar_T": (paper.alpha_bar_max, "Theorem B.2", "(19), the prefactor: (16) at delta = delta_T"),
-    "theorem_B2": (paper.bound, "Theorem B.2", "(20), Theorem B.2: the bound in expectation if p < 1"),
-}
+
+def definitions(theorem: str | None = None, route: str | None = None) -> dict[str, Definition]:
+    """The formulas of one theorem, by default the first. With "all", names are such as "sgd.U"."""
+    if theorem == "all":
+        return {f"{name}.{key}": each for name in THEOREMS for key, each in definitions(name).items()}
+    record = theorem_named(next(iter(THEOREMS)) if theorem is None else theorem)
+    if route is not None and route not in list(record.routes):
+        raise (
+            unknown("route", route, record.routes)
+            if record.routes
+            else refuse("route", route, f"{record.identity.title} has none")
+        )
+    return dict(record.definitions()) if record.definitions else _of_statements(record, route)
+
+
+def _of_statements(theorem: Theorem, route: str | None) -> dict[str, Definition]:
+    """Each name has its definition on the first route that uses it. The bound is the least S allowed."""
+    found: dict[str, Definition] = {}
+    for statement in [theorem.routes[route]] if route else theorem.statements:
+        where = f"{theorem.identity.title}, route {statement.route} ({theorem.identity.origin})"
+        for symbol in statement.formulas.define():
+            source = where
+            if symbol.name in statement.conditions:
+                source = f"the margin of the condition {statement.conditions[symbol.name]}, in {where}"
+            found.setdefault(symbol.name, Definition(symbol, statement.formulas.define, source))
+    return {"bound": found["S_needed"]} | found if "S_needed" in found else found
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Formula(Documented):
-    """A definition of the paper, with the earlier ones that it uses."""
+    """A theorem's definition, with the earlier ones that it uses."""
 
     name: str
     source: str
     symbol: sp.Symbol
     chain: Mapping[sp.Symbol, sp.Expr]
+    written_out: tuple[sp.Symbol, ...] = ()
 
     @property
     def expr(self) -> sp.Expr:
         """The right side, in terms of earlier symbols. A bound is shown with its terms written out."""
-        return self.chain[self.symbol].xreplace({k: v for k, v in self.chain.items() if k in paper.TERMS})
+        return self.chain[self.symbol].xreplace(
+            {k: v for k, v in self.chain.items() if k in self.written_out}
+        )
 
     def definitions(self, given: Mapping[str, Any] | None = None) -> dict[sp.Symbol, sp.Expr]:
         """This definition and all that it rests on, in order, stopping at the names in ``given``."""
@@ -67,7 +77,7 @@ class Formula(Documented):
 
     def expanded(self) -> sp.Expr:
         """The right side in terms of the parameters alone."""
-        return paper.expanded(self.symbol, self.definitions())
+        return expanded(self.symbol, self.definitions())
 
     def subs(self, *, digits: int = 30, **values: Numeral | sp.Expr) -> sp.Expr:
         """The right side with numbers or sympy expressions for some parameters or scales.
@@ -94,13 +104,15 @@ class Formula(Documented):
         return mpmath.mp.make_mpf(value._mpf_)
 
     def _read(self, values: Mapping[str, Any]) -> dict[str, Exact]:
-        scales = {symbol.name for symbol in self.chain} - PARAMETERS.keys()
+        used = (symbol for value in self.chain.values() for symbol in value.free_symbols)
+        scales = {symbol.name for symbol in (*self.chain, *used)} - PARAMETERS.keys()
         return {k: exact(v, k) if k in scales else read_parameter(k, v) for k, v in values.items()}
 
     def latex(self, *, full: bool = False) -> str:
         """The equation; with ``full``, after those that it rests on, as lines for an align environment."""
         shown = self.definitions() if full else {self.symbol: self.expr}
-        return " \\\\\n".join(f"{as_latex(k)} {'&' * full}= {as_latex(v)}" for k, v in shown.items())
+        sign = "&=" if full else "="
+        return " \\\\\n".join(f"{as_latex(k)} {sign} {as_latex(v)}" for k, v in shown.items())
 
     def blocks(self, *, full: bool = False) -> list[Block]:
         shown = self.definitions() if full else {self.symbol: self.expr}
@@ -122,26 +134,31 @@ class Formula(Documented):
         return f"{self.symbol} = {as_text(self.expr)}"
 
 
-def formula(name: str, setting: Setting | Mapping[str, Any] | None = None) -> Formula:
-    """One of ``FORMULAS``: general, or with the branch taken that a setting or a few parameters select.
+def formula(
+    name: str,
+    setting: Setting | Mapping[str, Any] | None = None,
+    *,
+    theorem: str | None = None,
+    route: str | None = None,
+) -> Formula:
+    """One of ``definitions``: general, or with the branch taken that a setting or a few parameters select.
 
     >>> formula("U_delta", {"p": 1})
     U_delta = 2^20*P^8
     >>> formula("K").subs(p=0, Lp=1, digits=3)
     Max(5.0, 2*sqrt(L0))
     """
-    if name not in FORMULAS:
-        raise unknown("formula", name, FORMULAS)
-    symbol, statement, source = FORMULAS[name]
-    chain = paper.definitions(statement)
-    if statement == "Claim B.1":  # its hypothesis
-        chain = {k: on_branch(v, read_parameters({"p": 0})) for k, v in chain.items()}
-    elif setting is not None:
+    known = definitions(theorem, route)
+    if name not in list(known):
+        raise unknown("formula", name, known)
+    definition = known[name]
+    chain = {symbol: sp.S(value) for symbol, value in definition.chain().items()}
+    if setting is not None:
         if not isinstance(setting, Mapping):
             expect(Setting, "setting", setting)
         values = setting.values if isinstance(setting, Setting) else read_parameters(setting)
-        chain = {k: on_branch(v, values) for k, v in chain.items()}
-    return Formula(name, source, symbol, chain)
+        chain = {symbol: on_branch(value, values) for symbol, value in chain.items()}
+    return Formula(name, definition.source, definition.symbol, chain, definition.written_out)
 
 
 def _context(digits: int) -> Any:

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import chain, repeat
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain, islice, repeat
+from typing import TYPE_CHECKING, Any
 
 from flint import arb
 
-from adambounds.arithmetic.balls import bits_for, precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
-from adambounds.bounds.axes import MAX_CELLS, Axis, read_axis
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import Exact, Numeral
+from adambounds.bounds import layout
+from adambounds.bounds.axes import MAX_CELLS, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
-from adambounds.bounds.questions import ask, chosen_theorems
-from adambounds.bounds.sweep import OUTPUTS, Sweep
-from adambounds.document import Block, Documented, Grid, Paragraph, Progress, assignments
+from adambounds.bounds.questions import ask
+from adambounds.document import Block, Documented, Progress
 from adambounds.errors import InputError, expect, refuse, unknown
 from adambounds.setting import PARAMETERS, PROBLEM, REQUIRED, Setting, overridden, read_parameters, require
-from adambounds.theorems.request import NUMBERS, Request, read_request
-from adambounds.theorems.result import HEADLINE, Result
-from adambounds.theorems.wording import ORIGINS, promise
-from adambounds.version import __version__
+from adambounds.theorems.registry import THEOREMS, chosen
+from adambounds.theorems.request import NUMBERS, Request, read_number, read_request
+from adambounds.theorems.result import Result
+from adambounds.theorems.theorem import Axis, Sweep
 
-_DECIDE_GRAD_NORM = {"L0", "Lp", "p", "gap"}
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,10 +35,13 @@ class Table(Documented):
 
     fixed: Mapping[str, Exact]
     source: str
-    axes: Mapping[str, Axis]
+    axes: Mapping[str, Any]
     theorems: tuple[str, ...]
     request: Request
     progress: Progress | None = None
+    columns: tuple[str, ...] = ()
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    """If there are several, their names are the first axis, "setting", and nothing is ``fixed``."""
 
     def __len__(self) -> int:
         return math.prod(map(len, self.axes.values())) * len(self.theorems)
@@ -62,11 +66,19 @@ class Table(Documented):
             if self.progress:
                 self.progress(done := done + len(run), total)
 
-    def _question(self, point: Mapping[str, Exact]) -> tuple[Setting, Request]:
-        numbers: dict[str, Any] = {k: positive(v, k) for k, v in point.items() if k in NUMBERS}
-        parameters: dict[str, Any] = {k: point.get(k, self.fixed.get(k)) for k in PARAMETERS}
-        setting = Setting(**parameters | {"source": self.source})
+    def _question(self, point: Mapping[str, Any]) -> tuple[Setting, Request]:
+        numbers: dict[str, Any] = {k: read_number(k, v) for k, v in point.items() if k in NUMBERS}
+        if self.settings:
+            setting = self.settings[point["setting"]].replace(
+                **{k: v for k, v in point.items() if k in PARAMETERS}
+            )
+        else:
+            parameters: dict[str, Any] = {k: point.get(k, self.fixed.get(k)) for k in PARAMETERS}
+            setting = Setting(**parameters | {"source": self.source})
         return setting, replace(self.request, **numbers) if numbers else self.request
+
+    def _solve(self, theorem: str, point: Mapping[str, Any], neighbour: Result | None = None) -> Result:
+        return ask(THEOREMS[theorem], *self._question(point), neighbour)
 
     def _runs(self, theorem: str) -> Iterator[list[Cell]]:
         """The cells in order, a few at a time. What a sweep cannot vouch for is solved by itself."""
@@ -76,140 +88,130 @@ class Table(Documented):
         def alone(row: Row, value: Exact) -> Cell:
             nonlocal neighbour
             try:
-                neighbour = ask(theorem, *self._question({**row.point, column: value}), neighbour)
+                neighbour = self._solve(
+                    theorem, {**row.point, column: value}, None if self.settings else neighbour
+                )
             except InputError as error:
                 return Cell(row, value, str(error))
             return Cell(row, value, neighbour)
 
-        def solve(point: Mapping[str, Exact]) -> Result:
-            return ask(theorem, *self._question(point))
-
-        sweep, grad_norm = self._sweep() if theorem == "paper" else (None, None)
-        needed = bits_for(self.request.digits)
+        sweep, steepest = self._sweep(theorem)
+        claim, solve = (
+            layout.usual_claim(self, theorem),
+            partial(replace(self, progress=None)._solve, theorem),
+        )
         for point in _product({name: self.axes[name] for name in rows}):
-            row = Row(theorem, point, column, self.request.digits, grad_norm, solve)
+            row = Row(theorem, claim, point, column, self.request.digits, steepest, solve)
             for values, cells in sweep.row(point) if sweep else [(self.axes[column], None)]:
                 if cells is None:
                     yield from ([alone(row, value)] for value in values)
-                elif _all_sound(cells, needed):
-                    yield list(map(SweptCell, repeat(row), values, cells))
                 else:
-                    for value, balls in zip(values, cells, strict=True):
-                        sound = _all_sound([balls], needed)
-                        yield [SweptCell(row, value, balls) if sound else alone(row, value)]
+                    yield list(map(SweptCell, repeat(row), values, cells))
 
-    def _sweep(self) -> tuple[Sweep | None, arb | None]:
-        """A sweep if one applies, and the initial gradient norm if all cells share it."""
-        derived = "grad_norm" not in {**self.fixed, **self.axes}
-        if self.request.criterion != "probability" or self.request.target:
+    def _sweep(self, name: str) -> tuple[Sweep | None, arb | None]:
+        """A sweep if one applies, and the largest initial gradient norm if all cells share it."""
+        theorem = THEOREMS[name]
+        if theorem.sweep is None or self.settings or theorem.objection(self.request):
             return None, None
-        if derived and _DECIDE_GRAD_NORM & self.axes.keys():
-            return None, None
-        for point, _ in zip(_product(self.axes), range(1000), strict=False):
+        for point in islice(_product(self.axes), 1000):
             try:
                 setting, request = self._question(point)
             except InputError:
                 continue
             with precision(128):
-                grad_norm = None if self.axes.keys() & PROBLEM else setting.steepest_start.ball()
-            return Sweep(setting, request, self.axes), grad_norm
+                steepest = None if self.axes.keys() & PROBLEM else setting.steepest_start.ball()
+            return theorem.sweep(setting, request, self.axes), steepest
         return None, None
-
-    def _found(self, theorem: str) -> tuple[str, ...]:
-        """The parameters that the theorem works out at each point."""
-        return ("T",) * bool(self.request.target) + self.request.tune * (theorem != "paper")
 
     def caption(self) -> list[str]:
         """What the numbers mean, and what they rest on."""
-        fixed = assignments(self._shared())
-        kind = "Estimates, not guarantees, from fitted" if self.source == "fitted" else f"With {self.source}"
-        origins = "; ".join(f"{theorem}: {ORIGINS[theorem]}" for theorem in self.theorems)
-        rounding = " The paper's bound is for its stepsize before rounding." * ("paper" in self.theorems)
-        asked = replace(self.request, target=None)
-        return [
-            f"{promise('delta', asked, height=False)} {origins}.{rounding}",
-            f"{kind} constants: {fixed}.",
-        ]
-
-    def _shared(self) -> dict[str, Exact]:
-        return {k: v for k, v in {**self.fixed, **self.request.numbers}.items() if k not in self.axes}
+        return layout.caption(self)
 
     def blocks(self) -> list[Block]:
-        names = {theorem: (*self._found(theorem), "alpha_bar", "alpha", "bound") for theorem in self.theorems}
-        titles = {"alpha": "lr", "bound": "estimate" if self.source == "fitted" else "bound"}
-        header = [f"{theorem} {titles.get(x, x)}" for theorem in self.theorems for x in names[theorem]]
-        named = len(self.theorems) > 1
-
-        def line(cells: tuple[Cell, ...]) -> list[str]:
-            notes = ((cell.theorem, cell.reason or "vacuous" * bool(cell.vacuous)) for cell in cells)
-            return [
-                *map(str, cells[0].inputs.values()),
-                *[cell.text(name) or "" for cell in cells for name in names[cell.theorem]],
-                "; ".join([f"{theorem}: " * named + note for theorem, note in notes if note]),
-            ]
-
-        grid = Grid((*self.axes, *header, "note"), map(line, self.points()), keys=len(self.axes))
-        return [grid, *map(Paragraph, self.caption())]
+        return layout.blocks(self)
 
     def as_stream(self) -> dict[str, Any]:
-        def fields(cell: Cell) -> dict[str, Any]:
-            texts = {
-                name: cell.text(name, scientific=True) for name in (*self._found(cell.theorem), *HEADLINE)
-            }
-            return {**texts, "vacuous": cell.vacuous, "reason": cell.reason or None}
-
-        def record(cells: tuple[Cell, ...]) -> dict[str, Any]:
-            inputs = {name: str(value) for name, value in cells[0].inputs.items()}
-            return {"inputs": inputs, "results": {cell.theorem: fields(cell) for cell in cells}}
-
-        options = {"criterion": self.request.criterion, "digits": self.request.digits, "source": self.source}
-        return {
-            "version": __version__,
-            "inputs": {name: str(value) for name, value in self._shared().items()} | options,
-            "labels": {theorem: ORIGINS[theorem] for theorem in self.theorems},
-            "caption": " ".join(self.caption()),
-            "cells": map(record, self.points()),
-        }
+        return layout.stream(self)
 
     def as_dict(self) -> dict[str, Any]:
         data = self.as_stream()
         return {**data, "cells": list(data["cells"])}
+
+    def to_frame(self) -> DataFrame:
+        """A pandas frame with a row for each cell. Floats are on their safe side: 1e320 becomes inf.
+
+        The ``_text`` columns keep the certified digits, and ``attrs["caption"]`` says what they rest on.
+        """
+        return layout.frame(self)
 
     def __repr__(self) -> str:
         return f"<table of {len(self):,} cells over {', '.join(self.axes)}>"
 
 
 def table(
-    setting: Setting | Mapping[str, Any],
+    setting: Setting | Mapping[str, Any] | Sequence[Setting],
     *,
-    vary: Mapping[str, str | Iterable[Numeral]],
+    vary: Mapping[str, str | Iterable[Numeral]] | None = None,
     theorem: str | None = None,
+    columns: str | Iterable[str] = (),
     progress: Progress | None = None,
     **options: Any,
 ) -> Table:
     """The bound at every combination of the values in ``vary``; with a ``target``, the horizon.
 
-    Any parameter can be varied, and so can alpha_bar, lr, A_tail and target. ``setting`` may be a mapping
-    that leaves out what is varied. The options are those of ``bound``.
+    Any parameter can be varied, and so can alpha_bar, lr, beta2, A_tail and target. ``setting`` may be a
+    mapping of parameters that leaves out what is varied. It may also be several settings, in a list or by
+    name, each of which gets its own rows. ``columns`` chooses what is shown for each theorem. The options
+    are those of ``bound``.
 
     >>> cells = table(Setting.preset("quadratic"), vary={"p": "0,1,2"}, theorem="paper", digits=2)
     >>> [cell.text("alpha_bar") or cell.reason for cell in cells]
     ['4.9e-136', '1.2e-1241', 'p = 2: must be at least 0 and below 2']
     """
+    settings = _several(setting)
+    axes: dict[str, Any] = {"setting": list(settings)} if settings else {}
+    if vary or not settings:
+        axes |= _read_axes(vary)
+    if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise refuse("vary", f"{size:,} points", f"a table may have at most {MAX_CELLS:,}")
+    request = read_request(**{**options, **{name: "0.5" for name in axes if name in NUMBERS}})
+    if solved := axes.keys() & {*request.tune, *(["T"] if request.target else [])}:
+        raise refuse("vary", min(solved), "cannot be varied, since it is being solved for")
+    if settings:
+        fixed, source = (
+            {},
+            max((each.source for each in settings.values()), key=["proved", "asserted", "fitted"].index),
+        )
+    else:
+        fixed, source = _fixed(setting, axes, request)
+    theorems = tuple(each.name for each in chosen(theorem, request))
+    return Table(fixed, source, axes, theorems, request, progress, layout.read_columns(columns), settings)
+
+
+def _several(given: Any) -> dict[str, Setting]:
+    if isinstance(given, list | tuple):
+        given = {str(number): setting for number, setting in enumerate(given, 1)}
+    elif not (isinstance(given, Mapping) and any(isinstance(value, Setting) for value in given.values())):
+        return {}
+    for setting in given.values() or [given]:
+        expect(Setting, "setting", setting)
+    return {str(name): setting for name, setting in given.items()}
+
+
+def _read_axes(vary: Any) -> dict[str, Axis]:
     if not isinstance(vary, Mapping) or not vary:
         raise refuse("vary", vary, "must name at least one parameter and its values")
     for name in vary:
         if name not in (*PARAMETERS, *NUMBERS):
             raise unknown("parameter", name, (*PARAMETERS, *NUMBERS))
-    axes = {name: read_axis(name, values) for name, values in vary.items()}
-    if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
-        raise refuse("vary", f"{size:,} points", f"a table may have at most {MAX_CELLS:,}")
-    request = read_request(**{**options, **{name: exact(1) for name in axes if name in NUMBERS}})
-    for name in axes.keys() & {*request.tune, *("T",) * bool(request.target)}:
-        raise refuse("vary", name, "cannot be varied, since it is being solved for")
+    return {name: read_axis(name, values) for name, values in vary.items()}
+
+
+def _fixed(setting: Any, axes: Mapping[str, Axis], request: Request) -> tuple[dict[str, Exact], str]:
+    """The parameters that are not varied, and their source."""
     if not isinstance(setting, Mapping):
         expect(Setting, "setting", setting)
-    given = setting.given() if isinstance(setting, Setting) else setting
+    given = setting.given() if isinstance(setting, Setting) else overridden({}, setting)
     parameters = overridden(given, dict.fromkeys(axes.keys() & PARAMETERS.keys()))
     source = parameters.pop("source", "asserted")
     parameters.pop("start", None)
@@ -217,7 +219,7 @@ def table(
     if request.target:
         fixed.pop("T", None)
     require(REQUIRED if request.target else (*REQUIRED, "T"), {**fixed, **axes})
-    return Table(fixed, source, axes, chosen_theorems(theorem, request), request, progress)
+    return fixed, source
 
 
 def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:
@@ -229,12 +231,3 @@ def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:
     for point in _product({name: axes[name] for name in outer}):
         for value in axes[last]:
             yield {**point, last: value}
-
-
-def _all_sound(cells: list[tuple[arb, ...]], needed: int) -> bool:
-    """Whether every bound has its digits and every margin is certainly positive."""
-    if min(map(arb.rel_accuracy_bits, map(itemgetter(0), cells))) < needed:
-        return False
-    zero, margins = arb(0), range(len(OUTPUTS), len(cells[0]))
-    varying = [k for k in margins if cells[0][k] is not cells[-1][k]]  # the others are one shared ball
-    return all(cells[0][k] > zero for k in margins) and all(c[k] > zero for k in varying for c in cells)

@@ -18,11 +18,11 @@ from adambounds.cli.common import (
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
 from adambounds.setting import Setting
+from adambounds.theorems.registry import chosen
 from adambounds.theorems.request import read_request
-from adambounds.theorems.result import Answer
 
 CertificateFile = Annotated[
-    Path | None, Parameter(help="Save the sharp theorem's certificate here, for `adambounds verify FILE`.")
+    Path | None, Parameter(help="Save the certificate here, for `adambounds verify FILE`.")
 ]
 
 
@@ -44,13 +44,16 @@ def respond(
 ) -> int:
     options: dict[str, Any] = dict(vars(question), target=target)
     theorem = options.pop("theorem")
-    if certificate and theorem == "paper":
-        raise refuse("certificate", certificate, "only the sharp theorem has one, not theorem = paper")
-    found: Answer = answer(setting, theorem, read_request(**options))
-    saved = getattr(found["sharp"], "certificate", None) if certificate else None
-    if saved:
+    request = read_request(**options)
+    issuers = [each.name for each in chosen(theorem, request) if each.statements]
+    if certificate and len(issuers) != 1:
+        why = f"choose one theorem of {', '.join(issuers)}" if issuers else f"theorem = {theorem} has none"
+        raise refuse("certificate", certificate, why)
+    found = answer(setting, theorem, request)
+    saved = found[issuers[0]].certificate if certificate else None
+    if certificate and saved:
         saved.save(certificate)
     elif certificate:
-        remark(f"{certificate} was not written: the sharp theorem gives no guarantee here.")
+        remark(f"{certificate} was not written: the {issuers[0]} theorem gives no guarantee here.")
     emit(found, format)
     return 0 if (saved if certificate else found.guaranteed) else 1

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -26,6 +26,7 @@ from adambounds.setting import (
     overridden,
     preset_parameters,
 )
+from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.request import DIGITS, Criterion
 
 Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X", validator=has_value)]
@@ -71,6 +72,7 @@ class Parameters:
     G_coord: Annotated[Number, _flag("G_coord")] = None
     G_sample: Annotated[Number, _flag("G_sample")] = None
     G_slope: Annotated[Number, _flag("G_slope")] = None
+    ridge: Annotated[Number, _flag("ridge")] = None
 
     def given(self, file: Path | None = None) -> dict[str, Any]:
         """What the user gave: the preset, then the file, then the flags."""
@@ -88,26 +90,47 @@ class Parameters:
         return Setting(**self.given(file))
 
 
+THEOREM_NAMES = f"{', '.join(THEOREMS)} or all"
+
+
+def _by_theorem(attribute: str) -> str:
+    listed = {name: getattr(theorem, attribute) for name, theorem in THEOREMS.items()}
+    return "; ".join(f"{', '.join(words)} for {name}" for name, words in listed.items() if words)
+
+
 @Parameter(name="*", group="Question")
 @dataclass(frozen=True, kw_only=True)
 class Question:
     """The options of ``bound``."""
 
-    theorem: Annotated[Literal["paper", "sharp"] | None, Parameter(help="Only this one, not both.")] = None
-    alpha_bar: Annotated[Number, Parameter(help="Your own prefactor, in place of the theorem's.")] = None
-    lr: Annotated[Number, Parameter(help="Your own learning rate, alpha_bar/sqrt(T).")] = None
-    criterion: Annotated[Criterion, Parameter(help="In which sense the bound holds.")] = "probability"
+    theorem: Annotated[
+        str | None, Parameter(help=f"{THEOREM_NAMES}. [default: those for Algorithm 1]", metavar="NAME")
+    ] = None
+    alpha_bar: Annotated[Number, Parameter(help="For Algorithm 1: your own lr sqrt(T).")] = None
+    lr: Annotated[Number, Parameter(help="Your own learning rate.")] = None
+    beta2: Annotated[Number, Parameter(help="For stock Adam. [default: 0.999]")] = None
+    schedule: Annotated[
+        str | None,
+        Parameter(help="For stock Adam: warmup:STEPS or cosine[:STEPS]. [default: constant]", metavar="NAME"),
+    ] = None
+    criterion: Annotated[
+        Criterion | None, Parameter(help="In which sense the bound holds. [default: the theorem's first]")
+    ] = None
+    statistic: Annotated[
+        str | None,
+        Parameter(help="What to bound, such as mean_square. [default: the theorem's first]", metavar="NAME"),
+    ] = None
     A_tail: Annotated[
         Number, Parameter(help="In expectation: the exponent in (19). [default: 1 + 2/(1 - p)]")
     ] = None
     route: Annotated[
         str | None,
-        Parameter(help="Of the sharp theorem: basic, joint or logarithmic. [default: best]", metavar="NAME"),
+        Parameter(help=f"One proof alone: {_by_theorem('routes')}. [default: best]", metavar="NAME"),
     ] = None
     tune: Annotated[
         str,
         Parameter(
-            help="Let the sharp theorem choose v_init, beta1 or v_init,beta1.",
+            help=f"Let the theorem choose any of: {_by_theorem('tunable')}.",
             show_default=False,
             metavar="NAMES",
         ),

@@ -1,4 +1,4 @@
-from adambounds.bounds.questions import explain
+from adambounds.bounds.explanation import explain
 from adambounds.cli.common import (
     NO_PARAMETERS,
     PLAIN_QUESTION,

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, Parameters, SettingFile, emit, show
+from adambounds.cli.common import NO_PARAMETERS, THEOREM_NAMES, Parameters, SettingFile, emit, show
 from adambounds.document import Block, Documented, Grid
 from adambounds.errors import InputError
 from adambounds.version import __version__
@@ -26,23 +26,30 @@ def command(
     file: SettingFile = None,
     /,
     *,
+    theorem: Annotated[
+        str | None, Parameter(help=f"Whose formulas: {THEOREM_NAMES}. [default: paper]", metavar="NAME")
+    ] = None,
+    route: Annotated[
+        str | None, Parameter(help="On which of its routes. [default: the first that has it]", metavar="NAME")
+    ] = None,
     full: Annotated[
         bool, Parameter(help="Also show what it rests on; in LaTeX, as lines for align.")
     ] = False,
     format: Annotated[Literal["text", "latex", "json"], Parameter(help="The form of the output.")] = "text",
     parameters: Parameters = NO_PARAMETERS,
 ) -> int:
-    from adambounds.bounds.formulas import FORMULAS, formula
+    from adambounds.bounds.formulas import definitions, formula
 
     given = parameters.given(file)
     given.pop("source", None)
     given.pop("start", None)
     if name is None:
+        known = definitions(theorem, route)
         if given or full:
-            raise InputError(f"--full and parameters need a formula's name: one of {', '.join(FORMULAS)}")
-        emit(_Listing({key: source for key, (*_, source) in FORMULAS.items()}), format)
+            raise InputError(f"--full and parameters need a formula's name: one of {', '.join(known)}")
+        emit(_Listing({key: each.source for key, each in known.items()}), format)
         return 0
-    found = formula(name, given or None)
+    found = formula(name, given or None, theorem=theorem, route=route)
     if format == "text":
         show(found.blocks(full=full))
     elif format == "latex":

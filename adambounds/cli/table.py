@@ -1,6 +1,7 @@
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -20,9 +21,15 @@ from adambounds.cli.common import (
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
+from adambounds.setting import Setting
 
 MAX_TEXT_CELLS = 200_000
-_VARY = "NAME=X,Y,Z or the log range NAME=FIRST:LAST:COUNT. Repeat it for a grid; the last runs fastest."
+_VARY = (
+    "NAME=X,Y,Z, the log range NAME=FIRST:LAST:COUNT, or NAME=FIRST:LAST:COUNT:linear. "
+    "Repeat it for a grid; the last runs fastest."
+)
+_ROW = "A preset or a TOML file that gets its own rows. Repeat it for unrelated settings."
+_COLUMNS = "What to show for each theorem, such as lr,bound,height,v_init."
 
 
 @Parameter(name="*", group="Picture (runs: at the sharp stepsize, up to 8 points, T d <= 1e7)")
@@ -49,7 +56,9 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    vary: Annotated[list[str], Parameter(help=_VARY, json_list=False, metavar="NAME=VALUES")],
+    vary: Annotated[list[str] | None, Parameter(help=_VARY, json_list=False, metavar="NAME=VALUES")] = None,
+    row: Annotated[list[str] | None, Parameter(help=_ROW, json_list=False, metavar="SETTING")] = None,
+    columns: Annotated[str, Parameter(help=_COLUMNS, show_default=False, metavar="NAMES")] = "",
     target: Annotated[Number, Parameter(help="Tabulate the horizon that reaches this bound.")] = None,
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
@@ -61,11 +70,16 @@ def command(
         raise InputError("--witness, --simulate, --noise and --start add to a picture: give --plot FILE")
     if (picture.noise or picture.start) and not picture.simulate:
         raise InputError("--noise and --start describe a simulation: give --simulate OBJECTIVE")
+    if not (vary or row):
+        raise InputError("required but not given: --vary NAME=VALUES, or --row SETTING")
+    if row and (file or parameters.preset or picture.plot):
+        raise refuse("row", row[0], "cannot be combined with another setting, or with --plot")
     rows_show_progress = format != "text" and sys.stdout.isatty() and not picture.plot
     with progress_bar("table") as progress:
         cells = table(
-            parameters.given(file),
-            vary=_axes(vary),
+            {name: _row(name, parameters) for name in row} if row else parameters.given(file),
+            vary=_axes(vary or []),
+            columns=columns,
             target=target,
             progress=None if rows_show_progress else progress,
             **vars(question),
@@ -92,6 +106,12 @@ def _measured(cells: Table, picture: Picture, progress: Progress) -> list[Any]:
     objective = picture.simulate
     instance = partial(Instance, objective, picture.noise, start=picture.start) if objective else None
     return list(experiments(cells, witnesses=picture.witness, instance=instance, progress=progress))
+
+
+def _row(name: str, parameters: Parameters) -> Setting:
+    if name.endswith(".toml") or Path(name).is_file():
+        return parameters.setting(Path(name))
+    return replace(parameters, preset=name).setting()
 
 
 def _axes(flags: list[str]) -> dict[str, str]:

@@ -5,28 +5,37 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
+from adambounds.algorithms.base import plain, read_decay, read_flag
+from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
 from adambounds.arithmetic.exact import Exact, Numeral, integer, positive
 from adambounds.errors import refuse, unknown
 from adambounds.setting import PARAMETERS
-
-Criterion = Literal["probability", "expectation"]
+from adambounds.theorems.claims import Criterion
 
 DIGITS = 6
 MAX_DIGITS = 1000
-NUMBERS = ("alpha_bar", "lr", "A_tail", "target")
+NUMBERS = ("alpha_bar", "lr", "beta2", "A_tail", "target")
+"""The options that a table can vary."""
+HYPERPARAMETERS = ("alpha_bar", "lr", "beta2", "schedule", "bias_correction")
+"""The options that describe the user's algorithm."""
 ROUTES = ("joint", "basic", "logarithmic")
-TUNABLE = ("v_init", "beta1")
+_WORDS = ("criterion", "statistic", "digits", "route", "tune", "schedule", "bias_correction", "theorem")
 
 
 @dataclass(frozen=True)
 class Request:
-    """Checked options. With neither ``alpha_bar`` nor ``lr``, the theorem chooses the stepsize."""
+    """Checked options. What is None is left to the theorem, and so is ``criterion`` unless it was given."""
 
     criterion: Criterion = "probability"
+    criterion_given: bool = False
+    statistic: str | None = None
     alpha_bar: Exact | None = None
     lr: Exact | None = None
+    beta2: Exact | None = None
+    schedule: Schedule | None = None
+    bias_correction: bool | None = None
     A_tail: Exact | None = None
     target: Exact | None = None
     digits: int = DIGITS
@@ -38,47 +47,67 @@ class Request:
         """Those of ``NUMBERS`` that were given."""
         return {name: value for name in NUMBERS if (value := getattr(self, name)) is not None}
 
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """Those that were given, of the options that only some theorems take."""
+        names = (*HYPERPARAMETERS, "A_tail")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
     def as_dict(self) -> dict[str, Any]:
-        numbers = {name: str(value) for name, value in self.numbers.items()}
-        return {**numbers, "criterion": self.criterion, "digits": self.digits}
+        given = {name: plain(value) for name, value in (self.numbers | self.options).items()}
+        return {**given, "criterion": self.criterion, "digits": self.digits}
+
+
+def read_number(name: str, value: Numeral) -> Exact:
+    """One of ``NUMBERS``."""
+    return read_decay(value, name) if name == "beta2" else positive(value, name)
 
 
 def read_request(
-    criterion: str = "probability",
+    criterion: str | None = None,
     digits: Numeral = DIGITS,
+    *,
+    statistic: str | None = None,
     route: str | None = None,
     tune: str | Iterable[str] = (),
+    schedule: ScheduleLike = None,
+    bias_correction: bool | None = None,
     **numbers: Numeral | None,
 ) -> Request:
-    """A request from users' values; ``numbers`` are those of ``NUMBERS``."""
-    if not (numbers or tune or route) and type(digits) is int:
-        return _plain_request(criterion, digits)
-    if criterion not in get_args(Criterion):
+    """A request from users' values. Whether some theorem takes them is for ``registry.chosen`` to say."""
+    if criterion not in (None, *get_args(Criterion)):
         raise unknown("criterion", criterion, get_args(Criterion))
-    if route not in (None, "best", *ROUTES):
-        raise unknown("route", route, (*ROUTES, "best"))
-    if not isinstance(tune, Iterable):
-        raise refuse("tune", tune, f"must name what to tune: {', '.join(TUNABLE)}")
-    for name in numbers.keys() - NUMBERS:
+    for name in sorted(numbers.keys() - NUMBERS):
         if name in PARAMETERS:
             raise refuse(name, numbers[name], f"belongs to the setting: use setting.replace({name}=...)")
-        raise unknown("option", name, (*NUMBERS, "criterion", "digits", "route", "tune", "theorem"))
-    given: dict[str, Any] = {k: positive(v, k) for k, v in numbers.items() if v is not None}
+        raise unknown("option", name, (*NUMBERS, *_WORDS))
+    given: dict[str, Any] = {k: read_number(k, v) for k, v in numbers.items() if v is not None}
     if "alpha_bar" in given and "lr" in given:
         raise refuse("lr", numbers["lr"], "give either lr or alpha_bar, since lr = alpha_bar/sqrt(T)")
     if "A_tail" in given and criterion != "expectation":
         raise refuse("A_tail", numbers["A_tail"], "applies only with criterion = expectation")
-    names = [
-        str(name).strip().replace("-", "_") for name in (tune.split(",") if isinstance(tune, str) else tune)
-    ]
-    for name in names:
-        if name and name not in TUNABLE:
-            raise unknown("parameter to tune", name, TUNABLE)
-    tuned = tuple(name for name in TUNABLE if name in names)
-    checked: Any = criterion
-    return Request(checked, digits=integer(digits, "digits", 1, MAX_DIGITS), route=route, tune=tuned, **given)
+    if criterion:
+        given |= {"criterion": criterion, "criterion_given": True}
+    if bias_correction is not None:
+        given["bias_correction"] = read_flag(bias_correction, "bias_correction")
+    return Request(
+        statistic=statistic,
+        schedule=read_schedule(schedule),
+        digits=integer(digits, "digits", 1, MAX_DIGITS),
+        route=None if route == "best" else route,
+        tune=_read_tune(tune),
+        **given,
+    )
 
 
 @lru_cache(maxsize=64)
-def _plain_request(criterion: str, digits: int) -> Request:
-    return read_request(criterion, digits, lr=None)
+def plain_request(digits: int) -> Request:
+    """The commonest request, read once."""
+    return read_request(digits=digits)
+
+
+def _read_tune(tune: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(tune, Iterable):
+        raise refuse("tune", tune, "must name what to tune, such as v_init or lr,eps")
+    names = [str(name).strip() for name in (tune.split(",") if isinstance(tune, str) else tune)]
+    return tuple(dict.fromkeys(name.replace("-", "_") for name in names if name))

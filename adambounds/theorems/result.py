@@ -1,30 +1,33 @@
-"""One theorem's answer, and several side by side."""
+"""One theorem's answer, with every number on its safe side."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from flint import arb
 
+from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.balls import bits_for, precision, to_mpf
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, Side, rounded_text, settled_text
-from adambounds.document import Block, Documented, Grid, Paragraph
-from adambounds.errors import refuse, unknown
+from adambounds.document import Block, Documented
+from adambounds.errors import InputError, refuse, unknown
 from adambounds.setting import PARAMETERS, Setting
+from adambounds.theorems import wording
+from adambounds.theorems.claims import Claim, Identity
 from adambounds.theorems.request import Request
-from adambounds.theorems.wording import ORIGINS, assumptions, orders, promise
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
     from mpmath import mpf
 
+    from adambounds.theorems.certificate import Certificate
+
 STEPSIZES = frozenset({"alpha_bar", "alpha", "lr", "alpha_bar_max"})
-HEADLINE = ("alpha_bar", "alpha", "bound", "height")
-_ANY_RESULT = (*HEADLINE, "lr")
+_ANY_RESULT = (*wording.HEADLINE, "lr")
 
 
 def safe_side(name: str) -> Side:
@@ -39,26 +42,32 @@ def is_vacuous(bound: arb, grad_norm: arb) -> bool:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result(Documented):
-    """What one theorem guarantees for Algorithm 1.
+    """What one theorem guarantees: for runs of ``algorithm``, ``claim`` holds with ``bound``.
 
-    With probability at least 1 - delta (or in expectation, if that was asked), the mean squared gradient
-    norm is at most ``bound``, and max_t Psi(z_t) = max_t f(z_t) - f* + 1 is at most ``height``. Numbers are
-    mpmath numbers on their safe side. Where there is no guarantee, ``bound`` is None and ``reason`` says why.
+    In the same event f - f* + 1 stays at most ``height``, if there is one. Numbers are mpmath numbers on
+    their safe side. Where there is no guarantee, ``bound`` is None and ``reason`` says why.
     """
 
-    theorem: ClassVar[str]
     version: ClassVar[str] = __version__
 
+    identity: Identity
+    claim: Claim
     setting: Setting
     request: Request
     values: Mapping[str, arb | Exact]
-    """Those of ``HEADLINE`` that exist, and whatever else the theorem computes."""
+    """Those of alpha_bar, alpha, bound and height that exist, and whatever else the theorem computes."""
     reason: str = ""
 
+    # What a theorem's own subclass may add.
+
     @property
-    @abstractmethod
     def statement(self) -> str:
         """The name of the statement that was applied."""
+        return self.identity.title + (f" (route {self.route})" if self.route else "")
+
+    @property
+    def certificate(self) -> Certificate | None:
+        return None
 
     def details(self) -> dict[str, Any]:
         """The theorem's own JSON fields."""
@@ -67,6 +76,18 @@ class Result(Documented):
     def remarks(self) -> list[str]:
         """The theorem's own sentences."""
         return []
+
+    def advice(self) -> list[str]:
+        """Sentences that take a further search, and so are only for the user who asked this very question."""
+        return []
+
+    def explanation(self) -> list[Block]:
+        """Where a bound comes from."""
+        return []
+
+    def factors(self) -> Mapping[str, arb]:
+        """Named numbers whose product is about the bound, for information."""
+        return {"bound": self.ball("bound")}
 
     def at_printed_stepsize(self) -> str | None:
         """The bound for a run at the alpha_bar or the lr as printed."""
@@ -77,24 +98,44 @@ class Result(Documented):
         value = self.values[name]
         return value if isinstance(value, Exact) else None
 
+    # What all results share.
+
+    @property
+    def theorem(self) -> str:
+        return self.identity.name
+
     @property
     def guaranteed(self) -> bool:
         return "bound" in self.values
+
+    @cached_property
+    def algorithm(self) -> Algorithm | None:
+        """The one algorithm, with all its hyperparameters, that the bound is for."""
+        if self.certificate:
+            return self.certificate.algorithm
+        if not self.guaranteed:
+            return None
+        return self.identity.family.member(self.setting, {"lr": self.rational("alpha") or exact(self.alpha)})
+
+    @property
+    def route(self) -> str | None:
+        return self.certificate.route if self.certificate else None
 
     @property
     def label(self) -> str:
         """Whose result this is, and what the constants rest on."""
         source = self.setting.source
         kind = "an estimate, not a guarantee, from " if source == "fitted" else ""
-        return f"{kind}{self.statement}, {ORIGINS[self.theorem]}, with {source} constants"
+        return f"{kind}{self.statement}, {self.identity.origin}, with {source} constants"
 
     @property
     def alpha_bar(self) -> mpf | None:
+        """For Algorithm 1, the prefactor lr sqrt(T)."""
         return self.number("alpha_bar")
 
     @property
     def alpha(self) -> mpf | None:
-        """The base stepsize alpha_bar / sqrt(T): an optimiser's learning rate."""
+        """The learning rate."""
         return self.number("alpha")
 
     lr = alpha
@@ -102,6 +143,10 @@ class Result(Documented):
     @property
     def bound(self) -> mpf | None:
         return self.number("bound")
+
+    @property
+    def printed_bound(self) -> Exact:
+        return exact(self.text("bound"))
 
     @property
     def height(self) -> mpf | None:
@@ -113,11 +158,8 @@ class Result(Documented):
 
     @property
     def beta2(self) -> str | None:
-        """1 - 1/T, exactly, as text: no binary number holds it."""
-        T = self.setting.T
-        if T is None:
-            return None
-        return f"1 - 1/{T}" if T > 10**16 else str(exact(1 - 1 / T.fraction()))
+        """Exactly, as text: no binary number holds it."""
+        return self.identity.family.settings(self).get("beta2")
 
     @property
     def vacuous(self) -> bool | None:
@@ -131,14 +173,13 @@ class Result(Documented):
         return precision(bits_for(self.request.digits) + 64)
 
     def _key(self, name: str) -> str:
-        if name not in self.values and name not in _ANY_RESULT:
+        if name not in _ANY_RESULT and name not in list(self.values):
             raise unknown("value", name, [*_ANY_RESULT, *self.values])
         return "alpha" if name == "lr" else name
 
     def ball(self, name: str) -> arb:
         """The Arb ball of one of ``values``."""
-        value = self.values.get(name)
-        if value is None and (value := self.values.get(self._key(name))) is None:
+        if (value := self.values.get(self._key(name))) is None:
             raise refuse("name", name, f"this result has no such value: {self.reason or self.label}")
         if isinstance(value, arb):
             return value
@@ -156,7 +197,9 @@ class Result(Documented):
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
         """The value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""
-        if name in PARAMETERS:
+        if name == "beta2":
+            return self.beta2
+        if name in list(PARAMETERS):
             return str(self.setting.values[name]) if name in self.setting.values else None
         if (name := self._key(name)) not in self.values:
             return None
@@ -167,48 +210,20 @@ class Result(Documented):
 
     def fields(self) -> dict[str, Any]:
         """This theorem's entry under "results" in JSON."""
-        return {
-            "label": self.label,
-            "guaranteed": self.guaranteed,
-            "reason": self.reason or None,
-            "T": self.T and str(self.T),
-            **{name: self.text(name, scientific=True) for name in HEADLINE},
-            "beta2": self.beta2,
-            **{name: str(self.setting.values[name]) for name in ("v_init", "beta1")},
-            "vacuous": self.vacuous,
-            **self.details(),
-        }
+        return wording.fields(self)
 
     def verdict(self) -> str:
         """The label, and all that a reader must know before quoting the numbers."""
-        sentences = [f"{self.theorem}: {self.label}."]
-        if not self.guaranteed:
-            sentences.append(f"No guarantee: {self.reason.rstrip('.')}.")
-        elif self.vacuous and not self.setting.steepest_start:
-            sentences.append("The bound is vacuous: the initial gradient is already 0.")
-        elif self.vacuous:
-            with self._precision():
-                excess = orders(self.ball("bound") / self.setting.steepest_start.ball() ** 2)
-            sentences.append(
-                f"The bound is vacuous: {excess} orders of magnitude above the initial squared gradient norm."
-            )
-        if (printed := self.at_printed_stepsize()) != self.text("bound"):
-            sentences.append(f"At the stepsize as rounded here, the bound is {printed}.")
-        return " ".join([*sentences, *self.remarks()])
+        return wording.verdict(self)
 
     def blocks(self) -> list[Block]:
-        return self._alone().blocks()
+        return wording.blocks(self.setting, [self])
 
     def as_dict(self) -> dict[str, Any]:
-        return self._alone().as_dict()
-
-    def _alone(self) -> Answer:
-        return Answer(self.setting, self.request, {self.theorem: self})
+        return wording.data(self.setting, self.request, [self])
 
     def __repr__(self) -> str:
-        if not self.guaranteed:
-            return f"<{self.label}: no guarantee: {self.reason}>"
-        return f"<{self.label}: alpha_bar = {self.text('alpha_bar')}, bound = {self.text('bound')}>"
+        return wording.summary(self)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -223,7 +238,7 @@ class Answer(Documented):
     results: Mapping[str, Result]
 
     def __getitem__(self, theorem: str) -> Result:
-        if theorem not in self.results:
+        if theorem not in list(self.results):
             raise unknown("theorem", theorem, self.results)
         return self.results[theorem]
 
@@ -241,31 +256,20 @@ class Answer(Documented):
 
     @property
     def best(self) -> Result:
-        """The result with the least bound, or for a horizon the least T."""
+        """The result with the least bound, or for a horizon the least T. Only like is ranked against like."""
+        if len(wording.comparable(self)) > 1:
+            example = f"answer[{next(iter(self.results))!r}]"
+            raise InputError(
+                f"the results differ in algorithm or claim, so none is best: take one, as in {example}"
+            )
         answered = [result for result in self if result.guaranteed] or list(self)[-1:]
         return min(answered, key=lambda result: (result.T, result.bound))
 
     def as_dict(self) -> dict[str, Any]:
-        inputs = {**self.setting.as_dict(), **self.request.as_dict(), "source": self.setting.source}
-        return {"version": __version__, "inputs": inputs, "results": {r.theorem: r.fields() for r in self}}
+        return wording.data(self.setting, self.request, list(self))
 
     def blocks(self) -> list[Block]:
-        rows: dict[str, list[Any]] = {
-            "T": [result.T and str(result.T) for result in self],
-            "alpha_bar": [result.text("alpha_bar") for result in self],
-            "lr = alpha_bar/sqrt(T)": [result.text("alpha") for result in self],
-            "beta2 = 1 - 1/T": [result.beta2 for result in self],
-            **{name: [str(r.setting.values[name]) for r in self] for name in ("beta1", "eps", "v_init")},
-            "height": [result.text("height") for result in self],
-            "estimate" if self.setting.source == "fitted" else "bound": [r.text("bound") for r in self],
-        }
-        grid = [(name, *(cell or "-" for cell in cells)) for name, cells in rows.items() if any(cells)]
-        return [
-            *assumptions(self.setting),
-            Paragraph(promise(self.setting.delta, self.request)),
-            Grid(("", *self.results), grid),
-            *(Paragraph(result.verdict()) for result in self),
-        ]
+        return wording.blocks(self.setting, list(self))
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self))

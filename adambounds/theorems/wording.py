@@ -1,15 +1,30 @@
-"""The sentences that every answer shares."""
+"""How results are shown: the sentences, the grid and the JSON that every answer shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
-from adambounds.document import Block, Grid, Paragraph
-from adambounds.setting import Setting, variance_hint
+from adambounds.document import Block, Grid, Paragraph, assignments
+from adambounds.setting import BY_COORDINATE, Setting, variance_hint
+from adambounds.theorems.claims import Claim, Family
 from adambounds.theorems.request import Request
+from adambounds.version import __version__
 
-ORIGINS = {"paper": "the paper's result", "sharp": "this project's result, not peer reviewed"}
+if TYPE_CHECKING:
+    from adambounds.theorems.result import Result
+
+HEADLINE = ("alpha_bar", "alpha", "bound", "height")
+
+
+def informal(ball: arb) -> str:
+    """A few digits of a number that is shown for information."""
+    return rounded_text(ball, 5, UP) if ball > 0 else "0"
 
 
 def orders(ratio: arb) -> str:
@@ -29,7 +44,8 @@ def _term(coefficient: Exact, base: str, exponent: Exact) -> str:
     power = str(exponent) if str(exponent).replace(".", "").isdigit() else f"({exponent})"
     if not coefficient or not exponent:
         return str(coefficient) if coefficient else ""
-    return f"{coefficient} " * (coefficient != 1) + base + f"^{power}" * (exponent != 1)
+    term = base if exponent == 1 else f"{base}^{power}"
+    return term if coefficient == 1 else f"{coefficient} {term}"
 
 
 def assumptions(setting: Setting) -> list[Block]:
@@ -43,18 +59,113 @@ def assumptions(setting: Setting) -> list[Block]:
         ("noise", f"E g = grad f(x) and E|g|^2 <= {' + '.join(filter(None, moments)) or 0}"),
         ("start", f"f - f* <= {s.gap} and |grad f| <= {grad_norm}, in dimension {s.d}"),
     ]
-    hint = variance_hint(s.values)
-    return [Grid(("", f"assumed ({s.source} constants)"), rows), *[Paragraph(hint)] * bool(hint)]
+    if extra := {name: s.values[name] for name in BY_COORDINATE if name in s.values}:
+        rows.append(("coordinates", assignments(extra)))
+    grid, hint = Grid(("", f"assumed ({s.source} constants)"), rows), variance_hint(s.values)
+    return [grid, Paragraph(hint)] if hint else [grid]
 
 
-def promise(delta: Exact | str, request: Request, *, height: bool = True) -> str:
+def promise(family: Family, claim: Claim, delta: Exact | str, *, height: bool = False) -> str:
     """What the numbers mean."""
-    statistic = "(1/T) sum_{t<T} |grad f(theta_t)|^2"
-    claim = (
-        f"E {statistic} <= bound"
-        if request.criterion == "expectation"
-        else f"with probability at least 1 - {delta}, {statistic} <= bound"
-        + " and f(z_t) - f* + 1 <= height" * height
-    )
-    goal = f" T is the least horizon found with bound <= {request.target}." if request.target else ""
-    return f"For Algorithm 1 (Adam without bias correction, v starting at v_init): {claim}.{goal}"
+    also = f" and f({family.height_at}) - f* + 1 <= height" if height else ""
+    return f"For {family.name} ({family.description}): {claim.inequality(delta)}{also}."
+
+
+def comparable(results: Iterable[Result]) -> list[list[Result]]:
+    """The results in groups that share their family of algorithms and their claim."""
+    groups: dict[tuple[str, Claim], list[Result]] = {}
+    for result in results:
+        groups.setdefault((result.identity.family.name, result.claim), []).append(result)
+    return list(groups.values())
+
+
+def blocks(setting: Setting, results: Sequence[Result]) -> list[Block]:
+    return [
+        *assumptions(setting),
+        *(block for group in comparable(results) for block in _side_by_side(group)),
+    ]
+
+
+def _side_by_side(results: Sequence[Result]) -> list[Block]:
+    first = results[0]
+    family, target = first.identity.family, first.request.target
+    columns = [
+        {
+            **{name: result.text(name) for name in ("T", *family.stepsizes)},
+            **family.settings(result),
+            "height": result.text("height"),
+            "estimate" if result.setting.source == "fitted" else "bound": result.text("bound"),
+        }
+        for result in results
+    ]
+    rows = [
+        (family.labels.get(name, name), *(column.get(name) or "-" for column in columns))
+        for name in dict.fromkeys(name for column in columns for name in column)
+        if any(column.get(name) for column in columns)
+    ]
+    claim = promise(family, first.claim, first.setting.delta, height=any(c["height"] for c in columns))
+    goal = f" T is the least horizon found with bound <= {target}." if target else ""
+    return [
+        Paragraph(claim + goal),
+        Grid(("", *(result.theorem for result in results)), rows),
+        *(Paragraph(" ".join([verdict(result), *result.advice()])) for result in results),
+    ]
+
+
+def verdict(result: Result) -> str:
+    sentences, start = [f"{result.theorem}: {result.label}."], result.setting.steepest_start
+    if not result.guaranteed:
+        sentences.append(f"No guarantee: {result.reason.rstrip('.')}.")
+    elif result.vacuous and not start:
+        sentences.append("The bound is vacuous: the initial gradient is already 0.")
+    elif result.vacuous:
+        with precision(128):
+            excess = orders(result.ball("bound") / start.ball() ** 2)
+        sentences.append(
+            f"The bound is vacuous: {excess} orders of magnitude above the initial squared gradient norm."
+        )
+    if (printed := result.at_printed_stepsize()) != result.text("bound"):
+        sentences.append(f"At the stepsize as rounded here, the bound is {printed}.")
+    return " ".join([*sentences, *result.remarks()])
+
+
+def bound_text(result: Result) -> str:
+    """The bound for running text, with the word that must go with a vacuous one."""
+    return f"{result.text('bound')}, vacuous" if result.vacuous else str(result.text("bound"))
+
+
+def summary(result: Result) -> str:
+    if not result.guaranteed:
+        return f"<{result.label}: no guarantee: {result.reason}>"
+    stepsize = "alpha_bar" if "alpha_bar" in result.values else "lr"
+    return f"<{result.label}: {stepsize} = {result.text(stepsize)}, bound = {bound_text(result)}>"
+
+
+def subject(result: Result) -> dict[str, str]:
+    """What a bound is about, for JSON."""
+    return {
+        "algorithm": (result.algorithm or result.identity.family).name,
+        "statistic": result.claim.statistic.name,
+        "criterion": result.claim.criterion,
+    }
+
+
+def fields(result: Result) -> dict[str, Any]:
+    return {
+        "label": result.label,
+        "guaranteed": result.guaranteed,
+        "reason": result.reason or None,
+        "T": result.text("T"),
+        **{name: result.text(name, scientific=True) for name in HEADLINE},
+        **result.identity.family.settings(result),
+        "vacuous": result.vacuous,
+        **subject(result),
+        "certificate": result.certificate and result.certificate.as_dict(),
+        **result.details(),
+    }
+
+
+def data(setting: Setting, request: Request, results: Sequence[Result]) -> dict[str, Any]:
+    inputs = {**setting.as_dict(), **request.as_dict(), "source": setting.source}
+    found = {result.theorem: fields(result) | {"advice": result.advice()} for result in results}
+    return {"version": __version__, "inputs": inputs, "results": found}

@@ -1,4 +1,4 @@
-"""Taking the branch of a definition that exact parameters select."""
+"""Working with a chain of definitions: taking the branch that exact parameters select, and writing it out."""
 
 from collections.abc import Mapping
 
@@ -21,3 +21,11 @@ def on_branch(expr: sp.Basic, values: Mapping[str, Exact]) -> sp.Basic:
             value, limit = values[test.lhs.name], exact(test.rhs)
             decided[relation] = test.func((value > limit) - (value < limit), 0)
     return expr.xreplace(decided)
+
+
+def expanded(expr: sp.Expr, chain: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """``expr`` in terms of the inputs of ``chain`` alone."""
+    for symbol, value in reversed(list(chain.items())):
+        with sp.evaluate(False):  # sympy would try to order the arguments of each Max
+            expr = expr.xreplace({symbol: value})
+    return expr

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from adambounds.start import START_SLACK, gap_limit, second_moment_limit
-from adambounds.theory import symbols
+from adambounds.theory import branches, symbols
 from adambounds.theory.symbols import (
     L0,
     A,
@@ -186,7 +186,4 @@ def with_conditions(statement: Statement, given: tuple[str, ...]) -> Definitions
 
 def expanded(expr: sp.Expr, chain: Definitions | None = None) -> sp.Expr:
     """``expr`` in terms of the parameters alone, through ``chain`` (Theorem B.1's by default)."""
-    for symbol, value in reversed((definitions() if chain is None else chain).items()):
-        with sp.evaluate(False):  # sympy would try to order the arguments of each Max
-            expr = expr.xreplace({symbol: value})
-    return expr
+    return branches.expanded(expr, definitions() if chain is None else chain)

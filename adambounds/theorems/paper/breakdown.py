@@ -14,7 +14,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.document import Block, Grid, Paragraph
-from adambounds.theorems.paper.theorem import TERMS, PaperResult
+from adambounds.theorems.paper.evaluation import TERMS, PaperResult
 from adambounds.theorems.wording import orders
 from adambounds.theory import paper
 from adambounds.theory.branches import on_branch
@@ -63,19 +63,22 @@ class Breakdown:
 
     def _branch(self) -> str:
         s = self.result.setting
-        causes = [
-            *[f"p = {s.p} > 0"] * bool(s.p),
-            *[f"A = {s.A} > 0"] * bool(s.A),
-            *[f"B = {s.B} > 1"] * (s.B > 1),
-            *[f"rho2 = {s.rho2} is not 2 while B > 0"] * (bool(s.B) and s.rho2 != 2),
-        ]
+        departures = {
+            f"p = {s.p} > 0": s.p,
+            f"A = {s.A} > 0": s.A,
+            f"B = {s.B} > 1": s.B > 1,
+            f"rho2 = {s.rho2} is not 2 while B > 0": s.B and s.rho2 != 2,
+        }
+        causes = [cause for cause, applies in departures.items() if applies]
         if not causes:
             return (
                 "Branch: eta_gen = 0, because p = 0, A = 0, and B = 0 or else B <= 1 with rho2 = 2. "
                 "So V_q = 0 and R = P. The least step outside this case, such as B = 1.000001, "
                 "can cost thousands of orders of magnitude."
             )
-        exponents = " As p > 1, the exponents in (10) and (13) grow like powers of 1/(2 - p)." * (s.p > 1)
+        exponents = (
+            " As p > 1, the exponents in (10) and (13) grow like powers of 1/(2 - p)." if s.p > 1 else ""
+        )
         return (
             f"Branch: eta_gen > 0, because {' and '.join(causes)}. So R takes in powers of the height U, and "
             f"ell = 1 + log(16/delta) moves from U to the stepsize.{exponents} Against p = 0, A = 0, "
@@ -87,7 +90,7 @@ def breakdown(result: PaperResult) -> Breakdown:
     """Take apart a result that has a bound. The figures are for information, not guarantees."""
     inputs = {**result.setting.values, **result.request.numbers}
     statement: Any = result.statement
-    general = paper.definitions(statement, tuple(result.request.numbers))
+    general = paper.definitions(statement, tuple(result.request.options))
     chain = {symbol: on_branch(value, inputs) for symbol, value in general.items()}
 
     def evaluate(exprs: Mapping[str, Any], definitions: Mapping[Any, Any] = chain) -> dict[str, arb]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from flint import arb
@@ -13,13 +12,15 @@ from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.setting import Setting
-from adambounds.theorems.request import ROUTES
+from adambounds.theorems.certificate import Certificate
+from adambounds.theorems.checker import Check, accept
+from adambounds.theorems.result import STEPSIZES
+from adambounds.theorems.scan import Scan
+from adambounds.theorems.search import OUTSIDE, fits_floats, in_range, logarithm, search_bits
 from adambounds.theorems.sharp import search
-from adambounds.theorems.sharp.certificate import Certificate
-from adambounds.theorems.sharp.checker import Check, check, program
-from adambounds.theorems.sharp.model import MAX_LOGARITHM, Model, fits_floats, logarithm
-from adambounds.theorems.sharp.numerics import OUTSIDE
+from adambounds.theorems.sharp.model import Model
 from adambounds.theorems.sharp.search import Draft, Stepsize
+from adambounds.theorems.sharp.statement import ROUTES, STATEMENTS
 
 Answer = TypeVar("Answer")
 Drafts = Mapping[str, Draft]
@@ -38,28 +39,41 @@ class Question(NamedTuple):
     routes: tuple[str, ...] = ROUTES
 
 
-class Certified(NamedTuple):
-    """A certificate that the checker has accepted, also with its stepsizes rounded down to ``digits``."""
+class Found(NamedTuple):
+    """A certificate that the checker has accepted, and where its search ended."""
 
-    certificate: Certificate
     check: Check
-    digits: int
     drafts: Drafts
 
     @property
-    def log_bound(self) -> float:
-        return logarithm(self.certificate.S)
+    def certificate(self) -> Certificate:
+        return self.check.certificate
+
+    @property
+    def printed_bound(self) -> Exact:
+        return self.certificate.S
 
 
-def certify(question: Question, near: Certified | None = None) -> Certified | None:
+def certify(question: Question, near: Found | None = None) -> Found | None:
     """The best certificate that the search finds and the checker accepts."""
     return _at_any_range(question, lambda models: _best(question, models, near.drafts if near else {}))
 
 
-def certify_largest(question: Question) -> Certified | None:
+def scan(question: Question, name: str, digits: int) -> Scan[Found]:
+    """``question`` at many values of one parameter."""
+
+    def solve(value: Exact, near: Found | None) -> Found | None:
+        if name in STEPSIZES:
+            return certify(question._replace(**{name: value}), near)  # type: ignore[arg-type]
+        return certify(question._replace(setting=question.setting.replace(**{name: value})), near)
+
+    return Scan(solve, name, digits)
+
+
+def certify_largest(question: Question) -> Found | None:
     """A certificate for nearly the largest stepsize that has one."""
 
-    def largest(models: list[Model]) -> Certified | None:
+    def largest(models: list[Model]) -> Found | None:
         found = [(model, draft) for model in models if (draft := _quietly(search.free, model, largest=True))]
         return _rounded(question, *max(found, key=lambda pair: pair[1].a), {}) if found else None
 
@@ -68,8 +82,8 @@ def certify_largest(question: Question) -> Certified | None:
 
 def momentum_margin(setting: Setting) -> arb:
     """1 - q, on which no choice of route or certificate has any effect."""
-    formulas = program("basic")
-    with precision(_bits(setting)):
+    formulas = STATEMENTS["basic"].formulas.program
+    with precision(search_bits(setting)):
         return formulas.function(("momentum",), formulas.branch(setting.values))(setting.balls())[0]
 
 
@@ -79,21 +93,12 @@ def open_models(question: Question, *, wide: bool) -> list[Model]:
     return [model for model in models if model.floor < model.ceiling]
 
 
-def in_range(question: Question) -> bool:
-    numbers = (*question.setting.values.values(), question.alpha_bar, question.lr)
-    return all(abs(logarithm(number)) < MAX_LOGARITHM for number in numbers if number)
-
-
-def _bits(setting: Setting) -> int:
-    return 128 + max(value.top.bit_length() for value in setting.values.values())
-
-
-def _at_any_range(question: Question, answer: Callable[[list[Model]], Certified | None]) -> Certified | None:
+def _at_any_range(question: Question, answer: Callable[[list[Model]], Found | None]) -> Found | None:
     """``answer`` on floats, which are quick, unless their range or accuracy may be what stops it."""
     setting = question.setting
-    if not (in_range(question) and momentum_margin(setting) > 0):
+    if not (in_range(setting, question.alpha_bar, question.lr) and momentum_margin(setting) > 0):
         return None
-    with precision(_bits(setting)):
+    with precision(search_bits(setting)):
         if fits_floats(setting, question.alpha_bar, question.lr):
             models = _quietly(open_models, question, wide=False)
             if models is not None and ((found := answer(models)) or question.alpha_bar or question.lr):
@@ -108,7 +113,7 @@ def _quietly(function: Callable[..., Answer], *arguments: object, **options: obj
         return None
 
 
-def _best(question: Question, models: list[Model], near: Drafts) -> Certified | None:
+def _best(question: Question, models: list[Model], near: Drafts) -> Found | None:
     """Search each route for as long as it can still win, and certify the winner."""
     size = _stepsizes(question)[2] if question.alpha_bar or question.lr else None
     drafts: dict[str, Draft] = {}
@@ -139,7 +144,7 @@ def _covering(model: Model, size: Stepsize, best: Draft | None, rival: float = m
     return search.fixed(model, size, start, rival=rival) if start and start.a > size.high else None
 
 
-def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Certified | None:
+def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Found | None:
     """A certificate for a printable stepsize just below the draft's, sought as if it had been typed in."""
     for clearance in (1e-4, 0.01, 0.1, 1):
         alpha_bar = round_down(arb(draft.a - clearance).exp(), min(question.digits, _STEPSIZE_DIGITS))
@@ -174,7 +179,7 @@ def _root_down(square: Exact, digits: int) -> Exact:
     return tie if tie * tie == square else round_down(root, digits)
 
 
-def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Certified | None:
+def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Found | None:
     """The draft in decimal digits, if the checker accepts them. If it can be, S is the printed bound."""
     (alpha_bar, lr, size), digits = _stepsizes(question), question.digits
     logs = search.log_delta1(model, draft.odds), draft.eta, draft.eta_prime
@@ -188,11 +193,10 @@ def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> 
         if solved:
             G_z, Q, S = (round_up(arb(x).exp(), _SOLVED_DIGITS) for x in solved)
             S = S if solved is tight else bound
-            certificate = Certificate(
-                model.setting, alpha_bar, lr, model.route, G_z, Q, S, delta1, eta, eta_prime
-            )
-            printed = replace(certificate, alpha_bar=round_down(alpha_bar, digits), lr=round_down(lr, digits))
-            outcome = check(certificate)
-            if outcome.accepted and (printed == certificate or check(printed).accepted):
-                return Certified(certificate, outcome, digits, drafts)
+            numbers = {"G_z": G_z, "Q": Q, "S": S, "delta1": delta1, "eta": eta, "eta_prime": eta_prime}
+            stepsizes = {"alpha_bar": alpha_bar, "lr": lr}
+            if check := accept(
+                Certificate(STATEMENTS[model.route], model.setting, stepsizes, numbers), digits
+            ):
+                return Found(check, drafts)
     return None

@@ -5,19 +5,17 @@ from __future__ import annotations
 from contextlib import suppress
 
 from adambounds.arithmetic.balls import precision
-from adambounds.theorems.sharp.certificate import Certificate
+from adambounds.theorems.checker import evaluate
+from adambounds.theorems.scan import ANY_BOUND, DECADE
+from adambounds.theorems.search import OUTSIDE, in_range, logarithm
 from adambounds.theorems.sharp.certify import (
-    Certified,
+    Found,
     Question,
     certify_largest,
-    in_range,
     momentum_margin,
     open_models,
+    scan,
 )
-from adambounds.theorems.sharp.checker import evaluate
-from adambounds.theorems.sharp.family import ANY_BOUND, DECADE, Family
-from adambounds.theorems.sharp.model import logarithm
-from adambounds.theorems.sharp.numerics import OUTSIDE
 
 REASONS = {
     "range": "a parameter is beyond 1e1000000 or below its inverse, where the search cannot work",
@@ -32,7 +30,7 @@ REASONS = {
 
 def obstacle(question: Question) -> str:
     """The key in ``REASONS`` for a question that ``certify`` did not answer."""
-    if not in_range(question):
+    if not in_range(question.setting, question.alpha_bar, question.lr):
         return "range"
     if not momentum_margin(question.setting) > 0:
         return "momentum"
@@ -48,11 +46,11 @@ def obstacle(question: Question) -> str:
     return "search"
 
 
-def remedies(question: Question, reason: str) -> dict[str, Certificate]:
+def remedies(question: Question, reason: str) -> dict[str, Found]:
     """Certificates at the nearest stepsize, v_init and T that each, changed alone, give one."""
-    found: dict[str, Certified | None] = {}
+    found: dict[str, Found | None] = {}
     name = "alpha_bar" if question.alpha_bar else "lr"
-    stepsizes = Family(question, name, min(question.digits, 4))
+    stepsizes = scan(question, name, min(question.digits, 4))
     if reason in ("locality", "height") and (largest := certify_largest(question)):
         found[name] = stepsizes.confirmed(logarithm(getattr(largest.certificate, name)), -1, ANY_BOUND)
     if reason == "search" and (given := question.alpha_bar or question.lr):  # a tiny stepsize inflates Q
@@ -62,9 +60,9 @@ def remedies(question: Question, reason: str) -> dict[str, Certificate]:
     if reason not in ("range", "search"):  # at a fixed lr, a shorter run is a smaller alpha_bar
         shorter = question.lr and reason in ("locality", "height")
         found["T"] = _nearest(question, "T", -DECADE if shorter else DECADE)
-    return {name: remedy.certificate for name, remedy in found.items() if remedy}
+    return {name: remedy for name, remedy in found.items() if remedy}
 
 
-def _nearest(question: Question, name: str, step: float) -> Certified | None:
-    family = Family(question, name, digits=min(question.digits, 3))
-    return family.first(logarithm(question.setting.values[name]), step, ANY_BOUND)
+def _nearest(question: Question, name: str, step: float) -> Found | None:
+    values = scan(question, name, digits=min(question.digits, 3))
+    return values.first(logarithm(question.setting.values[name]), step, ANY_BOUND)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.document import Block, Grid, Paragraph
-from adambounds.theorems.sharp.certificate import Certificate
-from adambounds.theorems.sharp.checker import evaluate
+from adambounds.theorems.certificate import Certificate
+from adambounds.theorems.checker import evaluate
+from adambounds.theorems.wording import informal
 
 _ROUTES = {
     "basic": "pays for momentum on every path, and bounds the noise by two separate events",
@@ -37,14 +37,12 @@ _NUMBERS = {
 }
 
 
-def explanation(certificate: Certificate) -> list[Block]:
-    """For information: only the certificate's own numbers are exact."""
-    setting = certificate.setting
+def factors(certificate: Certificate) -> list[tuple[str, arb, str]]:
+    """The name, the value and the meaning of each."""
     with precision(1024):
-        x = evaluate(certificate, ("D", "c", "a1", "reach", "S_needed", *_COSTS, *_SCALES))[0]
-        v = setting.balls()
+        x, v = evaluate(certificate, ("D", "c", "a1", "S_needed"))[0], certificate.setting.balls()
         denominator, steps = x["a1"] + v["eps"], certificate.alpha_bar.ball() * v["T"].sqrt()
-        factors = [
+        found = [
             ("D", x["D"], "the budget: all the descent that the run can need"),
             ("sqrt(v_init + Q) + eps", denominator, "the largest denominator of a step"),
             ("1/c", 1 / x["c"], "for the share of the descent that is given up"),
@@ -53,23 +51,34 @@ def explanation(certificate: Certificate) -> list[Block]:
         if certificate.route != "basic":
             rest = x["S_needed"] * x["c"] * steps / (x["D"] * denominator)
             why = "D and Q cannot both be reached" if certificate.route == "joint" else "one more sample in v"
-            factors.append(("the route's factor", rest, why))
-        costs = [("the initial gap", v["gap"]), *((label, x[name]) for name, label in _COSTS.items())]
-        shares = [(label, _text(cost), f"{float(cost / x['D']):.1%}") for label, cost in costs]
+            found.append(("the route's factor", rest, why))
+    return found
+
+
+def explanation(certificate: Certificate) -> list[Block]:
+    """For information: only the certificate's own numbers are exact."""
+    with precision(1024):
+        x = evaluate(certificate, ("D", "reach", *_COSTS, *_SCALES))[0]
+        costs = [
+            ("the initial gap", certificate.setting.gap.ball()),
+            *((label, x[name]) for name, label in _COSTS.items()),
+        ]
+        shares = [(label, informal(cost), f"{float(cost / x['D']):.1%}") for label, cost in costs]
     numbers = [(name, str(value), _NUMBERS[name]) for name, value in certificate.numbers.items()]
     blocks: list[Block] = [
         Paragraph(f"Route {certificate.route} {_ROUTES[certificate.route]}. The bound is the product of:"),
-        Grid(("factor", "value", "meaning"), [(name, _text(value), why) for name, value, why in factors]),
+        Grid(
+            ("factor", "value", "meaning"),
+            [(name, informal(value), why) for name, value, why in factors(certificate)],
+        ),
         Grid(("part of D", "value", "share"), shares),
         Grid(("certificate", "value", "meaning"), numbers),
-        Grid(("scale", "value", "meaning"), [(name, _text(x[name]), why) for name, why in _SCALES.items()]),
+        Grid(
+            ("scale", "value", "meaning"), [(name, informal(x[name]), why) for name, why in _SCALES.items()]
+        ),
     ]
     if x["reach"] > 0.99:
         blocks.append(
             Paragraph("Condition 2 limits the stepsize: a larger one could step further than 1/Lp.")
         )
     return blocks
-
-
-def _text(ball: arb) -> str:
-    return rounded_text(ball, 5, UP) if ball > 0 else "0"

@@ -9,41 +9,12 @@ from typing import Any
 from flint import arb
 
 from adambounds.arithmetic.backends import BALLS, FLOATS
-from adambounds.arithmetic.exact import Exact
 from adambounds.setting import Setting
-from adambounds.theorems.sharp.checker import program
+from adambounds.theorems.search import logarithm
 from adambounds.theorems.sharp.numerics import Triple
-
-MAX_LOGARITHM = 2.4e6
-"""Past about 1e1000000, a float logarithm is too coarse to search with."""
+from adambounds.theorems.sharp.statement import STATEMENTS
 
 _OUTPUTS = ("cost", "U", "Q_needed", "S_needed", "reach")
-_FLOAT_RANGE = 70  # of a logarithm: the formulas multiply several such numbers together
-
-
-def logarithm(value: Exact | arb) -> float:
-    """The natural logarithm of a number of any size. Raises ValueError unless it is certainly positive."""
-    if isinstance(value, Exact):
-        return (
-            math.log(value.top)
-            - math.log(value.bottom)
-            + value.twos * math.log(2)
-            + value.fives * math.log(5)
-        )
-    if not math.isfinite(result := float(value.log())):
-        raise ValueError("not positive")
-    return result
-
-
-def fits_floats(setting: Setting, *others: Exact | None) -> bool:
-    """Whether floats can hold the numbers, and tell them from the points where the formulas cancel."""
-    sizes = [abs(logarithm(value)) for value in (*setting.values.values(), *others) if value]
-    gaps = [
-        abs(float(setting.values[name]) - edge)
-        for name, edge in (("p", 2), ("rho2", 2), ("B", 1), ("beta1", 1), ("delta", 1))
-        if setting.values[name] != edge
-    ]
-    return max(sizes) < _FLOAT_RANGE and min(gaps) > 1e-6
 
 
 class Model:
@@ -60,7 +31,7 @@ class Model:
         self._inputs: dict[str, Any] = (
             dict(setting.balls()) if wide else {name: float(value) for name, value in setting.values.items()}
         )
-        formulas = program(route)
+        formulas = STATEMENTS[route].formulas.program
         branch, backend = formulas.branch(setting.values), BALLS if wide else FLOATS
         self._needs = formulas.function(_OUTPUTS, branch, backend)
         self._height = formulas.function(("U",), branch, backend)

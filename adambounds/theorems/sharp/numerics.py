@@ -6,11 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from adambounds.theorems.search import OUTSIDE
+
 Triple = tuple[float, float, float]
 Matrix = tuple[Triple, Triple, Triple]
-
-OUTSIDE = (ArithmeticError, ValueError)
-"""What a function raises outside its domain."""
 
 _DIFFERENCE, _SHALLOW = 1e-5, 0.05
 _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 4

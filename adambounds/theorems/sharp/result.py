@@ -4,72 +4,85 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
-from adambounds.arithmetic.exact import Exact
+from flint import arb
+
 from adambounds.arithmetic.rounding import UP, rounded_text
-from adambounds.theorems.result import Result
-from adambounds.theorems.sharp import diagnosis
-from adambounds.theorems.sharp.certificate import STEPSIZES, Certificate
-from adambounds.theorems.sharp.certify import Certified, Question
-from adambounds.theorems.sharp.tuning import SLACK
+from adambounds.document import Block
+from adambounds.theorems.certificate import Certificate
+from adambounds.theorems.checker import Certified
+from adambounds.theorems.result import STEPSIZES
+from adambounds.theorems.sharp import diagnosis, explanation
+from adambounds.theorems.sharp.certify import Found, Question
+from adambounds.theorems.sharp.tuning import SLACK, tuned
+from adambounds.theorems.wording import bound_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SharpResult(Result):
+class SharpResult(Certified):
     """A result of this project's theorem. Every number in it has passed the ball checker, as printed."""
 
-    theorem: ClassVar[str] = "sharp"
-
-    found: Certified | None = None
-    blocked: Question | None = None
+    question: Question | None = None
+    found: Found | None = None
     obstacle: str | None = None
-    """A key of ``diagnosis.REASONS``, if there is no certificate for ``blocked``."""
-
-    @property
-    def statement(self) -> str:
-        return "the sharp bound" + (f" (route {self.route})" if self.route else "")
-
-    @property
-    def certificate(self) -> Certificate | None:
-        return self.found.certificate if self.found else None
-
-    @property
-    def route(self) -> str | None:
-        return self.certificate.route if self.certificate else None
+    """A key of ``diagnosis.REASONS``, if ``question`` has no certificate."""
 
     @cached_property
+    def _remedied(self) -> dict[str, Certified]:
+        """It takes dozens of searches, so it is worked out only when asked for."""
+        found = diagnosis.remedies(self.question, self.obstacle) if self.question and self.obstacle else {}
+        return {name: Certified.of(remedy.check, self.request) for name, remedy in found.items()}
+
+    @property
     def remedies(self) -> dict[str, Certificate]:
-        """For each parameter whose change alone gives a certificate, the one at its nearest value.
+        """For each parameter whose change alone gives a certificate, the one at its nearest value."""
+        return {name: result.certificate for name, result in self._remedied.items() if result.certificate}
 
-        It takes dozens of searches, so it is worked out only when asked for.
-        """
-        return diagnosis.remedies(self.blocked, self.obstacle) if self.blocked and self.obstacle else {}
-
-    def _changes(self) -> list[tuple[str, Exact, str]]:
+    def _changes(self) -> list[tuple[str, Any, Certified]]:
         return [
-            (
-                name,
-                getattr(certificate if name in STEPSIZES else certificate.setting, name),
-                rounded_text(certificate.S, self.request.digits, UP),
-            )
-            for name, certificate in self.remedies.items()
+            (name, getattr(result.certificate if name in STEPSIZES else result.setting, name), result)
+            for name, result in self._remedied.items()
         ]
 
+    @cached_property
+    def tuned(self) -> Certified | None:
+        """The answer to the same question with v_init tuned, if that at least halves the bound."""
+        if not (self.question and self.guaranteed) or "v_init" in self.request.tune:
+            return None
+        found = tuned(self.question._replace(setting=self.setting), ["v_init"])
+        if found and found.printed_bound * 2 <= self.printed_bound:
+            return Certified.of(found.check, self.request)
+        return None
+
     def details(self) -> dict[str, Any]:
-        if self.found is None:
+        if self.check is None:
             changes = [
-                {"parameter": name, "value": str(x), "bound": bound} for name, x, bound in self._changes()
+                {"parameter": name, "value": str(x), "bound": result.text("bound"), "vacuous": result.vacuous}
+                for name, x, result in self._changes()
             ]
-            return {"certificate": None, "obstacle": self.obstacle, "remedies": changes}
-        theta = rounded_text(self.found.check.height_theta, min(self.request.digits, 9), UP, scientific=True)
-        return {"certificate": self.found.certificate.as_dict(), "max_gap_theta": theta}
+            return {"obstacle": self.obstacle, "remedies": changes}
+        theta = self.check.heights["D_theta"]
+        return {"max_gap_theta": rounded_text(theta, min(self.request.digits, 9), UP, scientific=True)}
 
     def remarks(self) -> list[str]:
-        if changes := [f"{name} = {value} (bound {bound})" for name, value, bound in self._changes()]:
+        if changes := [f"{name} = {x} (bound {bound_text(result)})" for name, x, result in self._changes()]:
             return [f"The nearest single change that gives a certificate is {', or '.join(changes)}."]
         notes = {
             "v_init": f"v_init is tuned: the smallest with a bound within {SLACK - 1:.0%} of the best.",
             "beta1": "beta1 is tuned: momentum only adds to this worst-case bound.",
         }
-        return [notes[name] for name in self.request.tune if self.found]
+        return [notes[name] for name in self.request.tune if self.guaranteed]
+
+    def advice(self) -> list[str]:
+        if not (better := self.tuned):
+            return []
+        chosen = f"v_init = {better.text('v_init')} and lr = {better.text('lr')}"
+        return [f"Tuned (--tune v_init), with {chosen}, the bound is {bound_text(better)}."]
+
+    def factors(self) -> dict[str, arb]:
+        assert self.certificate
+        return {name: value for name, value, _ in explanation.factors(self.certificate)}
+
+    def explanation(self) -> list[Block]:
+        return explanation.explanation(self.certificate) if self.certificate else []

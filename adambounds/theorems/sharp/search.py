@@ -11,8 +11,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from adambounds.theorems.search import OUTSIDE
 from adambounds.theorems.sharp.model import Model
-from adambounds.theorems.sharp.numerics import OUTSIDE, Root, Triple, descend, solve
+from adambounds.theorems.sharp.numerics import Root, Triple, descend, solve
 
 _SOLVED, _CONVERGED = 2e-5, 1e-4  # the residual left in a trial, and the least gain worth a sweep
 _MAX_ODDS = 9.0  # the logarithm of delta1 / (delta - delta1); beyond it, rounding delta1 would matter

@@ -1,76 +1,60 @@
-"""The sharp bound's answers to the questions in ``bounds.questions``."""
+"""The sharp bound's answers: its bound and its horizon."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from adambounds.arithmetic.balls import bits_for, precision
-from adambounds.arithmetic.exact import Exact
-from adambounds.arithmetic.rounding import UP, round_up, rounded_text
-from adambounds.document import Block
+from adambounds.arithmetic.rounding import round_up
 from adambounds.setting import Setting
-from adambounds.theorems.request import ROUTES, Request
+from adambounds.theorems.request import Request
 from adambounds.theorems.result import Result
+from adambounds.theorems.scan import why_no_horizon
 from adambounds.theorems.sharp import diagnosis
-from adambounds.theorems.sharp.certify import Certified, Question, certify
-from adambounds.theorems.sharp.explanation import explanation
+from adambounds.theorems.sharp.certify import Question, certify
 from adambounds.theorems.sharp.result import SharpResult
+from adambounds.theorems.sharp.statement import CLAIM, IDENTITY, ROUTES, STATEMENTS
 from adambounds.theorems.sharp.tuning import tuned, tuned_horizon, tuned_momentum
+from adambounds.theorems.theorem import Theorem
 
-_PROBABILITY_ONLY = "the sharp bound holds in probability only, and says nothing about the expectation"
 
-
-def bound(setting: Setting, request: Request, neighbour: Result | None = None) -> SharpResult:
+def solve(setting: Setting, request: Request, neighbour: Result | None = None) -> SharpResult:
     """The least certified bound, at the best stepsize or the user's own, searching from ``neighbour``."""
     question = _question(setting, request)
-    if request.criterion != "probability":
-        return SharpResult(setting, request, {}, _PROBABILITY_ONLY)
     if request.tune:
         found = tuned(question, request.tune)
     else:
         found = certify(question, neighbour.found if isinstance(neighbour, SharpResult) else None)
     if found:
-        return _result(found, request)
+        return SharpResult.of(found.check, request, question=question, found=found)
     question = tuned_momentum(question, request.tune)
     obstacle = diagnosis.obstacle(question)
-    return SharpResult(question.setting, request, {}, diagnosis.REASONS[obstacle], None, question, obstacle)
+    reason = diagnosis.REASONS[obstacle]
+    return SharpResult(
+        IDENTITY, CLAIM, question.setting, request, {}, reason, question=question, obstacle=obstacle
+    )
 
 
-def horizon(setting: Setting, target: Exact, request: Request) -> SharpResult:
-    """The least T, to at most four digits, whose certified bound is at most ``target``."""
-    question = _question(setting, request)
-    if request.criterion != "probability":
-        return SharpResult(setting.replace(T=None), request, {}, _PROBABILITY_ONLY)
-    found = tuned_horizon(question, target, request.tune)
-    if found and round_up(found.certificate.S, found.digits) <= target:
-        return _result(found, request)
-    if found:
-        lowest, T = rounded_text(found.certificate.S, 4, UP), found.certificate.setting.T
-        reason = f"a fixed lr puts a floor under the bound, of about {lowest} at T = {T}; try a smaller lr"
-    elif request.alpha_bar or request.lr:
-        reason = "the search found no horizon that gives this bound at this stepsize; try a smaller one"
-    else:
-        reason = "the search found no horizon up to 1e1000000 that gives this bound"
-    return SharpResult(setting.replace(T=None), request, {}, reason)
-
-
-def explain(result: SharpResult) -> list[Block]:
-    return explanation(result.certificate) if result.certificate else []
+def horizon(setting: Setting, request: Request) -> SharpResult:
+    """The least T, to at most four digits, whose certified bound is at most the target."""
+    assert request.target is not None
+    found = tuned_horizon(_question(setting, request), request.target, request.tune)
+    if found and round_up(found.printed_bound, request.digits) <= request.target:
+        return SharpResult.of(found.check, request, found=found)
+    floor = (found.printed_bound, found.certificate.setting.values["T"]) if found else None
+    reason = why_no_horizon(floor, stepsize_given=bool(request.alpha_bar or request.lr))
+    return SharpResult(IDENTITY, CLAIM, setting.replace(T=None), request, {}, reason)
 
 
 def _question(setting: Setting, request: Request) -> Question:
-    routes = (request.route,) if request.route in ROUTES else ROUTES
+    routes = (request.route,) if request.route else ROUTES
     return Question(setting, request.alpha_bar, request.lr, request.digits, routes)
 
 
-def _result(found: Certified, request: Request) -> SharpResult:
-    certificate = found.certificate
-    with precision(bits_for(found.digits) + 64):
-        height = round_up(found.check.height + 1, min(found.digits, 30))
-    values = {
-        "alpha_bar": certificate.alpha_bar,
-        "alpha": certificate.lr,
-        "bound": certificate.S,
-        "height": height,
-    }
-    return SharpResult(certificate.setting, replace(request, digits=found.digits), values, found=found)
+THEOREM = Theorem(
+    identity=IDENTITY,
+    claims=(CLAIM,),
+    solve=solve,
+    horizon=horizon,
+    options=("alpha_bar", "lr"),
+    tunable=("v_init", "beta1"),
+    statements=tuple(STATEMENTS.values()),
+    is_default=True,
+)

@@ -6,10 +6,9 @@ import math
 from collections.abc import Collection
 
 from adambounds.arithmetic.exact import Exact
-from adambounds.theorems.sharp.certify import Certified, Question, certify
-from adambounds.theorems.sharp.family import DECADE, Family
-from adambounds.theorems.sharp.horizon import least_horizon
-from adambounds.theorems.sharp.model import logarithm
+from adambounds.theorems.scan import DECADE, Scan, least_horizon
+from adambounds.theorems.search import logarithm
+from adambounds.theorems.sharp.certify import Found, Question, certify, scan
 
 SLACK = 1.1
 """A huge v_init turns Adam into SGD, so the smallest within this factor of the best bound is taken."""
@@ -17,7 +16,7 @@ SLACK = 1.1
 _MAX_STEPS, _MAX_ROUNDS, _FIRST_HORIZON = 30, 3, "1e6"
 
 
-def tuned(question: Question, names: Collection[str]) -> Certified | None:
+def tuned(question: Question, names: Collection[str]) -> Found | None:
     """The certificate after tuning ``names``. Its setting holds the values chosen."""
     question = tuned_momentum(question, names)
     if "v_init" not in names:
@@ -28,21 +27,26 @@ def tuned(question: Question, names: Collection[str]) -> Certified | None:
     return found and certify(question._replace(setting=found.certificate.setting))
 
 
-def tuned_horizon(question: Question, target: Exact, names: Collection[str]) -> Certified | None:
+def tuned_horizon(question: Question, target: Exact, names: Collection[str]) -> Found | None:
     """As ``least_horizon``, tuning at each horizon found for as long as that shortens it."""
     question = tuned_momentum(question, names)
-    best = least_horizon(question, target)
+    best = _horizon(question, target)
     for _ in range(_MAX_ROUNDS if "v_init" in names else 0):
         at = best.certificate.setting if best else question.setting.replace(T=_FIRST_HORIZON)
         chosen = tuned(question._replace(setting=at), names)
-        found = chosen and least_horizon(question._replace(setting=chosen.certificate.setting), target)
+        found = chosen and _horizon(question._replace(setting=chosen.certificate.setting), target)
         if found is None or (best and _rank(found, target) >= _rank(best, target)):
             break
         best = found
     return best
 
 
-def _rank(found: Certified, target: Exact) -> tuple[Exact, Exact]:
+def _horizon(question: Question, target: Exact) -> Found | None:
+    horizons = scan(question, "T", question.digits)
+    return least_horizon(horizons, target, question.digits, fixed_lr=bool(question.lr))
+
+
+def _rank(found: Found, target: Exact) -> tuple[Exact, Exact]:
     return max(found.certificate.S, target), found.certificate.setting.values["T"]
 
 
@@ -51,30 +55,34 @@ def tuned_momentum(question: Question, names: Collection[str]) -> Question:
     return question._replace(setting=question.setting.replace(beta1=0)) if "beta1" in names else question
 
 
-def _tuned_v_init(question: Question) -> Certified | None:
+def _tuned_v_init(question: Question) -> Found | None:
     setting = question.setting
-    family = Family(question, "v_init", digits=2)
-    natural = [setting.C, setting.grad_norm**2, setting.eps**2]  # the sizes that g^2 and v are compared with
+    values = scan(question, "v_init", digits=2)
+    natural = [
+        setting.C,
+        setting.steepest_start**2,
+        setting.eps**2,
+    ]  # the sizes that g^2 and v are compared with
     start = max(logarithm(size) for size in natural if size)
-    _walk(family, start, DECADE)
-    _walk(family, start, -DECADE)
-    if family.least() == math.inf:
+    _walk(values, start, DECADE)
+    _walk(values, start, -DECADE)
+    if values.least() == math.inf:
         return None
-    family.refine(DECADE, halvings=3)
-    return family.smallest(
-        family.least() + math.log(SLACK) - 0.005
+    values.refine(DECADE, halvings=3)
+    return values.smallest(
+        values.least() + math.log(SLACK) - 0.005
     )  # less what the walk upward may have left
 
 
-def _walk(family: Family, x: float, step: float) -> None:
+def _walk(values: Scan[Found], x: float, step: float) -> None:
     """Go up until the bound stops improving, or down until it is no longer near the best."""
-    value = family.bound(x)
+    value = values.bound(x)
     for count in range(_MAX_STEPS):
         x += step * 2 ** max(0, count - 12)
-        before, value = value, family.bound(x)
+        before, value = value, values.bound(x)
         if step > 0:
             settled = before < math.inf and before - value < 0.002
         else:
-            settled = value == math.inf or value > max(before, family.least() + math.log(SLACK))
+            settled = value == math.inf or value > max(before, values.least() + math.log(SLACK))
         if settled:
             return

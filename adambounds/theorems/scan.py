@@ -3,32 +3,44 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
 
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact
-from adambounds.arithmetic.rounding import round_down, round_up
-from adambounds.theorems.sharp.certificate import STEPSIZES
-from adambounds.theorems.sharp.certify import Certified, Question, certify
-from adambounds.theorems.sharp.model import MAX_LOGARITHM, logarithm
+from adambounds.arithmetic.rounding import UP, round_down, round_up, rounded_text
+from adambounds.theorems.result import STEPSIZES
+from adambounds.theorems.search import MAX_LOGARITHM, logarithm
 
 ANY_BOUND = 1e300
 """The level that the logarithm of every certified bound is below."""
 
 DECADE = math.log(10)
 
+_MAX_DIGITS = 4  # the search for a certificate is no more accurate
+_PATIENCE, _PATIENCE_AT_FIRST = 12, 60  # steps without progress, after and before the first certificate
 
-class Family:
-    """``question`` with the parameter ``name`` at exp(x), to ``digits`` digits.
 
-    A level is the logarithm of a bound.
+class Bounded(Protocol):
+    @property
+    def printed_bound(self) -> Exact: ...
+
+
+Found = TypeVar("Found", bound=Bounded)
+
+
+class Scan(Generic[Found]):
+    """``solve(value, neighbour)`` with the parameter ``name`` at exp(x), to at most ``digits`` digits.
+
+    ``solve`` returns None where there is no guarantee. A level is the logarithm of a bound.
     """
 
-    def __init__(self, question: Question, name: str, digits: int) -> None:
-        self._question, self._name, self._digits = question, name, digits
-        self._answers: dict[Exact, Certified | None] = {}
-        self._last: Certified | None = None
+    def __init__(self, solve: Callable[[Exact, Found | None], Found | None], name: str, digits: int) -> None:
+        self._solve, self._name, self._digits = solve, name, min(digits, _MAX_DIGITS)
+        self._answers: dict[Exact, Found | None] = {}
+        self._last: Found | None = None
         self.seen: dict[float, float] = {}
 
     def value(self, x: float) -> Exact:
@@ -41,18 +53,13 @@ class Family:
             return value
         return max(value if value.is_integer() else Exact(math.ceil(float(value))), Exact(10))
 
-    def _at(self, value: Exact) -> Question:
-        if self._name in STEPSIZES:
-            return self._question._replace(**{self._name: value})  # type: ignore[arg-type]
-        return self._question._replace(setting=self._question.setting.replace(**{self._name: value}))
-
     def bound(self, x: float) -> float:
         """The logarithm of the certified bound, or infinity if there is none."""
         if (value := self.value(x)) not in self._answers:
-            self._answers[value] = certify(self._at(value), self._last)
+            self._answers[value] = self._solve(value, self._last)
         found = self._answers[value]
         self._last = found or self._last
-        self.seen[x] = found.log_bound if found else math.inf
+        self.seen[x] = logarithm(found.printed_bound) if found else math.inf
         return self.seen[x]
 
     def least(self) -> float:
@@ -65,7 +72,7 @@ class Family:
             self.bound(centre - width)
             self.bound(centre + width)
 
-    def first(self, x: float, step: float, level: float) -> Certified | None:
+    def first(self, x: float, step: float, level: float) -> Found | None:
         """The certificate where the bound first meets ``level``, sought from ``x`` in ever longer steps."""
         while abs(x) < MAX_LOGARITHM:
             if self.bound(x + step) <= level:
@@ -75,14 +82,14 @@ class Family:
             x, step = x + step, step * (2 if len(self.seen) > 6 else 1)
         return None
 
-    def smallest(self, level: float) -> Certified | None:
+    def smallest(self, level: float) -> Found | None:
         """The certificate at the least x that meets ``level``, between the points seen so far."""
         inside = min((x for x, bound in self.seen.items() if bound <= level), default=None)
         if inside is None:
             return None
         return self._edge(max((x for x in self.seen if x < inside), default=inside), inside, level)
 
-    def _edge(self, outside: float, inside: float, level: float) -> Certified | None:
+    def _edge(self, outside: float, inside: float, level: float) -> Found | None:
         safe_side = math.copysign(1, inside - outside)
         for count in range(120):
             if abs(inside - outside) < 10.0**-self._digits / 2:
@@ -96,10 +103,43 @@ class Family:
             outside, inside = (outside, x) if self.bound(x) <= level else (x, inside)
         return self.confirmed(logarithm(self.value(inside)), safe_side, level)
 
-    def confirmed(self, x: float, safe_side: float, level: float) -> Certified | None:
+    def confirmed(self, x: float, safe_side: float, level: float) -> Found | None:
         """The nearest answer to meet ``level`` from a fresh search, as when its value is typed in."""
         for nudge in (0, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1):
-            found = certify(self._at(self.value(x + safe_side * nudge)))
-            if found and found.log_bound <= level:
+            found = self._solve(self.value(x + safe_side * nudge), None)
+            if found and logarithm(found.printed_bound) <= level:
                 return found
         return None
+
+
+def least_horizon(horizons: Scan[Found], target: Exact, digits: int, *, fixed_lr: bool) -> Found | None:
+    """The answer at the least T whose bound, printed to ``digits`` digits, is at most ``target``.
+
+    A fixed lr puts a floor under the bound. If that is above the target, the answer is at the floor.
+    """
+    level = logarithm(round_down(target, min(digits, 9))) + 1e-12
+    if horizons.bound(DECADE) <= level:
+        return horizons.smallest(level)
+    if not fixed_lr:
+        return horizons.first(DECADE, DECADE, level)
+    x, patience = DECADE, _PATIENCE_AT_FIRST
+    while patience and x < MAX_LOGARITHM and (best := horizons.least()) > level:
+        x += max(DECADE, x / 8)  # longer strides could miss the window of good horizons
+        patience = _PATIENCE if horizons.bound(x) < best - 0.002 else patience - 1
+    if horizons.least() == math.inf:
+        return None
+    if horizons.least() > level:
+        horizons.refine(DECADE, halvings=8)
+    return horizons.smallest(level) or horizons.smallest(horizons.least() + 0.005)
+
+
+def why_no_horizon(floor: tuple[Exact, Exact] | None, *, stepsize_given: bool) -> str:
+    """``floor`` is the least bound that was found, and its T."""
+    if floor:
+        lowest = rounded_text(floor[0], 4, UP)
+        return (
+            f"a fixed lr puts a floor under the bound, of about {lowest} at T = {floor[1]}; try a smaller lr"
+        )
+    if stepsize_given:
+        return "the search found no horizon that gives this bound at this stepsize; try a smaller one"
+    return "the search found no horizon up to 1e1000000 that gives this bound"

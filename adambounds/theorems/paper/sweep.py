@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
-from adambounds.arithmetic.balls import precision, rising_precisions
+from flint import arb
+
+from adambounds.arithmetic.balls import bits_for, precision, rising_precisions
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.program import Branch
-from adambounds.bounds.axes import Axis
 from adambounds.setting import PARAMETERS, Setting
-from adambounds.theorems.paper.theorem import program_for
+from adambounds.theorems.paper.evaluation import program_for
 from adambounds.theorems.request import Request
-
-OUTPUTS = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3}
-"""Where each value stands among a cell's balls. After them come margins that must be positive."""
+from adambounds.theorems.theorem import SWEPT, Axis
 
 _CHUNK = 1024
 _KEPT_COLUMNS = 20_000
@@ -27,8 +27,16 @@ def in_range(name: str, value: Exact) -> bool:
     return PARAMETERS[name].holds(value) if name in PARAMETERS else value.top > 0
 
 
-class Sweep:
-    """Evaluates rows, given any one valid ``setting`` of the table. It vouches for no cell by itself."""
+def sweep(setting: Setting, request: Request, axes: Mapping[str, Axis]) -> PaperSweep | None:
+    """A sweep, if one applies."""
+    varies_grad_norm = not setting.grad_norm_given and not axes.keys().isdisjoint(("L0", "Lp", "p", "gap"))
+    if request.criterion != "probability" or request.target or varies_grad_norm:
+        return None
+    return PaperSweep(setting, request, axes)
+
+
+class PaperSweep:
+    """Evaluates rows, given any one valid ``setting`` of the table."""
 
     def __init__(self, setting: Setting, request: Request, axes: Mapping[str, Axis]) -> None:
         *self._rows, self._column = axes
@@ -38,12 +46,13 @@ class Sweep:
         self._bits = next(rising_precisions(request.digits + 5))
         with precision(self._bits):
             self._fixed = {name: value.ball() for name, value in self._values.items()}
-        margins = ("start_margin",) * setting.grad_norm_given + ("stepsize_margin",) * bool(request.numbers)
-        self._outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *margins)
+        self._needed = bits_for(request.digits)
+        margins = {"start_margin": setting.grad_norm_given, "stepsize_margin": bool(request.options)}
+        self._outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *filter(margins.get, margins))
         self._kept: dict[Branch, list[Segment]] = {}
 
     def row(self, point: Mapping[str, Exact]) -> Iterator[tuple[list[Exact], list[tuple[Any, ...]] | None]]:
-        """Runs of column values, each with its cells' balls, or with None if a value is out of range."""
+        """Runs of column values, each with its cells' balls, or with None if they are not all certified."""
         valid = all(in_range(name, value) for name, value in point.items())
         values = {**self._values, **point}
         key = tuple([holds(values[x], limit) for x, holds, limit in self._program.tests if x in point])
@@ -52,7 +61,19 @@ class Sweep:
         for columns, function in self._kept.get(key) or self._segments(values):
             with precision(self._bits):
                 balls = function({k: v.ball() for k, v in point.items()}) if valid and function else None
-            yield columns, balls
+            if balls is None or self._all_sound(balls):
+                yield columns, balls
+                continue
+            for value, cell in zip(columns, balls, strict=True):
+                yield [value], [cell] if self._all_sound([cell]) else None
+
+    def _all_sound(self, cells: list[tuple[arb, ...]]) -> bool:
+        """Whether every bound has its digits and every margin is certainly positive."""
+        if min(map(arb.rel_accuracy_bits, map(itemgetter(0), cells))) < self._needed:
+            return False
+        zero, margins = arb(0), range(len(SWEPT), len(cells[0]))
+        varying = [k for k in margins if cells[0][k] is not cells[-1][k]]  # the others are one shared ball
+        return all(cells[0][k] > zero for k in margins) and all(c[k] > zero for k in varying for c in cells)
 
     def _segments(self, values: Mapping[str, Exact]) -> Iterator[Segment]:
         tests = [(holds, limit) for name, holds, limit in self._program.tests if name == self._column]

@@ -1,0 +1,167 @@
+"""How a table is shown: its columns and its caption, as a grid, as JSON and as a pandas frame."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.bounds.cells import Cell
+from adambounds.document import Block, Grid, Paragraph, assignments
+from adambounds.errors import refuse, unknown
+from adambounds.setting import PARAMETERS
+from adambounds.theorems.claims import Claim
+from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.result import safe_side
+from adambounds.theorems.wording import HEADLINE, promise
+from adambounds.version import __version__
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from adambounds.bounds.tables import Table
+
+COLUMNS = ("alpha_bar", "lr", "bound", "height", "beta2", *PARAMETERS)
+
+
+def read_columns(columns: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(columns, Iterable):
+        raise refuse("columns", columns, "must name the columns, such as lr,bound")
+    words = columns.split(",") if isinstance(columns, str) else columns
+    names = [str(word).strip().replace("-", "_") for word in words if word != ""]
+    for name in names:
+        if name not in (*COLUMNS, "alpha"):
+            raise unknown("column", name, COLUMNS)
+    return tuple("alpha" if name == "lr" else name for name in names)
+
+
+def usual_claim(table: Table, theorem: str) -> Claim:
+    """The claim that the caption states. A cell that makes another says so."""
+    record = THEOREMS[theorem]
+    return record.claim(table.request) or record.claims[0]
+
+
+def _solved(table: Table, theorem: str) -> list[str]:
+    """The parameters that the theorem works out at each point, besides its stepsize."""
+    tuned = [name for name in THEOREMS[theorem].tunable if name in table.request.tune and name != "lr"]
+    return ["T", *tuned] if table.request.target else tuned
+
+
+def _shared(table: Table) -> dict[str, Any]:
+    given = {**table.fixed, **table.request.numbers, **table.request.options}
+    return {name: value for name, value in given.items() if name not in table.axes}
+
+
+def caption(table: Table) -> list[str]:
+    promises: dict[str, list[str]] = {}
+    for name in table.theorems:
+        identity = THEOREMS[name].identity
+        text = promise(identity.family, usual_claim(table, name), "delta", height="height" in table.columns)
+        promises.setdefault(text, []).append(f"{name}: {identity.origin}")
+    claims = [f"{text} {'; '.join(origins)}." for text, origins in promises.items()]
+    for name in table.theorems:
+        if not THEOREMS[name].statements:  # a certificate is checked at the printed digits
+            claims.append(
+                f"{THEOREMS[name].identity.title.capitalize()} is for its stepsize before rounding."
+            )
+
+    def constants(source: str, values: Mapping[str, Any]) -> str:
+        kind = "Estimates, not guarantees, from fitted" if source == "fitted" else f"With {source}"
+        return f"{kind} constants: {assignments({k: v for k, v in values.items() if k not in table.axes})}."
+
+    if not table.settings:
+        return [" ".join(claims), constants(table.source, _shared(table))]
+    sentences = [" ".join(claims)]
+    for name, setting in table.settings.items():
+        given = setting.replace(**{k: setting.values.get(k) for k in table.axes.keys() & PARAMETERS}).given()
+        given.pop("start", None)
+        sentences.append(f"{name}: {constants(given.pop('source'), given | _shared(table))}")
+    return sentences
+
+
+def _note(table: Table, cell: Cell) -> str:
+    if cell.reason:
+        return cell.reason
+    notes = ["vacuous"] if cell.vacuous else []
+    if cell.claim != usual_claim(table, cell.theorem):
+        notes.append(f"for {cell.claim}")
+    return ", ".join(notes)
+
+
+def blocks(table: Table) -> list[Block]:
+    names = {
+        theorem: table.columns
+        or (*_solved(table, theorem), *THEOREMS[theorem].identity.family.stepsizes, "bound")
+        for theorem in table.theorems
+    }
+    titles = {"alpha": "lr", "bound": "estimate" if table.source == "fitted" else "bound"}
+    header = [f"{theorem} {titles.get(name, name)}" for theorem in table.theorems for name in names[theorem]]
+
+    def line(cells: tuple[Cell, ...]) -> list[str]:
+        notes = {cell.theorem: note for cell in cells if (note := _note(table, cell))}
+        return [
+            *map(str, cells[0].inputs.values()),
+            *[cell.text(name) or "" for cell in cells for name in names[cell.theorem]],
+            "; ".join([f"{theorem}: {note}" if len(cells) > 1 else note for theorem, note in notes.items()]),
+        ]
+
+    grid = Grid((*table.axes, *header, "note"), map(line, table.points()), keys=len(table.axes))
+    return [grid, *map(Paragraph, caption(table))]
+
+
+def _about(cell: Cell) -> dict[str, Any]:
+    return {
+        "vacuous": cell.vacuous,
+        "reason": cell.reason or None,
+        "algorithm": THEOREMS[cell.theorem].identity.family.name,
+        "statistic": cell.claim.statistic.name,
+        "criterion": cell.claim.criterion,
+    }
+
+
+def stream(table: Table) -> dict[str, Any]:
+    names = {theorem: (*_solved(table, theorem), *HEADLINE, *table.columns) for theorem in table.theorems}
+
+    def fields(cell: Cell) -> dict[str, Any]:
+        return {name: cell.text(name, scientific=True) for name in names[cell.theorem]} | _about(cell)
+
+    def record(cells: tuple[Cell, ...]) -> dict[str, Any]:
+        inputs = {name: str(value) for name, value in cells[0].inputs.items()}
+        return {"inputs": inputs, "results": {cell.theorem: fields(cell) for cell in cells}}
+
+    options = {"criterion": table.request.criterion, "digits": table.request.digits, "source": table.source}
+    return {
+        "version": __version__,
+        "inputs": {name: str(value) for name, value in _shared(table).items()} | options,
+        "labels": {theorem: THEOREMS[theorem].identity.origin for theorem in table.theorems},
+        "caption": " ".join(caption(table)),
+        "cells": map(record, table.points()),
+    }
+
+
+def frame(table: Table) -> DataFrame:
+    from pandas import DataFrame
+
+    def record(cell: Cell) -> dict[str, Any]:
+        found: dict[str, Any] = {k: float(v) if isinstance(v, Exact) else v for k, v in cell.inputs.items()}
+        found["theorem"] = cell.theorem
+        for name in table.columns or (*_solved(table, cell.theorem), *HEADLINE):
+            title, text = "lr" if name == "alpha" else name, cell.text(name)
+            found |= {title: _safe_float(name, text), f"{title}_text": text}
+        return found | _about(cell)
+
+    made = DataFrame(map(record, table))
+    made.attrs["caption"] = " ".join(caption(table))
+    return made
+
+
+def _safe_float(name: str, text: str | None) -> float:
+    if text is None:
+        return math.nan
+    if text.startswith("1 - "):  # a beta2 that is 1 as a float
+        return 1.0
+    value, side = exact(text), safe_side(name)
+    nearest = float(value)
+    is_safe = name not in HEADLINE or (nearest >= value if side > 0 else nearest <= value)
+    return nearest if is_safe else math.nextafter(nearest, side * math.inf)

@@ -1,0 +1,54 @@
+"""Every theorem, by name. This is the only list of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from adambounds.errors import refuse, unknown
+from adambounds.theorems import sgd
+from adambounds.theorems.paper import theorem as paper
+from adambounds.theorems.request import Request
+from adambounds.theorems.sharp import theorem as sharp
+from adambounds.theorems.theorem import Theorem
+
+THEOREMS: dict[str, Theorem] = {module.THEOREM.name: module.THEOREM for module in (paper, sharp, sgd)}
+
+
+def theorem_named(name: str) -> Theorem:
+    if not isinstance(name, str) or name not in THEOREMS:
+        raise unknown("theorem", name, THEOREMS)
+    return THEOREMS[name]
+
+
+def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
+    """The theorem of this name, "all" of them, or by default those about Algorithm 1.
+
+    An option that none of them takes is refused.
+    """
+    if name is None or name == "all":
+        theorems = tuple(theorem for theorem in THEOREMS.values() if name or theorem.is_default)
+    else:
+        theorems = (theorem_named(name),)
+
+    def require(
+        option: str, value: object, word: object, taken: Callable[[Theorem], Collection[str]]
+    ) -> None:
+        takers = [theorem.name for theorem in THEOREMS.values() if word in list(taken(theorem))]
+        if not takers:
+            known = dict.fromkeys(word for theorem in THEOREMS.values() for word in taken(theorem))
+            raise unknown("parameter to tune" if option == "tune" else option, word, known)
+        if not any(theorem.name in takers for theorem in theorems):
+            asked = " and ".join(theorem.name for theorem in theorems)
+            raise refuse(
+                option, value, f"applies only to the {' or '.join(takers)} theorem, not to theorem = {asked}"
+            )
+
+    for option, value in request.options.items():
+        require(option, value, option, lambda theorem: theorem.options)
+    for word in request.tune:
+        require("tune", word, word, lambda theorem: theorem.tunable)
+    if request.route is not None:
+        require("route", request.route, request.route, lambda theorem: theorem.routes)
+    if (word := request.statistic) is not None:
+        require("statistic", word, word, lambda theorem: [claim.statistic.name for claim in theorem.claims])
+    return theorems

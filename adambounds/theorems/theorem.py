@@ -1,0 +1,137 @@
+"""The record that describes a theorem to the rest of the package."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+from flint import arb
+
+from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.exact import Exact
+from adambounds.setting import Setting
+from adambounds.theorems.certificate import Statement
+from adambounds.theorems.claims import Claim, Hypothesis, Identity
+from adambounds.theorems.request import HYPERPARAMETERS, Request
+from adambounds.theorems.result import Result
+from adambounds.theorems.scan import Scan, least_horizon, why_no_horizon
+
+SWEPT = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3}
+"""Where each value stands among the balls of a sweep's cell."""
+
+
+class Axis(Protocol):
+    """The values that a table varies one parameter over."""
+
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Exact]: ...
+
+
+class Sweep(Protocol):
+    """A quicker way to many results: along a table's last axis, for one ``point`` of the others."""
+
+    def row(self, point: Mapping[str, Exact]) -> Iterator[tuple[list[Exact], list[tuple[arb, ...]] | None]]:
+        """Runs of the axis's values, each with certified balls for ``SWEPT``, or None if it has none."""
+
+
+class Definition(NamedTuple):
+    """An entry of ``adambounds formula``: a sympy symbol, among the definitions that lead to it."""
+
+    symbol: Any
+    chain: Callable[[], Mapping[Any, Any]]
+    source: str
+    written_out: tuple[Any, ...] = ()
+    """Symbols that are shown by their definitions."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Theorem:
+    """All that the package knows of a theorem. ``registry.THEOREMS`` holds one for each."""
+
+    identity: Identity
+    claims: tuple[Claim, ...]
+    """What it can bound. The first that a request allows is its default."""
+    solve: Callable[[Setting, Request, Result | None], Result]
+    """The least bound. The third argument, if any, answered a similar question."""
+    options: tuple[str, ...] = ("lr",)
+    tunable: tuple[str, ...] = ()
+    statements: tuple[Statement, ...] = ()
+    """One for each route, if its results have certificates."""
+    is_default: bool = False
+    horizon: Callable[[Setting, Request], Result] | None = None
+    """The least T for ``request.target``. Without one, ``solve`` is asked about many horizons."""
+    definitions: Callable[[], Mapping[str, Definition]] | None = None
+    """Without them, ``formula`` shows the definitions of the statements."""
+    sweep: Callable[[Setting, Request, Mapping[str, Axis]], Sweep | None] | None = None
+    depends_on_units: bool = False
+    """Whether the same run on k f(s x) gets a far different bound, so that ``best_bound`` should search."""
+
+    @property
+    def name(self) -> str:
+        return self.identity.name
+
+    @property
+    def routes(self) -> dict[str, Statement]:
+        return {statement.route: statement for statement in self.statements}
+
+    def hypotheses(self, algorithm: Algorithm, T: Exact) -> list[Hypothesis]:
+        """Those on the algorithm. Whether the problem and the stepsize qualify, a result says."""
+        return list(self.identity.family.hypotheses(algorithm, T))
+
+    def claim(self, request: Request) -> Claim | None:
+        """The first of ``claims`` that the request allows."""
+        for claim in self.claims:
+            if (claim.criterion == request.criterion or not request.criterion_given) and (
+                request.statistic in (None, claim.statistic.name)
+            ):
+                return claim
+        return None
+
+    def ask(self, setting: Setting, request: Request, neighbour: Result | None = None) -> Result:
+        """The horizon if the request has a target, and otherwise the bound."""
+        if objection := self.objection(request):
+            return self._declined(setting, request, objection)
+        if request.tune or request.route:  # they may be meant for another theorem of the same question
+            tune = tuple(name for name in self.tunable if name in request.tune)
+            request = replace(
+                request, tune=tune, route=request.route if request.route in self.routes else None
+            )
+        if request.target is None:
+            return self.solve(setting, request, neighbour)
+        return (self.horizon or self._searched_horizon)(setting, request)
+
+    def objection(self, request: Request) -> str:
+        """Why this theorem cannot take the request; empty if it can."""
+        if self.claim(request) is None:
+            return f"{self.identity.title} bounds only {', and '.join(map(str, self.claims))}"
+        for name in request.options:
+            if name in HYPERPARAMETERS and name not in self.options:
+                return f"{name} cannot be set for {self.identity.family.name}"
+        return ""
+
+    def _declined(self, setting: Setting, request: Request, reason: str) -> Result:
+        claim = self.claim(request) or Claim(self.claims[0].statistic, request.criterion)
+        return Result(
+            self.identity, claim, setting.replace(T=None) if request.target else setting, request, {}, reason
+        )
+
+    def _searched_horizon(self, setting: Setting, request: Request) -> Result:
+        assert request.target is not None
+        reasons = []
+
+        def solve(T: Exact, neighbour: Result | None) -> Result | None:
+            result = self.solve(setting.replace(T=T), request, neighbour)
+            reasons.append(result.reason)
+            return result if result.guaranteed else None
+
+        fixed = "lr" not in request.tune and (request.lr is not None or "lr" in self.tunable)
+        found = least_horizon(
+            Scan(solve, "T", request.digits), request.target, request.digits, fixed_lr=fixed
+        )
+        if found and found.printed_bound <= request.target:
+            return found
+        if all(reasons) and len(set(reasons)) == 1:
+            return self._declined(setting, request, reasons[0])
+        floor = (found.printed_bound, found.setting.values["T"]) if found else None
+        return self._declined(setting, request, why_no_horizon(floor, stepsize_given=fixed))
