@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from adambounds.arithmetic.exact import Exact
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.version import __version__
 
 MARGIN = 1 + 1e-7  # a ratio must pass this to count
+_SHOWN_COORDINATES = 12
+
+
+class Described(Protocol):
+    def describe(self) -> dict[str, str]: ...
 
 
 class Finding(NamedTuple):
@@ -21,6 +26,7 @@ class Finding(NamedTuple):
     ratio: float
     points: tuple[tuple[float, ...], ...]  # for smoothness u and u', where the gradient at u sets the limit
     rigorous: bool = False  # whether ball arithmetic confirmed the violation
+    remark: str = ""  # on the points
 
     @property
     def refutes(self) -> bool:
@@ -38,13 +44,15 @@ class Finding(NamedTuple):
 
     @property
     def ratio_text(self) -> str:
-        return "infinite" if self.ratio == inf else f"{self.ratio:.4g}" if self.is_tested else "-"
+        if self.ratio == inf:
+            return "infinite"
+        return f"{self.ratio:.4g}" if self.is_tested else "-"
 
     def place(self, specification: str = "") -> str:
         """The points, by default with every digit."""
         named = zip(("u", "u'"), self.points, strict=False)
-        listed = ", ".join(f"{name} = {_point_text(point, specification)}" for name, point in named)
-        return listed + ", where f is more than gap below its starting value" * (self.claim == "gap")
+        listed = [f"{name} = {_point_text(point, specification)}" for name, point in named]
+        return ", ".join([*listed, self.remark] if self.remark else listed)
 
     def as_dict(self) -> dict[str, Any]:
         ratio = str(self.ratio) if 0 <= self.ratio < inf else None
@@ -55,7 +63,7 @@ class Finding(NamedTuple):
 class Falsification(Documented):
     """``witness`` is the finding that breaks the constants most, or None."""
 
-    problem: Any
+    problem: Described
     constants: Mapping[str, Exact]
     seed: int
     findings: tuple[Finding, ...]
@@ -81,5 +89,7 @@ class Falsification(Documented):
 
 
 def _point_text(point: tuple[float, ...], specification: str) -> str:
-    text = ", ".join(format(x, specification) for x in point[:12]) + ", ..." * (len(point) > 12)
-    return f"({text})" if len(point) > 1 else text
+    texts = [format(x, specification) for x in point[:_SHOWN_COORDINATES]]
+    if len(point) > _SHOWN_COORDINATES:
+        texts.append("...")
+    return f"({', '.join(texts)})" if len(point) > 1 else texts[0]

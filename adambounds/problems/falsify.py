@@ -1,12 +1,12 @@
-"""Search for points at which supplied constants break Assumption 3.2 or 3.3.
+"""Search for points at which supplied constants break their assumptions.
 
-A witness refutes the constants. Finding none proves nothing.
+The search is in floats and is not trusted: ``refutation`` judges each witness. Finding none proves nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from fractions import Fraction
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,150 +14,245 @@ import numpy as np
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, integer, read_seed
+from adambounds.arithmetic.exact import Numeral, exact, integer, read_seed
 from adambounds.errors import InputError, refuse
-from adambounds.problems.backends import BALLS
+from adambounds.problems import refutation
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
 from adambounds.problems.models.enclosure import Floats
-from adambounds.problems.probe import Probe, directions, norms, probe
-from adambounds.setting import PROBLEM, Setting, read_parameters, require
-from adambounds.start import second_moment_limit
+from adambounds.problems.probe import FLOAT_ERROR, Point, Probe, directions, exact_point, floats, norms, probe
+from adambounds.problems.refutation import Claimed, Pair
+from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameters, require
+from adambounds.start import read_start, second_moment_limit
 
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
-_NOISE = 1e-13  # the relative error that is allowed for in each float gradient
+_PAIRS, _HALVINGS = 64, 40  # in the search for a kink
+_MAX_KINK_BITS = 2**22
 
 
 def falsify(
-    problem: Any,
+    problem: object,
     setting: Setting | Mapping[str, Any] | None = None,
     *,
     seed: Numeral = 0,
     rounds: Numeral = 40,
     **constants: Numeral,
 ) -> Falsification:
-    """Test a setting, or any of the groups (L0, Lp, p), (A, B, C, rho1, rho2), gap and grad_norm.
+    """Test a setting, or any of (L0, Lp, p), (A, B, C, rho1, rho2), gap, grad_norm and ``BY_COORDINATE``.
 
-    ``problem`` is a formula, an ``Instance`` (which may hold callables) or a data model.
+    ``problem`` is a formula, an ``Instance`` (which may hold callables) or a data model. The constants
+    belong to the setting's start if it has one, and otherwise to the problem's.
 
     >>> round(falsify("cosh(x)", L0=1, Lp=1, p=1).witness.ratio, 2)
     1.72
     """
     view, seed = probe(problem), read_seed(seed)
-    stated = (setting.given() if isinstance(setting, Setting) else dict(setting or {})) | constants
+    if not isinstance(setting, Setting | Mapping | None):
+        raise refuse("setting", setting, "must be a Setting, or a mapping of constants")
+    stated = setting.given() if isinstance(setting, Setting) else overridden({}, setting or {})
     stated = {
-        name: value for name, value in stated.items() if name not in ("source", "start") and value is not None
+        name: value for name, value in (stated | overridden({}, constants)).items() if value is not None
     }
-    exact = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM}
-    if exact.get("d", len(view.start)) != len(view.start):
-        raise refuse("d", exact["d"], f"must be {len(view.start)}, the dimension of the problem")
-    x = SimpleNamespace(**{name: float(value) for name, value in exact.items()})
-    search = Evolution(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
-    findings = []
-    with np.errstate(all="ignore"):
-        if stated.keys() & {"L0", "Lp", "p"}:
-            require(("L0", "Lp", "p"), exact)
-            findings.append(_confirmed(view, exact, _smoothness(search, x)))
-        if stated.keys() & {"A", "B", "C", "rho1", "rho2"}:
-            require(("C",), exact)
-            findings.append(_second_moment(search, x))
-        findings += _start(search, x)
+    stated.pop("source", None)
+    given_start = stated.pop("start", None)
+    x = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM + BY_COORDINATE}
+    if x.get("d", len(view.start)) != len(view.start):
+        raise refuse("d", x["d"], f"must be {len(view.start)}, the dimension of the problem")
+    evolution = Evolution(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
+    with np.errstate(all="ignore"), precision(refutation.BITS):
+        findings = tuple(_Search(evolution, x, _start(view, given_start)).findings(stated))
     if not findings:
         raise InputError("no constants to test: give L0, Lp and p, or C, or gap")
-    return Falsification(view.problem, exact, seed, tuple(findings))
+    return Falsification(view.problem, x, seed, findings)
 
 
-def _smoothness(search: Evolution, x: Any) -> Finding:
-    """A member is a point and a step from it, of shape (2, d)."""
-    gradient, radius = search.view.gradient, (1 - 1e-9) / x.Lp if x.Lp else np.inf
-    usual = float(norms(gradient(search.view.start[None]))[0])
-
-    def score(pairs: Floats) -> Floats:
-        u, v = pairs[:, 0], pairs.sum(axis=1)
-        first, second, distance = gradient(u), gradient(v), norms(v - u)
-        sizes = np.array([norms(first), norms(second)])
-        limit = x.L0 + x.Lp * sizes.min(axis=0) ** x.p  # the smaller gradient decides, in either order
-        change = norms(second - first) - _NOISE * (sizes.sum(axis=0) + usual + limit * norms(u))
-        valid = (distance * x.Lp < 1) & (distance > 0) & np.isfinite(change)
-        return np.where(valid, np.maximum(change, 0) / (limit * distance), -1)
-
-    def steps(along: Floats, points: Floats) -> Floats:
-        lengths = np.minimum(search.scales(len(along), -3, 2) * radius, radius)
-        lengths[::4] = np.minimum(lengths[::4], 1e-3 * (1 + norms(points[::4])[:, None]))
-        return directions(along) * lengths
-
-    def vary(pairs: Floats) -> Floats:
-        points, along = search.shaken(pairs[:, 0]), pairs[:, 1].copy()
-        points[::3] = pairs[::3, 0]
-        along[::3] = gradient(pairs[::3].sum(axis=1)) - gradient(pairs[::3, 0])  # a step of the power method
-        along[1::3] = search.shaken(directions(along[1::3]))
-        return np.stack([points, steps(along, points)], axis=1)
-
-    points = search.points()
-    first = np.stack([points, steps(search.vectors(len(points)), points)], axis=1)
-    ratio, (point, step) = search.climb(score, first, vary)
-    ends = np.array([point, point + step])
-    return Finding(SMOOTHNESS, ratio, tuple(map(tuple, ends[np.argsort(norms(gradient(ends)))].tolist())))
+def _start(view: Probe, given: object) -> Point:
+    if given is None:
+        return view.exact_start
+    point = np.broadcast_to(read_start(given, exact(len(view.start))), len(view.start))
+    return view.exact_start if (point == view.start).all() else exact_point(point)
 
 
-def _confirmed(view: Probe, constants: Mapping[str, Exact], finding: Finding) -> Finding:
-    """For a formula, a violation counts only if ball arithmetic agrees."""
-    objective = getattr(view.problem, "objective", None)
-    if not (finding.refutes and objective and objective.rigorous is BALLS):
-        return finding
+class _Search:
+    """One method for each claim. A score is a ratio of left side to right side, or -1 if it is undefined."""
 
-    def length(vector: Any) -> arb:
-        return sum((entry * entry for entry in vector), arb(0)).nonnegative_part().sqrt()
+    def __init__(self, evolution: Evolution, claimed: Claimed, start: Point) -> None:
+        self.evolution, self.view, self.claimed, self.start = evolution, evolution.view, claimed, start
+        self.x = SimpleNamespace(**{"G_slope": 0.0} | {name: float(value) for name, value in claimed.items()})
 
-    with precision(256):
-        L0, Lp, p = (constants[name].ball() for name in ("L0", "Lp", "p"))
-        u, v = (np.array([BALLS.number(Fraction(entry)) for entry in point]) for point in finding.points)
-        first, second = (np.array(objective.gradient(list(point), BALLS)) for point in (u, v))
-        ratio = length(second - first) / ((L0 + Lp * length(first).upper() ** p) * length(v - u))
-        if ratio > MARGIN and length(v - u) * Lp <= 1:
-            return finding._replace(ratio=float(ratio.lower()), rigorous=True)
-        return finding._replace(ratio=float(ratio.mid()) if ratio <= MARGIN else -1)
+    def findings(self, stated: Mapping[str, object]) -> Iterator[Finding]:
+        if stated.keys() & {"L0", "Lp", "p"}:
+            require(("L0", "Lp", "p"), self.claimed)
+            found = self.smoothness()
+            yield found if found.refutes else next(self.kinks(), found)
+        if stated.keys() & {"A", "B", "C", "rho1", "rho2"}:
+            require(("C",), self.claimed)
+            yield self.unless_variance_is_infinite(SECOND_MOMENT, self.second_moment)
+        if "gap" in stated:
+            yield self.gap()
+        if "grad_norm" in stated:
+            yield self.finding(
+                "grad_norm", refutation.grad_norm(self.view, self.claimed, self.start), self.start
+            )
+        for name in ("C_coord", "C4", "G_coord", "G_sample"):
+            if name in stated:
+                search = partial(self.by_coordinate, name)
+                yield search() if name == "G_coord" else self.unless_variance_is_infinite(name, search)
 
+    def finding(self, claim: str, ratio: float, *points: Point, remark: str = "") -> Finding:
+        places = tuple(tuple(floats(point).tolist()) for point in points)
+        return Finding(claim, ratio, places, self.view.is_rigorous and ratio > MARGIN, remark)
 
-def _second_moment(search: Evolution, x: Any) -> Finding:
-    view = search.view
-    try:
-        view.variance(view.start[None])
-    except InputError:  # the noise has no variance
-        return Finding(SECOND_MOMENT, np.inf, (tuple(view.start.tolist()),))
-    floor = view.floor() if x.A else 0.0
-    # Where it can, |grad f|² leaves both sides: it would bring the ratio near 1 wherever it is large.
-    cancels = x.rho2 == 2 and x.B >= 1 and (x.B == 1 or x.B > 1 + 1e-6)
+    def judged(self, claim: str, score: float, judge: Callable[[], float], *points: Point) -> Finding:
+        return self.finding(claim, judge() if score > 1 else score, *points)
 
-    def score(points: Floats) -> Floats:
-        g, value = norms(view.gradient(points)), view.value(points) if x.A else np.zeros(len(points))
-        gap = np.maximum(value - floor, 0) + _NOISE * (abs(value) + abs(floor))
-        moment = view.variance(points) + (not cancels) * g * g
-        limit = second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap, "B": x.B - cancels}), g)
-        return np.where(np.isfinite(moment), np.where(moment > 1e-250, moment / limit, 0), -1)
+    def unless_variance_is_infinite(self, claim: str, search: Callable[[], Finding]) -> Finding:
+        try:
+            self.view.variance(self.view.start[None])
+        except InputError:
+            return self.finding(claim, np.inf, self.start, remark="as anywhere, the variance is infinite")
+        return search()
 
-    ratio, point = search.climb(score, search.points(), search.shaken)
-    return Finding(SECOND_MOMENT, ratio, (tuple(point.tolist()),))
+    def smoothness(self) -> Finding:
+        """A member is a point and a step from it, of shape (2, d)."""
+        search, gradient, x = self.evolution, self.view.gradient, self.x
+        radius = (1 - 1e-9) / max(x.Lp, 1e-300)
+        at_start = gradient(self.view.start[None])[0]
+        reading = self.view.read(exact_point(self.view.start)).gradient
+        errors = np.array(
+            [float(abs(ball - g).upper()) for ball, g in zip(reading, at_start.tolist(), strict=True)]
+        )
+        usual_error = np.nan_to_num(FLOAT_ERROR * norms(at_start) + 2 * norms(errors), posinf=0)
 
+        def score(pairs: Floats) -> Floats:
+            u, v = pairs[:, 0], pairs.sum(axis=1)
+            first, second, distance = gradient(u), gradient(v), norms(v - u)
+            sizes = np.array([norms(first), norms(second)])
+            limit = x.L0 + x.Lp * sizes.min(axis=0) ** x.p  # the smaller gradient decides, in either order
+            error = usual_error + FLOAT_ERROR * (sizes.sum(axis=0) + limit * norms(u))
+            change = norms(second - first) - error
+            valid = (distance * x.Lp < 1) & (distance > 0) & np.isfinite(change)
+            return np.where(valid, np.maximum(change, 0) / (limit * distance), -1)
 
-def _start(search: Evolution, x: Any) -> Iterator[Finding]:
-    view, start = search.view, search.view.start[None]
-    if hasattr(x, "gap"):
-        first = float(view.value(start)[0])
+        def steps(along: Floats, points: Floats) -> Floats:
+            lengths = np.minimum(search.scales(len(along), -3, 2) * radius, radius)
+            lengths[::4] = np.minimum(lengths[::4], 1e-3 * (1 + norms(points[::4])[:, None]))
+            return directions(along) * lengths
+
+        def vary(pairs: Floats) -> Floats:
+            points, along = search.shaken(pairs[:, 0]), pairs[:, 1].copy()
+            points[::3] = pairs[::3, 0]
+            along[::3] = gradient(pairs[::3].sum(axis=1)) - gradient(pairs[::3, 0])  # the power method
+            along[1::3] = search.shaken(directions(along[1::3]))
+            return np.stack([points, steps(along, points)], axis=1)
+
+        points = search.points()
+        first = np.stack([points, steps(search.vectors(len(points)), points)], axis=1)
+        ratio, (point, step) = search.climb(score, first, vary)
+        ends = np.array([point, point + step])
+        u, v = map(exact_point, ends[np.argsort(norms(gradient(ends)))])
+        return self.judged(
+            SMOOTHNESS, ratio, partial(refutation.smoothness, self.view, self.claimed, (u, v)), u, v
+        )
+
+    def kinks(self) -> Iterator[Finding]:
+        """No constants hold where the gradient jumps, but the larger they are, the closer a pair must be."""
+        for ratio, (u, v) in self.pairs_across_kinks():
+            if ratio > MARGIN:
+                yield self.finding(SMOOTHNESS, ratio, u, v, remark="on either side of a kink")
+
+    def pairs_across_kinks(self) -> Iterator[tuple[float, Pair]]:
+        if self.view.kinks is None:
+            return
+        size = self.claimed["L0"].ball() + self.claimed["Lp"].ball() + 1
+        bits = min(int(float(size.log()) / np.log(2)), _MAX_KINK_BITS) + 64
+        with precision(refutation.BITS + 2 * bits):
+            found = []
+            for point, across in self.view.kinks:
+                u, v = (
+                    [a + side * b / arb(2) ** bits for a, b in zip(point, across, strict=True)]
+                    for side in (-1, 1)
+                )
+                found.append((refutation.smoothness(self.view, self.claimed, (u, v)), (u, v)))
+        yield from found
+        if pair := self.steepest_pair():
+            yield refutation.across_kink(self.view, self.claimed, pair)
+
+    def steepest_pair(self) -> Pair | None:
+        """Halve many pairs towards the larger change of gradient, and take one whose slope still grows."""
+        gradient, u = self.view.gradient, self.evolution.points()[:_PAIRS]
+        v = u + self.evolution.vectors(_PAIRS) * (norms(u)[:, None] + 1) * self.evolution.scales(
+            _PAIRS, -1, 1
+        )
+        first, second, changes = gradient(u), gradient(v), []
+        for _ in range(_HALVINGS):
+            middle = (u + v) / 2
+            between = gradient(middle)
+            is_near_u = (norms(between - first) > norms(second - between))[:, None]
+            u, first = np.where(is_near_u, u, middle), np.where(is_near_u, first, between)
+            v, second = np.where(is_near_u, middle, v), np.where(is_near_u, between, second)
+            changes.append(norms(second - first))
+        clear = np.nan_to_num(changes[-1] - 100 * FLOAT_ERROR * norms(first), posinf=0)
+        clear[~(changes[-1] > changes[-11] / 256)] = 0  # a smooth gradient's change has fallen 1,024 times
+        return (exact_point(u[clear.argmax()]), exact_point(v[clear.argmax()])) if clear.max() > 0 else None
+
+    def climbed(
+        self,
+        claim: str,
+        score: Callable[[Floats], Floats],
+        judge: Callable[[Point], float],
+        vary: Callable[[Floats], Floats] | None = None,
+    ) -> Finding:
+        ratio, best = self.evolution.climb(score, self.evolution.points(), vary or self.evolution.shaken)
+        return self.judged(claim, ratio, partial(judge, exact_point(best)), exact_point(best))
+
+    def second_moment(self) -> Finding:
+        view, x = self.view, self.x
+        floor = float(view.floor()) if x.A else 0.0
+        cancelled = 1 if refutation.cancels_gradient(self.claimed) else 0
+
+        def score(points: Floats) -> Floats:
+            g, value = norms(view.gradient(points)), view.value(points) if x.A else np.zeros(len(points))
+            gap = np.maximum(value - floor, 0) + FLOAT_ERROR * (abs(value) + abs(floor))
+            limit = second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap, "B": x.B - cancelled}), g)
+            return _scores(view.variance(points) + (1 - cancelled) * g * g, limit)
+
+        return self.climbed(SECOND_MOMENT, score, partial(refutation.second_moment, view, self.claimed))
+
+    def gap(self) -> Finding:
+        view = self.view
+        first = float(view.value(floats(self.start)[None])[0])
 
         def score(points: Floats) -> Floats:
             values = view.value(points)
-            drop = first - values - 10 * _NOISE * (abs(first) + abs(values))
-            return np.where(np.isfinite(values), np.where(drop > 0, drop / x.gap, 0), -1)
+            return _scores(first - values - 10 * FLOAT_ERROR * (abs(first) + abs(values)), self.x.gap)
 
-        def vary(points: Floats) -> Floats:
-            return points - view.gradient(points) * search.scales(len(points), -5, 2)
+        def descend(points: Floats) -> Floats:
+            return points - view.gradient(points) * self.evolution.scales(len(points), -5, 2)
 
-        ratio, point = search.climb(score, search.points(), vary)
-        yield Finding("gap", ratio, (tuple(point.tolist()),))
-    if hasattr(x, "grad_norm"):
-        here, nearby = view.gradient(start), view.gradient(start * (1 + _NOISE) + _NOISE)
-        size, error = (np.hypot.reduce(abs(g[0])) for g in (here, nearby - here))  # squares may overflow
-        ratio = (size - error) / x.grad_norm if size > error else 0.0 if np.isfinite(error) else -1.0
-        yield Finding("grad_norm", float(ratio), (tuple(view.start.tolist()),))
+        found = self.climbed("gap", score, partial(refutation.gap, view, self.claimed, self.start), descend)
+        return (
+            found._replace(remark="where f is more than gap below its starting value")
+            if found.refutes
+            else found
+        )
+
+    def by_coordinate(self, name: str) -> Finding:
+        view, limit, start = self.view, getattr(self.x, name), floats(self.start)
+
+        def score(points: Floats) -> Floats:
+            if name in ("C_coord", "C4"):
+                second, fourth = view.noise_moments(points)
+                return _scores(second.max(axis=1) if name == "C_coord" else fourth.sum(axis=1), limit)
+            sizes = view.largest_sample(points) if name == "G_sample" else abs(view.gradient(points))
+            return _scores(sizes, limit + self.x.G_slope * abs(points - start)).max(axis=1)
+
+        return self.climbed(
+            name, score, partial(refutation.by_coordinate, view, self.claimed, name, self.start)
+        )
+
+
+def _scores(left: Floats, right: Floats | float) -> Floats:
+    """A left side near underflow counts as 0."""
+    return np.where(np.isfinite(left), np.where(left > 1e-250, left / right, 0), -1)

@@ -1,75 +1,241 @@
-"""One view, in floats, of anything that can be searched or fitted: a formula, callables or a data model."""
+"""One view of anything that can be searched or fitted: a formula, callables or a data model.
+
+Searches evaluate many points at once, in floats. A verdict rests on a ``Reading`` of one point, in balls.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import cached_property, reduce
+from math import isfinite
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
+from flint import arb
 
+from adambounds.arithmetic.backends import BALLS
 from adambounds.errors import refuse
-from adambounds.problems.models.enclosure import Floats
+from adambounds.problems.models import moments
+from adambounds.problems.models.enclosure import Enclosure, Floats
 from adambounds.problems.models.model import Model
 
-MAX_DIMENSION = 10_000
-_CELLS = 2**22  # predictions held at a time
-
-AtPoints = Callable[[Floats], Floats]
-"""A function of an array of points, one in each row."""
-
-
-class Probe(NamedTuple):
-    problem: Any
-    start: Floats
-    value: AtPoints
-    gradient: AtPoints
-    variance: AtPoints
-    floor: Callable[[], float]  # a proved or given lower bound on f*; InputError if there is none
-
-
-def probe(problem: Any) -> Probe:
-    """``problem`` is a data model, an ``Instance``, or a formula for one."""
-    if isinstance(problem, Model):
-        return _probe_model(problem)
+if TYPE_CHECKING:
     from adambounds.problems.instance import Instance
 
-    instance = Instance(problem) if isinstance(problem, str) else problem
-    if not isinstance(instance, Instance):
-        raise refuse(
-            "problem", problem, "must be a formula, a data model or an Instance, which takes callables"
-        )
-    if instance.d > MAX_DIMENSION:
-        raise refuse("d", instance.d, f"must be at most {MAX_DIMENSION} to be searched or fitted")
-    objective = instance.objective
+MAX_DIMENSION = 10_000
+FLOAT_ERROR = 1e-13  # the least relative error that is allowed for in a float value or gradient
+_CELLS = 2**22  # predictions held at a time
+_SPACINGS = np.geomspace(1e-12, 1e-3, 28)  # relative to a point, at which a callable's roughness is measured
 
-    def terms(points: Floats) -> Floats:
+Point = Sequence[arb]
+
+
+class Reading(NamedTuple):
+    value: arb
+    gradient: list[arb]
+
+
+class Probe(Protocol):
+    """The float methods take an array of points, one in each row. The others use Arb's current precision."""
+
+    @property
+    def problem(self) -> Model | Instance: ...
+    @property
+    def start(self) -> Floats: ...
+    @property
+    def exact_start(self) -> Point: ...
+    @property
+    def is_rigorous(self) -> bool:
+        """Whether a reading's radii are proved, and not estimated."""
+
+    @property
+    def kinks(self) -> list[tuple[Point, Point]] | None:
+        """Known places where the gradient jumps, each with a direction across; None if there can be none."""
+
+    def value(self, points: Floats) -> Floats: ...
+
+    def gradient(self, points: Floats) -> Floats: ...
+    def variance(self, points: Floats) -> Floats: ...
+    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
+        """In each coordinate, E xi² and a lower bound on E xi⁴."""
+
+    def largest_sample(self, points: Floats) -> Floats:
+        """In each coordinate, a size that a sampled gradient can reach."""
+
+    def floor(self) -> arb:
+        """A proved or given lower bound on ``value``; InputError if there is none."""
+
+    def read(self, point: Point) -> Reading: ...
+    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]: ...
+    def read_largest_sample(self, point: Point) -> list[arb]: ...
+
+
+def probe(problem: object) -> Probe:
+    """``problem`` is a data model, an ``Instance``, or a formula for one."""
+    if isinstance(problem, Model):
+        view: Probe = _ModelProbe(problem)
+    else:
+        from adambounds.problems.instance import Instance
+
+        instance = Instance(problem) if isinstance(problem, str) else problem
+        if not isinstance(instance, Instance):
+            raise refuse(
+                "problem", problem, "must be a formula, a data model or an Instance, which takes callables"
+            )
+        view = _InstanceProbe(instance)
+    if view.problem.d > MAX_DIMENSION:
+        raise refuse("d", view.problem.d, f"must be at most {MAX_DIMENSION} to be searched or fitted")
+    return view
+
+
+class _InstanceProbe:
+    def __init__(self, instance: Instance) -> None:
+        self.problem, self.start = instance, instance.start_floats
+        self.objective = instance.objective
+        self.is_rigorous = self.objective.rigorous is not None
+
+    @property
+    def exact_start(self) -> Point:
+        return [BALLS.number(x) for x in self.problem.start_point]
+
+    @property
+    def kinks(self) -> list[tuple[Point, Point]]:
+        rest = self.problem.d - self.objective.width
+        return [
+            (
+                [*map(BALLS.number, point), *self.exact_start[len(point) :]],
+                [*map(BALLS.number, across), *[arb(0)] * rest],
+            )
+            for point, across in getattr(self.objective, "kinks", ())
+        ]
+
+    def _terms(self, points: Floats) -> Floats:
         """Of shape (coordinate of a term, term, point), so that all terms are evaluated at once."""
-        return points.reshape(len(points), instance.terms, objective.width).T
+        return points.reshape(len(points), self.problem.terms, self.objective.width).T
 
-    def value(points: Floats) -> Floats:
-        return np.broadcast_to(objective.value(terms(points)), (instance.terms, len(points))).sum(axis=0)
+    def value(self, points: Floats) -> Floats:
+        values = self.objective.value(self._terms(points))
+        return np.broadcast_to(values, (self.problem.terms, len(points))).sum(axis=0)
 
-    def gradient(points: Floats) -> Floats:
-        return np.array(objective.gradient(terms(points))).T.reshape(points.shape)
+    def gradient(self, points: Floats) -> Floats:
+        return np.array(self.objective.gradient(self._terms(points))).T.reshape(points.shape)
 
-    def variance(points: Floats) -> Floats:
-        return instance.variance(gradient(points).T)
+    def variance(self, points: Floats) -> Floats:
+        return self.problem.variance(self.gradient(points).T)
 
-    return Probe(instance, instance.start_floats, value, gradient, variance, lambda: float(instance.f_star))
+    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
+        variances = self.problem.variance(self.gradient(points)[None])
+        return variances, variances**2
+
+    def largest_sample(self, points: Floats) -> Floats:
+        return abs(self.gradient(points))
+
+    def floor(self) -> arb:
+        return BALLS.number(self.problem.f_star)
+
+    def read(self, point: Point) -> Reading:
+        xp = self.objective.rigorous
+        if xp is None:
+            return self._estimated_reading(floats(point))
+        if xp is BALLS:
+            return Reading(self.objective.value(point, xp), self.objective.gradient(point, xp))
+        theta = [_fraction(x) for x in point]
+        value, gradient = self.objective.value(theta, xp), self.objective.gradient(theta, xp)
+        return Reading(BALLS.number(value), [BALLS.number(slope) for slope in gradient])
+
+    def _estimated_reading(self, point: Floats) -> Reading:
+        """Rounding makes a callable rough on both sides of a point. A kink lies on one side only."""
+        along = np.random.default_rng(0).uniform(0.5, 1, len(point)) * (abs(point) + 1)
+        offsets = np.multiply.outer(np.outer([-1, 1], _SPACINGS), np.arange(4))  # side, spacing, step
+        nearby = (point + np.multiply.outer(offsets, along)).reshape(-1, len(point))
+        seen = np.column_stack([self.value(nearby), self.gradient(nearby)]).reshape(*offsets.shape, -1)
+        roughness = abs(np.diff(seen, 3, axis=2)).max(axis=(1, 2)).min(axis=0)
+        middle = seen[0, 0, 0]
+        value, *gradient = balls(Enclosure(middle, 4 * roughness + FLOAT_ERROR * abs(middle)))
+        return Reading(value, gradient)
+
+    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]:
+        constant, quadratic, cubic = map(BALLS.number, self.problem.variances())
+        variances = [
+            constant + h * h * (quadratic + cubic * (h - 1) if h >= 2 else quadratic)
+            for h in self.read(point).gradient
+        ]
+        return variances, [variance * variance for variance in variances]
+
+    def read_largest_sample(self, point: Point) -> list[arb]:
+        return [abs(slope) for slope in self.read(point).gradient]
 
 
-def _probe_model(model: Model) -> Probe:
-    def in_pieces(function: AtPoints) -> AtPoints:
-        size = max(1, _CELLS // model.design.n)
-        return lambda points: np.concatenate(
-            [function(points[i : i + size]) for i in range(0, len(points), size)]
+class _ModelProbe:
+    is_rigorous = True
+    kinks = None
+
+    def __init__(self, model: Model) -> None:
+        self.problem, self.start = model, model.start
+
+    @property
+    def exact_start(self) -> Point:
+        return exact_point(self.start)
+
+    def _in_pieces(self, function: Callable[[Floats], Floats], points: Floats) -> Floats:
+        size = max(1, _CELLS // (self.problem.n * self.problem.outputs))
+        return np.concatenate([function(points[i : i + size]) for i in range(0, len(points), size)])
+
+    def value(self, points: Floats) -> Floats:
+        return self._in_pieces(self.problem.value, points)
+
+    def gradient(self, points: Floats) -> Floats:
+        return self._in_pieces(self.problem.gradient, points)
+
+    def variance(self, points: Floats) -> Floats:
+        return self._in_pieces(self.problem.variance, points)
+
+    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
+        both = self._in_pieces(lambda some: np.stack(moments.noise_moments(self.problem, some), 1), points)
+        return both[:, 0], both[:, 1]
+
+    @cached_property
+    def _batches(self) -> list[np.ndarray]:
+        return moments.extreme_batches(self.problem)
+
+    def largest_sample(self, points: Floats) -> Floats:
+        return np.max([abs(self.problem.gradient(points, rows)) for rows in self._batches], axis=0)
+
+    def floor(self) -> arb:
+        return (self.read(self.exact_start).value - self.problem.constants.start["gap"].ball()).max(arb(0))
+
+    def read(self, point: Point) -> Reading:
+        value, gradient = moments.enclosed_objective(self.problem, floats(point))
+        return Reading(balls(value)[0], balls(gradient))
+
+    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]:
+        second, fourth = moments.enclosed_noise_moments(self.problem, floats(point))
+        return balls(second), balls(fourth)
+
+    def read_largest_sample(self, point: Point) -> list[arb]:
+        gradients = (
+            moments.enclosed_objective(self.problem, floats(point), rows)[1] for rows in self._batches
         )
+        return balls(reduce(Enclosure.maximum, map(abs, gradients)))
 
-    def floor() -> float:
-        return max(0.0, float(model.value(model.start)) - float(model.constants.start["gap"]))
 
-    value, gradient, variance = map(in_pieces, (model.value, model.gradient, model.variance))
-    return Probe(model, model.start, value, gradient, variance, floor)
+def exact_point(point: Floats) -> Point:
+    return [arb(x) for x in point.tolist()]
+
+
+def floats(point: Point) -> Floats:
+    return np.array([float(x) for x in point])
+
+
+def balls(enclosure: Enclosure) -> list[arb]:
+    pairs = zip(enclosure.middle.ravel().tolist(), enclosure.radius.ravel().tolist(), strict=True)
+    return [arb(middle, radius) if isfinite(middle + radius) else arb("nan") for middle, radius in pairs]
+
+
+def _fraction(x: arb) -> Fraction:
+    mantissa, exponent = x.mid().man_exp()
+    return int(mantissa) * Fraction(2) ** int(exponent)
 
 
 def norms(vectors: Floats) -> Floats:

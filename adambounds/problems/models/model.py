@@ -127,7 +127,7 @@ class Model:
     def value(self, theta: ArrayLike) -> Floats:
         """f at a point, or at each row of an array of points, in floats."""
         theta = self._points(theta)
-        losses = self.loss.value(FLOATS, self._predictions(theta, self.X), self.y)
+        losses = self.loss.value(FLOATS, self.predictions(theta), self.y)
         return losses.mean(axis=-1) + self.offset + self.l2 / 2 * np.vecdot(theta, theta)
 
     def gradient(self, theta: ArrayLike, rows: Any = None) -> Floats:
@@ -135,14 +135,14 @@ class Model:
         theta = self._points(theta)
         X, y = (self.X, self.y) if rows is None else (self.X[rows], self.y[rows])
         gradient = self.l2 * theta
-        slopes = self.loss.slope(FLOATS, self._predictions(theta, X), y)
+        slopes = self.loss.slope(FLOATS, self.predictions(theta, X), y)
         for own, slope in zip(self.coordinates, slopes, strict=True):
             gradient[..., own] += slope @ X / len(y)
         return gradient
 
     def variance(self, theta: ArrayLike) -> Floats:
         """E|g - grad f|² over all batches."""
-        slopes = self.loss.slope(FLOATS, self._predictions(self._points(theta), self.X), self.y)
+        slopes = self.loss.slope(FLOATS, self.predictions(self._points(theta)), self.y)
         lengths, means = squared_lengths(self.X), (slope @ self.X / self.n for slope in slopes)
         spread = sum(slope**2 @ lengths for slope in slopes) / self.n - sum(np.vecdot(m, m) for m in means)
         return float(self.training.w) * np.maximum(spread, 0)
@@ -153,8 +153,9 @@ class Model:
             raise refuse("theta.shape", points.shape, f"must end in d = {self.d}")
         return points
 
-    def _predictions(self, theta: Floats, X: Rows) -> list[Floats]:
-        return [theta[..., own] @ X.T for own in self.coordinates]
+    def predictions(self, theta: Floats, X: Rows | None = None) -> list[Floats]:
+        """For each output, those of all the rows, or of the rows ``X``."""
+        return [theta[..., own] @ (self.X if X is None else X).T for own in self.coordinates]
 
     @property
     def training(self) -> Training:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from adambounds.errors import InputError, refuse, shown
-from adambounds.problems.data.numerals import MISSING, read_number
+from adambounds.problems.data.numerals import MISSING, MISSING_LABEL, read_number
 from adambounds.problems.models.enclosure import LARGEST, Floats
 
 if TYPE_CHECKING:
@@ -99,9 +99,11 @@ def _classes(y: object, n: int) -> tuple[list[str | float], np.ndarray]:
     if column.dtype.kind in _REAL:
         read_reals(column, n)
     else:
+        if column.dtype.kind == "O":
+            column = np.where([label is None for label in column], "", column)
         spellings, index = np.unique(column.astype(str), return_inverse=True)
         words = [spelling.strip().casefold() for spelling in spellings]
-        if (is_missing := np.isin(words, list(MISSING))).any():
+        if (is_missing := np.isin(words, list(MISSING_LABEL))).any():
             raise bad_value(f"y[{is_missing[index].argmax()}]", np.nan)
         numbers = [read_number(word, "," if "," in word else ".") for word in words]
         column = np.array(words if None in numbers else numbers)[index]

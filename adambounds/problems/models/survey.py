@@ -27,9 +27,8 @@ def survey(design: Design, y: Floats, loss: Loss | None, theta: Floats, grams: i
     weights = theta[coordinates]
     lengths, totals = np.empty(n), [np.zeros((width + 1, width + 1)) for _ in range(grams)]
     total_loss, sums, sum_errors = Enclosure.of(0.0), np.zeros(weights.shape), np.zeros((len(weights), 1))
-    reaches = (np.linalg.norm(weights, axis=1) + UNDERFLOW) * (width + 2) * ULP  # errors in z, for |x| = 1
     for index, rows in design.blocks():
-        lengths[index] = squared_lengths(rows) * (1 + (width + 2) * ULP) + UNDERFLOW
+        lengths[index] = length_bounds(rows)
         if not lengths[index].max() <= LARGEST**2:
             design.check(index)
         norms, targets = np.sqrt(lengths[index]), Enclosure.of(y[index])
@@ -38,7 +37,7 @@ def survey(design: Design, y: Floats, loss: Loss | None, theta: Floats, grams: i
         if grams > 1:
             _add_gram(totals[1], rows * norms[:, None], y[index] * norms)
         if loss:
-            z = [Enclosure(rows @ own, norms * reach) for own, reach in zip(weights, reaches, strict=True)]
+            z = predictions(rows, norms, weights)
             values = loss.value(ENCLOSURES, z, targets) + loss.offset(ENCLOSURES, targets)
             total_loss += values.mean() * len(norms)
             for output, slopes in enumerate(loss.slope(ENCLOSURES, z, targets)):
@@ -48,6 +47,17 @@ def survey(design: Design, y: Floats, loss: Loss | None, theta: Floats, grams: i
     gradient[coordinates], slack[coordinates] = sums, sum_errors * (1 + error) + UNDERFLOW
     enclosed = [enclose_gram(total, design.depth) / n for total in totals]
     return Survey(lengths, enclosed, total_loss / n, Enclosure(gradient, slack) / n)
+
+
+def length_bounds(rows: Rows) -> Floats:
+    """Upper bounds on |x|²."""
+    return squared_lengths(rows) * (1 + (rows.shape[1] + 2) * ULP) + UNDERFLOW
+
+
+def predictions(rows: Rows, norms: Floats, weights: Floats) -> list[Enclosure]:
+    """Of each output, from its ``weights``, for rows whose lengths are at most ``norms``."""
+    errors = (np.linalg.norm(weights, axis=1) + UNDERFLOW) * (rows.shape[1] + 2) * ULP
+    return [Enclosure(rows @ own, norms * error) for own, error in zip(weights, errors, strict=True)]
 
 
 def _add_gram(total: Floats, rows: Rows, y: Floats) -> None:
