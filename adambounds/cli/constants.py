@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -11,22 +11,30 @@ from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
 from adambounds.problems.conversions import FORMS, from_l0_l1, from_variance
 from adambounds.report.formats import Format
-from adambounds.setting import PROBLEM, Setting, overridden, read_parameter, require
+from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameter, require
 from adambounds.version import __version__
 
-ModelName = Literal["logistic", "least-squares", "poisson", "exponential", "phase-retrieval"]
+if TYPE_CHECKING:
+    from adambounds.problems.models.model import Model
+
+_MAX_NOTE = 20_000
+
+ModelName = Literal[
+    "logistic", "softmax", "least-squares", "huber", "poisson", "exponential", "phase-retrieval"
+]
 
 
 @Parameter(name="*", group="Proved from a CSV file")
 @dataclass(frozen=True, kw_only=True)
 class Data:
     model: Annotated[ModelName | None, Parameter(help="The loss.")] = None
+    threshold: Annotated[Number, Parameter(help="Where Huber's loss turns straight. [default: 1]")] = None
     batch: Annotated[Number, Parameter(help="Rows in each batch, drawn afresh at every step.")] = None
     target: Annotated[
         str | None,
         Parameter(help="A column's name or number. [default: y, target, label or class]"),
     ] = None
-    drop: Annotated[list[str] | None, Parameter(help="A column to leave out. Repeat for more.")] = None
+    drop: Annotated[list[str] | None, Parameter(help="Columns to leave out, with commas.")] = None
     l2: Annotated[Number, Parameter(help="Adds l2 |theta|^2/2 to the objective. [default: 0]")] = None
     intercept: Annotated[bool, Parameter(help="Add a column of ones.")] = False
     standardise: Annotated[
@@ -43,7 +51,7 @@ class Data:
 
 @Parameter(name="*", group="Proved or fitted for a formula")
 @dataclass(frozen=True, kw_only=True)
-class Formula:
+class FormulaOptions:
     objective: Annotated[
         str | None,
         Parameter(help="A formula in x or in x1..xd, or a catalogue name.", allow_leading_hyphen=True),
@@ -66,7 +74,7 @@ class Conversion:
     variance: Annotated[bool, Parameter(help="Read --A, --B and --C as a bound on the variance.")] = False
 
 
-NO_DATA, NO_FORMULA, NO_CONVERSION = Data(), Formula(), Conversion()
+NO_DATA, NO_FORMULA, NO_CONVERSION = Data(), FormulaOptions(), Conversion()
 
 
 def command(
@@ -85,7 +93,7 @@ def command(
     seed: Annotated[Number, Parameter(help="Of the probe runs or the search. [default: 0]")] = None,
     output: Annotated[Path | None, Parameter(help="Write the TOML setting here.", alias="-o")] = None,
     data: Data = NO_DATA,
-    formula: Formula = NO_FORMULA,
+    formula: FormulaOptions = NO_FORMULA,
     conversion: Conversion = NO_CONVERSION,
     parameters: Parameters = NO_PARAMETERS,
     format: Annotated[Format, Parameter(help="The form of the output; text is the TOML itself.")] = "text",
@@ -100,8 +108,11 @@ def command(
     if (file or data != NO_DATA) and formula != NO_FORMULA:
         raise InputError("give a CSV file with its options or --objective with its options, not both")
     given = _converted(parameters.given(test), conversion)
+    if start:  # as every flag does, it overrides the file to test
+        given.pop("start", None)
+    problem: Any
     if file or data != NO_DATA:
-        problem, notes = _model(file, data, start)
+        problem, notes = read_model(file, data, start)
     elif formula.objective:
         from adambounds.problems.instance import Instance
 
@@ -127,7 +138,7 @@ def command(
                 progress=progress,
             )
         notes += text_lines(problem.blocks())
-    if not (claimed := [name for name in PROBLEM if name in given]):
+    if not (claimed := [name for name in PROBLEM + BY_COORDINATE if name in given]):
         _refuse_seed(None if fit else seed)
         setting = problem.setting(**given)
         draw(problem)
@@ -164,34 +175,42 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
     return given
 
 
-def _model(file: Path | None, data: Data, start: str | None) -> tuple[Any, list[str]]:
+def read_model(file: Path | None, data: Data, start: str | None) -> tuple["Model", list[str]]:
+    """The model of a CSV file, and lines that say how the file was read."""
     from adambounds.problems.data.dataset import read_dataset
     from adambounds.problems.data.table import read_table
-    from adambounds.problems.models.model import CLASSIFIERS, build
+    from adambounds.problems.models.losses import KINDS, Huber
+    from adambounds.problems.models.model import build
+    from adambounds.problems.models.reading import read_moderate
 
     if not (file and data.model and data.batch):
         raise InputError("constants from data need a CSV file, --model and --batch")
-    kind, table = data.model.replace("-", "_"), read_table(file, header=data.header, decimal=data.decimal)
-    found = read_dataset(table, data.target, data.drop or (), labels=kind in CLASSIFIERS)
+    loss = KINDS[data.model.replace("-", "_")]()
+    if data.threshold:
+        if not isinstance(loss, Huber):
+            raise refuse("threshold", data.threshold, "needs --model huber")
+        loss = Huber(read_moderate(data.threshold, "threshold"))
+    table = read_table(file, header=data.header, decimal=data.decimal)
+    found = read_dataset(table, data.target, data.drop or (), labels=loss.has_classes)
     model = build(
-        kind,
+        loss,
         found.X,
         found.y,
         batch=data.batch,
         l2=data.l2 or 0,
-        start=start and start.split(","),
+        start=start.split(",") if start else None,
         replace=not data.without_replacement,
         intercept=data.intercept,
         standardise=data.standardise,
     )
-    return model, _described(
-        model.describe() | {"target": found.target, "features": ", ".join(found.features)}
-    )
+    columns = {"target": found.target, "features": ", ".join(found.features)}
+    return model, _described(model.describe() | columns | table.facts)
 
 
 def _described(facts: dict[str, str]) -> list[str]:
     """The lines are cut so that the setting stays a small file."""
-    return [f"{name}: {text[:20_000]}{' ...' * (len(text) > 20_000)}" for name, text in facts.items()]
+    lines = (f"{name}: {text}" for name, text in facts.items())
+    return [line if len(line) <= _MAX_NOTE else f"{line[:_MAX_NOTE]} ..." for line in lines]
 
 
 @dataclass(frozen=True)

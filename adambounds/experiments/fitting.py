@@ -17,7 +17,9 @@ from adambounds.document import Block, Documented, Grid, Paragraph, Progress
 from adambounds.errors import InputError, refuse
 from adambounds.problems.conversions import from_variance, rounded_up
 from adambounds.problems.descriptions import Constants, Hessian
+from adambounds.problems.instance import Instance
 from adambounds.problems.models.enclosure import Floats
+from adambounds.problems.models.model import Model
 from adambounds.problems.probe import Probe, directions, norms, probe
 from adambounds.setting import Setting, read_parameter
 from adambounds.simulation.simulate import simulate
@@ -44,7 +46,8 @@ class Observations(NamedTuple):
         return Observations(*(values[which] for values in self))
 
     def curvature_terms(self, p: Exact) -> Floats:
-        return np.stack([np.ones_like(self.gap), self.grad_norm ** float(p) * bool(p)], axis=-1)
+        power = self.grad_norm ** float(p) if p else np.zeros_like(self.gap)  # at p = 0, a alone serves
+        return np.stack([np.ones_like(self.gap), power], axis=-1)
 
     def variance_terms(self) -> Floats:
         return np.stack([self.gap, self.grad_norm**2, np.ones_like(self.gap)], axis=-1)
@@ -63,7 +66,7 @@ class Envelope(NamedTuple):
 class Fit(Documented):
     """``setting`` gives the constants. ``profile`` has the envelope for each exponent, before calibration."""
 
-    problem: Any
+    problem: Model | Instance
     probes: dict[str, str]
     observations: Observations
     profile: tuple[Envelope, ...]
@@ -74,7 +77,10 @@ class Fit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
-        return self.constants.setting({"source": "fitted", "start": self.problem.start_floats}, parameters)
+        facts: dict[str, object] = {"source": "fitted", "start": self.problem.start_floats}
+        if isinstance(self.problem, Model):
+            facts["ridge"] = exact(self.problem.l2)
+        return self.constants.setting(facts, parameters)
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -88,7 +94,9 @@ class Fit(Documented):
 
     def blocks(self) -> list[Block]:
         def remark(envelope: Envelope) -> str:
-            return "chosen" if envelope == self.envelope else "gives no L0 and Lp" * (envelope.p > 1)
+            if envelope == self.envelope:
+                return "chosen"
+            return "gives no L0 and Lp" if envelope.p > 1 else ""
 
         rows = [(str(e.p), f"{e.a:.4g}", f"{e.b:.4g}", f"{e.slack:.3f}", remark(e)) for e in self.profile]
         return [
@@ -107,7 +115,7 @@ class Fit(Documented):
 
 
 def fit(
-    problem: Any,
+    problem: Model | Instance | str,
     *,
     p: Numeral | None = None,
     T: Numeral = 1000,
@@ -124,7 +132,7 @@ def fit(
     ``alpha_bar``, beta1, eps and v_init describe the probes. Give ``p`` if the problem's structure tells it.
 
     >>> fit("x**4/4").setting(T="1e6")
-    Setting(..., p='2/3', ..., source='fitted')
+    Setting(..., p='2/3', ..., source='fitted', start=...)
     """
     view, fitting = probe(problem), integer(runs, "runs", 1, 1000)
     total = fitting + integer(calibration, "calibration", 1, 10_000)
@@ -143,7 +151,7 @@ def fit(
     first, later = seen.runs(slice(fitting)), seen.runs(slice(fitting, None))
 
     profile = tuple(_envelope(first, e) for e in sorted({*EXPONENTS, exact(p or 0)}))
-    usable = [e for e in profile if (not e.p > 1 if p is None else e.p == exact(p))]
+    usable = [e for e in profile if (e.p <= 1 if p is None else e.p == exact(p))]
     chosen = next(e for e in usable if e.slack <= min(other.slack for other in usable) + NEAR_BEST)
     noise = upper_envelope(first.variance_terms(), first.variance)
     inflation = max(

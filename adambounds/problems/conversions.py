@@ -166,7 +166,8 @@ def rescaled(parameters: Mapping[str, Any], k: Exact, s: Exact) -> dict[str, Any
     """
     x, gain = dict(parameters), k * s
     factors = {"L0": gain * s, "C": gain**2, "gap": k, "grad_norm": gain, "v_init": gain**2, "eps": gain}
-    factors |= {"C_coord": gain**2, "C4": gain**4, "G_coord": gain, "G_sample": gain, "G_slope": gain * s}
+    factors |= {"C_coord": gain**2, "C4": gain**4, "G_coord": gain, "G_sample": gain}
+    factors |= {"G_slope": gain * s, "ridge": gain * s}
     if s != 1:  # the start of F need not be a float
         x.pop("start", None)
     if "Lp" in x:  # the larger factor keeps both the slope and the radius 1/Lp valid

@@ -15,6 +15,7 @@ from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, read_seed
+from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
 from adambounds.problems import refutation
 from adambounds.problems.evolution import Evolution
@@ -160,7 +161,8 @@ class _Search:
         """No constants hold where the gradient jumps, but the larger they are, the closer a pair must be."""
         for ratio, (u, v) in self.pairs_across_kinks():
             if ratio > MARGIN:
-                yield self.finding(SMOOTHNESS, ratio, u, v, remark="on either side of a kink")
+                apart = round_up(refutation.distance(u, v), 2)
+                yield self.finding(SMOOTHNESS, ratio, u, v, remark=f"at most {apart} apart, across a kink")
 
     def pairs_across_kinks(self) -> Iterator[tuple[float, Pair]]:
         if self.view.kinks is None:

@@ -28,11 +28,11 @@ _STRIDE = 16  # halvings, over which the slope across a kink must at least doubl
 def smoothness(view: Probe, x: Claimed, pair: Pair) -> float:
     """Assumption 3.2, with the gradient at the first point setting the limit."""
     u, v = pair
-    first, second, distance = view.read(u).gradient, view.read(v).gradient, _distance(u, v)
-    if x["p"] and not distance * x["Lp"].ball() <= 1:  # at p = 0, short steps chain into one of any length
+    first, second, apart = view.read(u).gradient, view.read(v).gradient, distance(u, v)
+    if x["p"] and not apart * x["Lp"].ball() <= 1:  # at p = 0, short steps chain into one of any length
         return 0.0
     limit = x["L0"].ball() + x["Lp"].ball() * _power(_length(first), x["p"])
-    return _ratio(_distance(first, second), limit * distance)
+    return _ratio(distance(first, second), limit * apart)
 
 
 def across_kink(view: Probe, x: Claimed, pair: Pair) -> tuple[float, Pair]:
@@ -42,13 +42,13 @@ def across_kink(view: Probe, x: Claimed, pair: Pair) -> tuple[float, Pair]:
     for done in range(0, halvings, _STRIDE):
         with precision(BITS + done):
             first, second = view.read(u).gradient, view.read(v).gradient
-            before, slope = slope, _distance(first, second) / _distance(u, v)
+            before, slope = slope, distance(first, second) / distance(u, v)
             if (ratio := smoothness(view, x, (u, v))) > MARGIN or not slope > 2 * before:
                 return ratio, (u, v)
             for _ in range(_STRIDE):
                 middle = _between(u, v) if view.is_rigorous else exact_point(floats(_between(u, v)))
                 between = view.read(middle).gradient
-                if _distance(first, between).mid() > _distance(between, second).mid():
+                if distance(first, between).mid() > distance(between, second).mid():
                     v, second = middle, between
                 else:
                     u, first = middle, between
@@ -114,7 +114,7 @@ def _length(vector: Iterable[arb]) -> arb:
     return low.union(high)
 
 
-def _distance(u: Point, v: Point) -> arb:
+def distance(u: Point, v: Point) -> arb:
     return _length(a - b for a, b in zip(u, v, strict=True))
 
 

@@ -17,11 +17,11 @@ from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.design import Design, Rows, read_design, squared_lengths
-from adambounds.problems.models.enclosure import LARGEST, Floats
+from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.loss import FLOATS, Loss, Training
 from adambounds.problems.models.losses import KINDS, Huber, Softmax
 from adambounds.problems.models.losses.scaled import Scaled
-from adambounds.problems.models.reading import MAX_CLASSES, Targets, read_start
+from adambounds.problems.models.reading import MAX_CLASSES, Targets, read_flag, read_moderate, read_start
 from adambounds.setting import Setting
 
 MAX_BATCH = 10**6
@@ -115,7 +115,7 @@ class Model:
     def _facts(self, parameters: dict[str, Numeral | None]) -> dict[str, Any]:
         if "start" in parameters:
             raise InputError("start: the constants depend on it, so use model.changed(start=...).setting()")
-        return {"source": "proved", "start": self.start if self.start.any() else 0}
+        return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
 
     def changed(self, **changes: Any) -> Model:
         """The model of the same data with another ``l2``, ``start``, ``batch`` or ``replace``."""
@@ -225,7 +225,7 @@ def huber(
     X: ArrayLike, y: ArrayLike, *, batch: Numeral, threshold: Numeral = 1, **options: Unpack[Options]
 ) -> Model:
     """The loss r²/2 for r = |x·theta - y| up to t = ``threshold``, and t (r - t/2) beyond it."""
-    return build(Huber(_moderate(threshold, "threshold")), X, y, batch=batch, **options)
+    return build(Huber(read_moderate(threshold, "threshold")), X, y, batch=batch, **options)
 
 
 def poisson(X: ArrayLike, y: ArrayLike, *, batch: Numeral, **options: Unpack[Options]) -> Model:
@@ -248,13 +248,13 @@ def build(loss: Loss | str, X: Any, y: Any, *, batch: Numeral, **options: Unpack
     if others := options.keys() - Options.__annotations__.keys():
         raise unknown("keyword", min(others), ["batch", *Options.__annotations__])
     loss = KINDS[loss]() if isinstance(loss, str) else loss
-    if (scale := _moderate(options.get("scale", 1), "scale")) != 1:
+    if (scale := read_moderate(options.get("scale", 1), "scale")) != 1:
         loss = Scaled(loss, scale)
     if hasattr(X, "loc") and hasattr(y, "loc") and len(X) == len(y) and not X.index.equals(y.index):
         raise InputError(
             "X and y have different indexes: align them, or pass arrays to pair rows by position"
         )
-    flags = {name: _flag(options.get(name, False), name) for name in ("intercept", "standardise")}
+    flags = {name: read_flag(options.get(name, False), name) for name in ("intercept", "standardise")}
     design = read_design(X, **flags)
     targets = loss.targets(y, design.n)
     targets.values.flags.writeable = False
@@ -265,7 +265,7 @@ def build(loss: Loss | str, X: Any, y: Any, *, batch: Numeral, **options: Unpack
 def _proved(
     loss: Loss, design: Design, targets: Targets, *, batch: Any, l2: Any, start: Any, replace: Any
 ) -> Model:
-    replace, ridge = _flag(replace, "replace"), _moderate(l2, "l2") if exact(l2, "l2") else 0.0
+    replace, ridge = read_flag(replace, "replace"), read_moderate(l2, "l2", or_zero=True)
     size = integer(batch, "batch", 1, MAX_BATCH if replace else design.n)
     if (d := design.width * targets.outputs) > MAX_PARAMETERS:
         raise refuse("d", d, f"the model must have at most {exact(MAX_PARAMETERS)} parameters")
@@ -274,19 +274,3 @@ def _proved(
         constants = loss.prove(Training(design, targets, first, arb(ridge), size, replace))
     first.flags.writeable = False
     return Model(loss, design, targets, size, replace, ridge, first, constants)
-
-
-def _flag(value: object, name: str) -> bool:
-    if not isinstance(value, int | np.bool_):
-        raise refuse(name, value, "must be True or False")
-    return bool(value)
-
-
-def _moderate(value: Numeral, name: str) -> float:
-    if not 1 / LARGEST <= (number := exact(value, name)) <= LARGEST:
-        zero = "0, or " if name == "l2" else ""
-        raise refuse(name, value, f"must be {zero}from {1 / LARGEST:g} to {LARGEST:g}")
-    return float(number)
-
-
-CLASSIFIERS = ("logistic", "exponential", "softmax")

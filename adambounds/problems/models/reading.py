@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.data.numerals import MISSING, MISSING_LABEL, read_number
 from adambounds.problems.models.enclosure import LARGEST, Floats
@@ -127,6 +128,19 @@ def read_start(start: object, d: int) -> Floats:
     if not (abs(point) <= LARGEST).all():
         raise refuse("start", start, f"must be finite and at most {LARGEST:g} in size")
     return point
+
+
+def read_flag(value: object, name: str) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise refuse(name, value, "must be True or False")
+    return bool(value)
+
+
+def read_moderate(value: Numeral, name: str, *, or_zero: bool = False) -> float:
+    number = exact(value, name)
+    if not (1 / LARGEST <= number <= LARGEST or (or_zero and not number)):
+        raise refuse(name, value, f"must be {'0, or ' if or_zero else ''}from {1 / LARGEST:g} to {LARGEST:g}")
+    return float(number)
 
 
 def _array(data: Any, name: str) -> np.ndarray:
