@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from math import inf
 from textwrap import wrap
 from typing import Any, NamedTuple
 
@@ -117,32 +119,47 @@ def _wrapped(text: str, width: int) -> list[str]:
     return wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
 
 
+def panels(header: Sequence[str], least: Sequence[float], keys: int, room: float) -> list[list[int]]:
+    """Split columns of these least widths into panels that fit ``room``, each with the first ``keys``.
+
+    Neighbours whose headers start with the same word stay together if they can.
+    """
+    repeated = list(range(min(keys, len(header) - 1)))
+    room -= sum(least[i] for i in repeated)
+    found: list[list[int]] = [[]]
+    for _, members in groupby(range(len(repeated), len(header)), lambda i: header[i].split()[:1]):
+        group = list(members)
+        for part in [group] if sum(least[i] for i in group) <= room else [[i] for i in group]:
+            if found[-1] and sum(least[i] for i in found[-1] + part) > room:
+                found.append([])
+            found[-1] += part
+    return [repeated + panel for panel in found]
+
+
+def narrowed(widths: Sequence[int], least: Sequence[int], room: int) -> list[int]:
+    """Cut the widest columns, none below its least width, until together they fit ``room``."""
+
+    def capped(cap: int) -> list[int]:
+        return [min(width, max(low, cap)) for width, low in zip(widths, least, strict=True)]
+
+    return capped(bisect_right(range(max(widths) + 1), room, key=lambda cap: sum(capped(cap))) - 1)
+
+
 def _grid_lines(grid: Grid, width: int) -> Iterator[str]:
     rows = [[printable(cell) for cell in row] for row in (grid.header, *grid.rows)]
     columns = list(zip_longest(*rows, fillvalue=""))
-    least = [2 + max(map(len, " ".join(column).split()), default=0) for column in columns]
-    keys, panels = list(range(min(grid.keys, len(columns) - 1))), [list[int]()]
-    for index in range(len(keys), len(columns)):
-        if panels[-1] and width < min(WIDTH, sum(least[i] for i in (*keys, *panels[-1], index)) - 2):
-            panels.append([])
-        panels[-1].append(index)
-    for position, panel in enumerate(panels):
+    least = [max(map(len, " ".join(column).split()), default=0) for column in columns]
+    room = width + 2 if width < WIDTH else inf  # only a narrow terminal splits a grid
+    split = panels([column[0] for column in columns], [size + 2 for size in least], grid.keys, room)
+    for position, panel in enumerate(split):
         if position:
             yield ""
-        yield from _panel_lines([columns[i] for i in (*keys, *panel)], width)
+        yield from _panel_lines([columns[i] for i in panel], [least[i] for i in panel], width)
 
 
-def _panel_lines(columns: list[tuple[str, ...]], width: int) -> Iterator[str]:
+def _panel_lines(columns: list[tuple[str, ...]], least: list[int], width: int) -> Iterator[str]:
     rows: list[Sequence[str]] = list(zip(*columns, strict=True))
-    widths = [max(map(len, column)) for column in columns]
-    excess = sum(widths) + 2 * (len(widths) - 1) - width
-    if excess > 0:
-        longest_words = [max(map(len, " ".join(column).split()), default=0) for column in columns]
-        for _ in range(excess):  # narrow the widest column that still has a space to break at
-            loose = [i for i, word in enumerate(longest_words) if widths[i] > word]
-            if not loose:
-                break
-            widths[max(loose, key=widths.__getitem__)] -= 1
+    widths = narrowed([max(map(len, column)) for column in columns], least, width - 2 * (len(columns) - 1))
     rows[:1] = [rows[0], ["-" * size for size in widths]] if any(rows[0]) else []
     for row in rows:
         for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):

@@ -29,5 +29,8 @@ def worded(error: CycloptsError) -> str:
         return f"{error.keyword or error.argument.name} needs a value.{purpose}"
     if isinstance(error, UnusedCliTokensError):
         return f"unexpected {shown(' '.join(error.unused_tokens or ()))}: {ONE_VALUE}"
-    # The parser's own guesses go by likeness alone, and would offer adam for nadam.
-    return re.sub(r" Did you mean [^?]*\?", "", str(error))
+    # The parser's own guess goes by likeness alone, and would offer adam for nadam.
+    guess = re.search(r'"([^"]*)"[^"]*? Did you mean "([^"]*)"\?', message := str(error))
+    if guess and suggestion(guess[1], [guess[2]]):
+        return message
+    return re.sub(r" Did you mean [^?]*\?", "", message)

@@ -9,24 +9,12 @@ from typing import Any, Literal, get_args
 
 from adambounds.document import WIDTH, Block, Documented, Grid, Heading, printable, text_lines
 from adambounds.errors import expect, unknown
+from adambounds.report.latex import latex_lines
 
 Format = Literal["text", "markdown", "latex", "csv", "json"]
 
-_NUMBER = re.compile(r"([-+]?[\d,]*\.?\d+)(?:e\+?(-?\d+))?(/\d+)?")
+_NUMBER = re.compile(r"[-+]?[\d,]*\.?\d+(e[-+]?\d+)?(/\d+)?")
 _MAY_START_FORMULA = re.compile(r',[" ]*[-=+@]')
-_LATEX_LINE = 72  # characters
-_LATEX = str.maketrans(
-    {
-        **{c: "\\" + c for c in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "|": r"\textbar{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        **{c: f"{{{c}}}" for c in "[]*"},  # after \\ these would be read as its arguments
-    }
-)
 
 
 def export(result: Documented, format: Format = "text") -> str:
@@ -46,7 +34,7 @@ def lines(result: Documented, format: Format, width: int = WIDTH) -> Iterator[st
         return text_lines(blocks, width)
     if format == "csv":
         return _spaced(_csv, [block for block in blocks if isinstance(block, Grid)])
-    return _spaced(_markdown if format == "markdown" else _latex, blocks)
+    return _spaced(_markdown, blocks) if format == "markdown" else latex_lines(blocks)
 
 
 def _spaced(render: Callable[[Any], Iterable[str]], blocks: Sequence[Block]) -> Iterator[str]:
@@ -59,7 +47,7 @@ def _spaced(render: Callable[[Any], Iterable[str]], blocks: Sequence[Block]) -> 
 def _json(data: dict[str, Any]) -> Iterator[str]:
     yield "{"
     for position, (key, value) in enumerate(data.items(), 1):
-        comma = "," * (position < len(data))
+        comma = "," if position < len(data) else ""
         if isinstance(value, Iterator):
             yield f"  {json.dumps(key)}: ["
             last = ""
@@ -84,43 +72,10 @@ def _markdown(block: Block) -> Iterator[str]:
         yield row(block.header)
         yield row("---" for _ in block.header)
         yield from map(row, block.rows)
+    elif isinstance(block, Heading):
+        yield f"### {escaped(block.text)}"
     else:
-        yield "### " * isinstance(block, Heading) + escaped(block.text)
-
-
-def _latex_text(text: str) -> str:
-    number = _NUMBER.fullmatch(text)
-    if number is None:
-        return printable(text).translate(_LATEX)
-    mantissa, exponent, denominator = number.groups("")
-    power = rf"\times10^{{{int(exponent)}}}" if exponent else ""
-    return f"${(mantissa + power).replace(',', '{,}')}{denominator}$".replace(r"$1\times", "$")
-
-
-def _latex_columns(grid: Grid) -> str:
-    """Columns of prose share what the others leave of the line. A streamed table ends in its notes."""
-    if isinstance(grid.rows, Sequence):
-        widest = [max(column, key=len) for column in zip(grid.header, *grid.rows, strict=False)]
-    else:
-        widest = [*("0" * 9 for _ in grid.header[:-1]), "a note " * 5]
-    prose = [len(cell) > 24 and " " in cell for cell in widest]
-    taken = sum(2 + len(cell) * (not wraps) for cell, wraps in zip(widest, prose, strict=True))
-    share = max(0.15, (1 - taken / _LATEX_LINE) / max(sum(prose), 1))
-    return "".join(rf"p{{{share:.2f}\linewidth}}" if wraps else "l" for wraps in prose)
-
-
-def _latex(block: Block) -> Iterator[str]:
-    def row(cells: Iterable[str]) -> str:
-        return " & ".join(map(_latex_text, cells)) + r" \\"
-
-    if isinstance(block, Grid):
-        yield rf"\begin{{tabular}}{{{_latex_columns(block)}}}"
-        yield from (r"\toprule", row(block.header), r"\midrule")
-        yield from map(row, block.rows)
-        yield from (r"\bottomrule", r"\end{tabular}")
-    else:
-        text = _latex_text(block.text)
-        yield rf"\paragraph{{{text}}}" if isinstance(block, Heading) else text
+        yield escaped(block.text)
 
 
 class _Echo:
@@ -133,7 +88,7 @@ def _csv(grid: Grid) -> Iterator[str]:
     def inert(cell: str) -> str:
         """A spreadsheet would run a cell that starts like a formula."""
         risky = cell.lstrip()[:1] in ("=", "+", "-", "@") and cell != "-" and not _NUMBER.fullmatch(cell)
-        return "'" * risky + printable(cell)
+        return printable(f"'{cell}" if risky else cell)
 
     writer = csv.writer(_Echo(), lineterminator="")
     for row in chain([grid.header], grid.rows):

@@ -1,0 +1,104 @@
+"""The LaTeX of every command fits a default article, and a user's text stays text."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from random import Random
+
+import pytest
+
+import adambounds as ab
+from adambounds.cli import COMMANDS, main
+from adambounds.document import Caption, Documented, Grid, Heading, Math, Note, Paragraph
+from adambounds.report.latex import typeset
+
+LINES = [
+    "bound --preset generalized",
+    "bound --preset smooth --theorem paper --digits 120",
+    "horizon --preset quadratic --p 1.99 --target 0.01 --theorem paper",
+    "table --preset smooth --vary T=1e4,1e6 --vary p=1,2",
+    "table --preset smooth --theorem paper --vary d=1:1e6:80",
+    "explain --preset generalized",
+    "formula",
+    "simulate x^4/4 --noise gaussian:1 --T 100 --runs 100",
+    "lower confidence --T 1e20",
+    "lower expectation --T 100",
+    "lower --witness --preset smooth --T 1e4 --effort 0.001",
+    "verify C.4 --effort 0.1 --details",
+    "verify --slack",
+    "constants --objective cosh(x) --L0 1 --Lp 1 --p 1",
+    "constants --objective x^2/2 --noise gaussian:1",
+    "check --preset smooth",
+]
+
+
+@dataclass
+class Shown(Documented):
+    shown: list
+
+    def blocks(self):
+        return self.shown
+
+    def as_dict(self):
+        return {}
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("8.08e319", r"$8.08{\times}10^{319}$"),
+        ("sharp alpha_bar", r"sharp $\bar{\alpha}$"),
+        ("A = 0, beta1 = 0.9.", r"$A=0$, $\beta_{1}=0.9$."),
+        ("A star, by (17) of Theorem B.1", "A star, by (17) of Theorem B.1"),
+        ("1/2e6", r"$1/(2{\times}10^{6})$"),
+        ("x^2^3/4", "$x^{2^{3}}/4$"),
+        ("v_init^(-3/2)", r"$v_{\mathrm{init}}^{-3/2}$"),
+        ("|grad f(x)|^2 <= 1,000", r"$\|\nabla f(x)\|^{2}\leq1{,}000$"),
+        ("the (1 - delta)-quantile", r"the $(1-\delta)$-quantile"),
+        ("sqrt(1/(gap + 1))", r"$\sqrt{1/(\mathrm{gap}+1)}$"),
+        ("x^", r"x\textasciicircum{}"),
+        (r"\input{x} 5% $", r"\textbackslash{}input\{x\} 5\% \$"),
+        (Math("S", r"\mathcal{S}"), r"$\mathcal{S}$"),
+    ],
+)
+def test_mathematics_is_found_and_keeps_its_meaning(text, latex):
+    assert typeset(text) == latex
+
+
+def test_reasons_are_footnotes_in_every_panel():
+    header = ["T", *(f"{name} {k}" for name in ("first", "second") for k in "xyz"), "note"]
+    rows = [["10", *["1.23456e-1234"] * 6, "vacuous"], ["20", Note("too large"), *["1"] * 5, "vacuous"]]
+    latex = ab.export(Shown([Caption("At T = 10"), Grid(header, rows)]), "latex")
+    assert latex.count(r"\begin{tabular}") == 2 and latex.count(r"\mathrm{(b)}") == 4
+    assert latex.count("vacuous") == 1 and r"(a) too large\par" in latex
+    assert re.search(r"\\caption{.*At \$T=10\$}", latex)
+
+
+def hostile(random):
+    parts = [*"^^**//(())||'_{}$%&#\\~[]-+=<, θ漢é", " ", " ", "sqrt", "x", "W" * 9, "1e5", "f*", "alpha_bar"]
+
+    def text():
+        return "".join(random.choices(parts, k=random.randint(1, 14)))
+
+    grids = [Grid([text() for _ in range(k)], [[text() for _ in range(k)] for _ in range(8)]) for k in (2, 9)]
+    return Shown([Heading(text()), Paragraph(" so ".join(text() for _ in range(500))), Paragraph("W" * 300), *grids])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
+def test_every_command_fits_an_article(capsys, tmp_path):
+    def output(line):
+        assert main([*shlex.split(line), "--format", "latex"]) in (0, 1), line
+        return capsys.readouterr().out
+
+    assert {line.split()[0] for line in LINES} == set(COMMANDS)
+    body = [*map(output, LINES), ab.export(hostile(Random(0)), "latex")]
+    preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
+    (tmp_path / "all.tex").write_text("\n".join([preamble, *body, r"\end{document}"]), encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    log = (tmp_path / "all.log").read_text(errors="replace")
+    assert (
+        re.findall(r"^(?:!|Overfull|.*Float too large).*", log, re.MULTILINE) == [] and done.returncode == 0
+    )
