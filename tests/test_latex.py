@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from random import Random
 
 import pytest
+import sympy as sp
 
 import adambounds as ab
 from adambounds.cli import COMMANDS, main
 from adambounds.document import Caption, Documented, Grid, Heading, Math, Note, Paragraph
 from adambounds.report.latex import typeset
+from adambounds.theory.equations import equations
 
 LINES = [
     "bound --preset generalized",
@@ -76,6 +78,14 @@ def test_reasons_are_footnotes_in_every_panel():
     assert re.search(r"\\caption{.*At \$T=10\$}", latex)
 
 
+def test_a_broken_formula_keeps_every_term():
+    x, y = sp.symbols("x y")
+    terms = [sp.log(x + k) for k in range(1, 12)]
+    latex = equations({y: sp.sqrt(sp.Add(*terms))}, for_align=True)
+    assert latex.startswith(r"\omega_{1} &= ") and latex.endswith(r"y &= \sqrt{\omega_{1}}")
+    assert r"&\quad +" in latex and all(latex.count(sp.latex(term)) == 1 for term in terms)
+
+
 def hostile(random):
     parts = [*"^^**//(())||'_{}$%&#\\~[]-+=<, θ漢é", " ", " ", "sqrt", "x", "W" * 9, "1e5", "f*", "alpha_bar"]
 
@@ -83,7 +93,9 @@ def hostile(random):
         return "".join(random.choices(parts, k=random.randint(1, 14)))
 
     grids = [Grid([text() for _ in range(k)], [[text() for _ in range(k)] for _ in range(8)]) for k in (2, 9)]
-    return Shown([Heading(text()), Paragraph(" so ".join(text() for _ in range(500))), Paragraph("W" * 300), *grids])
+    return Shown(
+        [Heading(text()), Paragraph(" so ".join(text() for _ in range(500))), Paragraph("W" * 300), *grids]
+    )
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
@@ -94,6 +106,8 @@ def test_every_command_fits_an_article(capsys, tmp_path):
 
     assert {line.split()[0] for line in LINES} == set(COMMANDS)
     body = [*map(output, LINES), ab.export(hostile(Random(0)), "latex")]
+    long = equations(ab.formula("theorem_B2").definitions(), for_align=True)
+    body.append(rf"\begin{{align}}{long}\end{{align}}")
     preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
     (tmp_path / "all.tex").write_text("\n".join([preamble, *body, r"\end{document}"]), encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
