@@ -7,18 +7,16 @@ import pytest
 
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
-from adambounds.simulation import kernel
-from adambounds.simulation.adam import Adam
+from adambounds.simulation.compiler import simd
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Compiled
-from adambounds.simulation.engines import NumpyBlock
+from adambounds.simulation.engines import variates
 from adambounds.simulation.simulate import simulate
 
 
 def noise_of(instance, T, runs, seed=0):
     """The additive noise that the kernel draws, of shape (T - 1, runs, d)."""
-    block = NumpyBlock(instance, Adam.read(T, 1), seed, range(runs))
-    return np.array([block.by_run(block.variates()[0]) for block.t in range(1, T)])
+    return variates(instance, T - 1, runs, seed)[0]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +82,7 @@ def test_tiny_steps_really_move_the_iterate(alpha_bar, start, bits, in_mpmath):
     instance = Instance("(x - 1)^4/4 + (x - 1)^2/2", "gaussian:1", start=start)
     result = simulate(instance, T=50, alpha_bar=alpha_bar, runs=1, bits=bits)
     expected = by_hand(noise_of(instance, 50, 1).ravel().tolist(), alpha_bar, start, 50)
-    assert min(expected) > 0 and bool(result.adam.bits) == in_mpmath
+    assert min(expected) > 0 and bool(result.plan.bits) == in_mpmath
     np.testing.assert_allclose([result.stationarity[0], result.travel[0]], expected, rtol=1e-12)
 
 
@@ -128,7 +126,7 @@ def test_new_numbers_need_no_new_kernel(monkeypatch):
         return simulate(instance, T=10 * k, alpha_bar=k, eps=k, runs=8).stationarity
 
     first = run(1)
-    monkeypatch.setattr(kernel, "Compiled", None)
+    monkeypatch.setattr(simd, "Compiled", None)
     assert not np.array_equal(first, run(2))
 
 
@@ -156,7 +154,7 @@ def test_a_processor_without_wide_vectors_gives_the_same_bits(monkeypatch):
         return simulate(instance, T=50, alpha_bar=1, runs=5).stationarity
 
     native = run()
-    monkeypatch.setattr(kernel, "_kernels", {})
+    monkeypatch.setattr(simd, "_kernels", {})
     monkeypatch.setattr(llvm, "get_host_cpu_name", lambda: "generic")
     monkeypatch.setattr(llvm, "get_host_cpu_features", llvm.FeatureMap)
     assert np.array_equal(run(), native)

@@ -9,10 +9,10 @@ import pytest
 import sympy as sp
 from scipy.stats import binomtest
 
+from adambounds.algorithms.adam import Adam
 from adambounds.errors import InputError
 from adambounds.experiments.lower import climb, lower_confidence, lower_expectation
 from adambounds.problems.instance import Instance
-from adambounds.simulation.adam import Adam
 from adambounds.simulation.simulate import simulate
 from adambounds.theory import lower, symbols
 
@@ -49,7 +49,7 @@ def climb_by_hand(n, T, alpha_bar, beta1):
 
 @pytest.mark.parametrize(("T", "alpha_bar", "beta1"), [(300, 1, 0), (600, 5, 0.5), (40, 30, 0.9)])
 def test_the_climb_against_mpmath(T, alpha_bar, beta1):
-    found = climb(Adam.read(T, alpha_bar, beta1))
+    found = climb(Adam.algorithm_1(T=T, lr=alpha_bar / T**0.5, beta1=beta1), T)
     arrival, log10_chance = climb_by_hand(found.n, T, alpha_bar, beta1)
     assert found.arrival == arrival <= T - 1
     assert found.log10_bound == pytest.approx((found.n + 1) * math.log10(4) + log10_chance - math.log10(T))
@@ -57,7 +57,7 @@ def test_the_climb_against_mpmath(T, alpha_bar, beta1):
 
 def test_the_climbs_probability_against_plain_sampling():
     T, alpha_bar = 12, 3
-    found = climb(Adam.read(T, alpha_bar, 0))
+    found = climb(Adam.algorithm_1(T=T, lr=alpha_bar / T**0.5, beta1=0), T)
     runs = simulate(
         Instance(f"staircase:{found.n}"), T=T, alpha_bar=alpha_bar, beta1=0, runs=20_000, keep=20_000
     )

@@ -39,8 +39,10 @@ def test_a_run_depends_only_on_the_seed_and_its_index(instance):
 
 
 class Pickling(ThreadPoolExecutor):
-    def submit(self, function, job):
-        return super().submit(lambda: pickle.loads(pickle.dumps(function(pickle.loads(pickle.dumps(job))))))
+    def submit(self, function, *arguments):
+        return super().submit(
+            lambda: pickle.loads(pickle.dumps(function(*pickle.loads(pickle.dumps(arguments)))))
+        )
 
 
 @pytest.mark.parametrize("bits", [None, 70])
@@ -63,7 +65,9 @@ def test_runs_on_a_dask_cluster():
     )
     with cluster, distributed.Client(cluster) as client:
         found = simulate(QUARTIC, **options, executor=client.get_executor())
-        compiled = client.run(lambda: len(__import__("adambounds.simulation.kernel", fromlist=[""])._kernels))
+        compiled = client.run(
+            lambda: len(__import__("adambounds.simulation.compiler.simd", fromlist=[""])._kernels)
+        )
     assert np.array_equal(columns(found), columns(simulate(QUARTIC, **options)))
     assert any(compiled.values())
 

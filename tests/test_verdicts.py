@@ -29,7 +29,7 @@ def statuses(result):
         (3, Estimate(2, 1, 3), "consistent"),
         ("1e320", Estimate(2, 1, 3), "uninformative"),
         (9, Estimate(2, 1, math.inf, "too few runs"), "uninformative"),
-        (9, Estimate(math.inf, math.inf, math.inf), "refuted"),
+        (9, Estimate(math.inf, math.inf, math.inf), "uninformative"),
         (
             "1e320",
             Estimate(math.inf, math.inf, math.inf),
@@ -38,7 +38,7 @@ def statuses(result):
     ],
 )
 def test_judge(limit, quantile, status):
-    assert judge("claim", "", "stationarity", exact(limit), quantile).status == status
+    assert judge(exact(limit), quantile, lambda: 0.0)[0] == status
 
 
 def test_the_default_stepsize_is_the_sharp_theorems_and_its_bound_holds():
@@ -96,7 +96,7 @@ def test_constants_that_cannot_be_evaluated_are_not_called_consistent():
 def test_true_constants_are_not_refuted():
     instance = Instance("cosh", "student:3 + multiplicative:1", d=2)
     result = simulate(instance, runs=200, constants=instance.setting(T=1000, beta1=0))
-    assert (result.T, result.adam.beta1) == (1000, 0) and not result.refuted
+    assert (result.T, result.algorithm.beta1) == (1000, 0) and not result.refuted
     assert statuses(result)["claimed constants", "assumptions"] == "consistent"
 
 

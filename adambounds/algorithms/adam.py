@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from adambounds.algorithms.base import (
-    Functions,
     Number,
     Numbers,
     State,
@@ -18,6 +17,7 @@ from adambounds.algorithms.base import (
     read_flag,
 )
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
+from adambounds.arithmetic.backends import Backend
 from adambounds.arithmetic.exact import Exact, Numeral, exact, nonnegative, positive
 from adambounds.errors import refuse, unknown
 
@@ -133,7 +133,7 @@ class Adam:
         return dict.fromkeys(self.state, 0) | {"v": h["v_init"]}
 
     def step(
-        self, xp: Functions, h: Numbers, state: State, g: Number, theta: Number, t: Number
+        self, xp: Backend, h: Numbers, state: State, g: Number, theta: Number, t: Number
     ) -> tuple[Number, State]:
         """Lines 4 to 7 of Algorithm 1, with PyTorch's additions. As there, eps is outside the root."""
         if self.weight_decay and not self.decoupled:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 
 from adambounds.algorithms.schedules import Schedule
+from adambounds.arithmetic.backends import Backend
 from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
 from adambounds.errors import refuse
 
@@ -14,18 +15,6 @@ Number = Any
 
 Numbers = Mapping[str, Number]
 State = dict[str, Number]
-
-
-class Functions(Protocol):
-    """What a step may use besides ``+ - * /``."""
-
-    def sqrt(self, x: Number, /) -> Number: ...
-    def abs(self, x: Number, /) -> Number: ...
-    def maximum(self, x: Number, y: Number, /) -> Number: ...
-    def exp(self, x: Number, /) -> Number: ...
-    def expm1(self, x: Number, /) -> Number: ...
-    def log(self, x: Number, /) -> Number: ...
-    def log1p(self, x: Number, /) -> Number: ...
 
 
 @runtime_checkable
@@ -59,7 +48,7 @@ class Algorithm(Protocol):
         """The state before the first step."""
 
     def step(
-        self, xp: Functions, h: Numbers, state: State, g: Number, theta: Number, t: Number
+        self, xp: Backend, h: Numbers, state: State, g: Number, theta: Number, t: Number
     ) -> tuple[Number, State]:
         """The direction and the next state of one coordinate, whose stochastic gradient is ``g``."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import integer
 from adambounds.errors import refuse
 
@@ -40,6 +41,15 @@ class Schedule:
             raise refuse("schedule", self.kind, "must not have factors as well")
         if self.kind == "given" and (self.warmup != 1 or not any(self.factors)):
             raise refuse("schedule", list(self.factors), "must have a factor above 0, and no other warm-up")
+
+    def factor(self, xp: Backend, t: Value, T: Value, warmup: Value) -> Value:
+        """The formula of a named schedule, in the numbers of ``xp``."""
+        rise = xp.minimum(t / warmup, xp.number(1))
+        if self.kind == "warmup":
+            return rise
+        half_pi = 2 * xp.atan(xp.number(1))
+        root = xp.sin(half_pi * ((T - t + 1) / T))  # the same, without cancellation near the end
+        return rise * (root * root)
 
     def require_steps(self, steps: int) -> None:
         """Refuse given factors that end before the run does."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from adambounds.algorithms.base import Functions, Number, Numbers, State, plain, read_clip, read_decay
+from adambounds.algorithms.base import Number, Numbers, State, plain, read_clip, read_decay
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
+from adambounds.arithmetic.backends import Backend
 from adambounds.arithmetic.exact import Exact, Numeral, positive
 from adambounds.errors import unknown
 
@@ -55,7 +56,7 @@ class SGD:
         return dict.fromkeys(self.state, 0)
 
     def step(
-        self, xp: Functions, h: Numbers, state: State, g: Number, theta: Number, t: Number
+        self, xp: Backend, h: Numbers, state: State, g: Number, theta: Number, t: Number
     ) -> tuple[Number, State]:
         if not self.momentum:
             return g, {}

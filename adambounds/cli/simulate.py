@@ -19,8 +19,9 @@ from adambounds.problems.formulas.catalogue import CATALOGUE
 from adambounds.problems.hard import HARD
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import LAWS
+from adambounds.simulation.plan import HYPERPARAMETERS
 from adambounds.simulation.runs import Runs
-from adambounds.simulation.simulate import ALGORITHM, simulate
+from adambounds.simulation.simulate import simulate
 
 _OBJECTIVE = f"A formula in x or in x1..xd, or one of: {', '.join([*CATALOGUE, *HARD.values()])}."
 _NOISE = f"Repeat to add laws: none, {', '.join(law.usage() for law in LAWS.values())}."
@@ -52,7 +53,7 @@ def command(
     check_output("save", save, setting=file)
     draw = plotter(plot)
     constants = parameters.given(file)
-    algorithm = {name: constants.pop(name, None) for name in ALGORITHM}
+    algorithm = {name: constants.pop(name, None) for name in ("T", "delta", *HYPERPARAMETERS)}
     instance = Instance(objective, noise, constants.pop("d", None), start, f_star=f_star)
     with progress_bar("steps") as progress:
         result = simulate(

@@ -7,17 +7,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
-from adambounds.arithmetic.program import load_program
+from adambounds.arithmetic.generated import Generated
 from adambounds.arithmetic.rounding import DOWN, UP, Side, round_up, rounded
-from adambounds.bounds.questions import THEOREMS
+from adambounds.bounds.questions import bound
 from adambounds.document import Progress
-from adambounds.errors import refuse
+from adambounds.errors import InputError, refuse
 from adambounds.experiments.lower_results import (
     Climb,
     ConfidenceLimit,
@@ -30,15 +33,19 @@ from adambounds.problems.hard import ForcedSpike, plateau
 from adambounds.problems.instance import Instance
 from adambounds.setting import Setting, read_parameter
 from adambounds.simulation import statistics
-from adambounds.simulation.adam import Adam
 from adambounds.simulation.simulate import simulate
-from adambounds.simulation.verdicts import guarantee
+from adambounds.theorems.algorithm_1 import ALGORITHM_1
+from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.result import Result
 from adambounds.theory import lower, symbols
-from adambounds.theory.algorithm import update
 
 MAX_SPIKE_T = 10**8
 MAX_CLIMB_T = 10**7
 MAX_ROWS = 100
+
+_FORMULAS = {
+    name: Generated(f"lower-{name}", partial(lower.definitions, name)) for name in ("PLATEAU", "STAIRCASE")
+}
 
 
 def lower_confidence(
@@ -135,53 +142,67 @@ def lower_expectation(
     for i, prefactor in enumerate(prefactors):
         quadratic = best = None
         if given["T"] <= MAX_CLIMB_T:
-            quadratic = float(
-                simulate(Instance("quadratic"), alpha_bar=prefactor, runs=1, **algorithm).stationarity[0]
-            )
-            best = climb(
-                Adam.read(alpha_bar=prefactor, start_size=0, **algorithm), _part(progress, i, len(prefactors))
-            )
+            run = simulate(Instance("quadratic"), alpha_bar=prefactor, runs=1, **algorithm)
+            assert isinstance(run.algorithm, Adam)
+            quadratic = float(run.stationarity[0])
+            best = climb(run.algorithm, run.T, _part(progress, i, len(prefactors)))
         proved = _evaluate("STAIRCASE", "quadratic", given | {"alpha_bar": prefactor})
         rows.append(Stepsize(prefactor, proved, quadratic, best, _upper(setting, prefactor)))
     T_0, T_1 = (_evaluate("STAIRCASE", name, given, UP, 40) for name in ("T_0", "T_1"))
     return ExpectationLimit(given, _evaluate("STAIRCASE", "rate", given), T_0, T_1, tuple(rows))
 
 
-def climb(adam: Adam, progress: Progress | None = None) -> Climb | None:
+def climb(adam: Adam, T: int, progress: Progress | None = None) -> Climb | None:
     """Follow the event (69), on which the oracle always answers -h, and find the best number of blocks.
 
     The staircases agree up to their tops, so one path serves every n. It is followed in units of the
     present block's slope, which rescales m, v and eps by powers of 2 and leaves the update unchanged.
     """
-    alpha, v, eps = adam.alpha * adam.unit, adam.v_init / 4, adam.eps / 2
-    block, x, m, log_chance, best = 0, 0.0, 0.0, 0.0, None
-    for t in range(1, adam.T - 1):
+    lr, numbers = float(adam.lr), {name: float(value) for name, value in adam.numbers().items()}
+    state, xp = adam.init(numbers), SimpleNamespace(sqrt=math.sqrt)
+
+    def rescale(doublings: int) -> None:
+        state.update(m=math.ldexp(state["m"], -doublings), v=math.ldexp(state["v"], -2 * doublings))
+        numbers["eps"] = math.ldexp(numbers["eps"], -doublings)
+
+    rescale(1)
+    block, x, log_chance, best = 0, 0.0, 0.0, None
+    for t in range(1, T - 1):
         h = max(1.0, x)
         log_chance += math.log1p(-math.ldexp(1 / h, -block - 1))
-        x, m, v, _ = update(x, m, v, -h, alpha, adam.beta1, adam.weight, eps, math.sqrt)
+        direction, state = adam.step(xp, numbers, state, -h, x, t)
+        x -= lr * direction
         if x >= 2:
             gained, x = int(x // 2), x % 2
             block += gained
-            m, v, eps = math.ldexp(m, -gained), math.ldexp(v, -2 * gained), math.ldexp(eps, -gained)
-            log10_bound = ((block + 1) * math.log(4) + log_chance - math.log(adam.T)) / math.log(10)
+            rescale(gained)
+            log10_bound = ((block + 1) * math.log(4) + log_chance - math.log(T)) / math.log(10)
             if best is None or log10_bound > best.log10_bound:
                 best = Climb(block, t + 1, log_chance / math.log(10), log10_bound)
         if progress and not t % 2**16:
-            progress(t, adam.T)
+            progress(t, T)
     return best
 
 
 def _upper(setting: Setting, alpha_bar: Exact) -> tuple[Upper, ...]:
-    """Each theorem's bound at this stepsize, or failing that at its own."""
+    """The bound of each theorem about Algorithm 1, at this stepsize or, failing that, at its own."""
+
+    def guarantee(name: str, prefactor: Exact | None) -> Result | None:
+        try:
+            result = bound(setting, theorem=name, alpha_bar=prefactor)
+        except InputError:
+            return None
+        return result if result.guaranteed else None
+
     uppers = []
-    for name in THEOREMS:
-        here = guarantee(setting, name, alpha_bar)
-        result = guarantee(setting, name, None) if isinstance(here, str) else here
-        if isinstance(result, str):
-            uppers.append(Upper(name, "", None, None))
-        else:
-            own = None if result is here else exact(result.text("alpha_bar"))
-            uppers.append(Upper(name, result.label, exact(result.text("bound")), own))
+    for name, theorem in THEOREMS.items():
+        if theorem.identity.family is ALGORITHM_1:
+            here = guarantee(name, alpha_bar)
+            if result := here or guarantee(name, None):
+                own = None if here else exact(result.text("alpha_bar"))
+                uppers.append(Upper(name, result.label, result.printed_bound, own, bool(result.vacuous)))
+            else:
+                uppers.append(Upper(name, "", None, None))
     return tuple(uppers)
 
 
@@ -189,7 +210,7 @@ def _evaluate(
     proposition: str, name: str, given: Mapping[str, Exact], side: Side = DOWN, digits: int = 16
 ) -> Exact:
     """One of the proposition's formulas, rounded to one side: from its exact value, if that is rational."""
-    program = load_program(lower.__name__, "definitions", proposition)
+    program = _FORMULAS[proposition].program
     with precision(8192):
         balls = {key: value.ball() for key, value in given.items()}
         return rounded(program.rational(name, given) or program.function((name,), ())(balls)[0], digits, side)

@@ -21,11 +21,13 @@ class Upper(NamedTuple):
     label: str
     bound: Exact | None
     own_alpha_bar: Exact | None
+    vacuous: bool = False
 
     def __str__(self) -> str:
         if self.bound is None:
             return "none"
-        return rounded_text(self.bound, 3, UP) + ("" if self.own_alpha_bar is None else " *")
+        text = rounded_text(self.bound, 3, UP) + (", vacuous" if self.vacuous else "")
+        return text + ("" if self.own_alpha_bar is None else " *")
 
 
 class Level(NamedTuple):

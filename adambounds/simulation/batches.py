@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
+from adambounds.algorithms.base import read_flag
 from adambounds.arithmetic.exact import Numeral, integer, read_seed
+from adambounds.errors import expect
 from adambounds.problems.models.model import Model
-from adambounds.simulation.compiler.simd import WORD, Code, Compiled, Lanes, Memory, Variable
+from adambounds.simulation.compiler.simd import WORD, Code, Lanes, Memory, Variable, compiled
 from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
 
 LANES = 8
@@ -18,54 +21,62 @@ _DRAWN = 2**13  # rows drawn at a time for each run
 
 
 class Sampler:
-    """The batches of ``LANES`` consecutive runs."""
+    """The batches of ``LANES`` consecutive runs.
 
-    def __init__(self, model: Model, seed: int, first_run: int) -> None:
-        self.n, self.batch, self.replace = model.design.n, model.batch, model.replace
+    Without replacement, a batch is the next stretch of a Fisher-Yates shuffle of the rows. The shuffle
+    begins anew at each step or, with ``reshuffle``, only once it has used every row.
+    """
+
+    def __init__(self, model: Model, seed: int, first_run: int, reshuffle: bool = False) -> None:
+        self.n, self.replace, self.steps = model.n, model.replace and not reshuffle, 0
+        self.batch = model.batch if self.replace else min(model.batch, self.n)
+        self.epoch = -(-self.n // self.batch) if reshuffle else 1  # in steps
         self.streams = np.ascontiguousarray(seed_streams(seed, range(first_run, first_run + LANES), 1))
         self.order = np.arange(1 if self.replace else self.n, dtype=np.int64).repeat(LANES)
 
-    def draw(self, most: int) -> np.ndarray:
-        """The rows for the next few steps, at most ``most`` of them, of shape (step, batch, run)."""
-        drawn = np.empty((min(most, -(-_DRAWN // self.batch)), self.batch, LANES), np.int64)
-        _kernel(self.replace)(self.streams, self.order, drawn, len(drawn), self.batch, self.n)
-        return drawn
+    def draw(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """For at most ``most`` steps: the rows, of shape (step, batch, run), and how many each step uses."""
+        count = min(most, -(-_DRAWN // self.batch))
+        used = np.arange(self.steps, self.steps + count, dtype=np.int64) % self.epoch * self.batch
+        sizes = (
+            np.full(count, self.batch, np.int64) if self.replace else np.minimum(self.batch, self.n - used)
+        )
+        drawn = np.empty((count, self.batch, LANES), np.int64)
+        kernel = compiled((Sampler, self.replace), partial(_trace, self.replace), "wwwwwiii", LANES)
+        kernel(self.streams, self.order, drawn, used, sizes, count, self.batch, self.n)
+        self.steps += count
+        return drawn, sizes
 
 
-def batches(model: Model, *, seed: Numeral = 0, run: Numeral = 0) -> Iterator[np.ndarray]:
+def batches(
+    model: Model, *, seed: Numeral = 0, run: Numeral = 0, reshuffle: bool = False
+) -> Iterator[np.ndarray]:
     """The row numbers of each step's batch, without end: the very ones that ``simulate`` gives this run."""
-    sampler = Sampler(model, read_seed(seed), integer(run, "run", 0, 10**8))
+    expect(Model, "model", model)
+    first = integer(run, "run", 0, 10**8)
+    return _first_lane(Sampler(model, read_seed(seed), first, read_flag(reshuffle, "reshuffle")))
+
+
+def _first_lane(sampler: Sampler) -> Iterator[np.ndarray]:
     while True:
-        yield from sampler.draw(_DRAWN)[:, :, 0].copy()
+        for rows, size in zip(*sampler.draw(_DRAWN), strict=True):
+            yield rows[:size, 0].copy()
 
 
-@cache
-def _kernel(replace: bool) -> Compiled:
-    return Compiled(partial(_trace, replace), "wwwiii", LANES)
-
-
-def _trace(
-    replace: bool,
-    code: Code,
-    streams: Memory,
-    order: Memory,
-    drawn: Memory,
-    steps: Lanes,
-    batch: Lanes,
-    n: Lanes,
-) -> None:
+def _trace(replace: bool, code: Code, streams: Memory, order: Memory, drawn: Memory, *rest: Any) -> None:
+    used, sizes, steps, batch, n = rest
     state = [Variable(streams[k * LANES]) for k in range(4)]
-    with code.loop(0, steps) as step, code.loop(0, batch) as k:
+    with code.loop(0, steps) as step, code.loop(0, sizes.scalar(step)) as k:
+        place = used.scalar(step) + k
         word, *advanced = xoshiro(*(part.get() for part in state))
         for part, new in zip(state, advanced, strict=True):
             part.set(new)
         uniform = one_to_two(word) - 1
-        scaled = uniform * code.broadcast((n if replace else n - k).value, LANES)
+        scaled = uniform * code.broadcast((n if replace else n - place).value, LANES)
         rows = drawn.at((step * batch + k) * LANES)
         rows[0] = Lanes(code, code.fptosi(scaled.value, ir.VectorType(WORD, LANES)))
-        for lane in range(0 if replace else LANES):  # one step of a Fisher-Yates shuffle
-            place = Lanes(code, code.load(rows.at(lane).pointer)) + k
-            here, there = (order.at(i * LANES + lane, 1) for i in (k, place))
+        for lane in range(0 if replace else LANES):
+            here, there = (order.at(i * LANES + lane, 1) for i in (place, place + rows.scalar(lane)))
             here[0], there[0] = there[0], here[0]
             rows.at(lane, 1)[0] = here[0]
     for i, part in enumerate(state):

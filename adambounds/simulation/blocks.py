@@ -1,61 +1,53 @@
-"""What ``simulate`` asks of a problem, so that any kind can bring its own inner loop."""
+"""What the workers ask of an engine."""
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from adambounds.setting import Setting
-from adambounds.simulation.adam import Adam
+from adambounds.simulation.compiler.simd import Lanes, Memory
+from adambounds.simulation.plan import Plan
+
+SQUARED, NORM, WEIGHTED_SQUARED, WEIGHTED_NORM, TOP, TOTALS = range(6)
+"""The places in ``Totals`` of those that a kernel keeps, and their number."""
 
 
-class Problem(Protocol):
-    @property
-    def d(self) -> int: ...
+class Totals(NamedTuple):
+    """For each run, over the steps so far."""
 
-    @property
-    def start_floats(self) -> np.ndarray: ...
+    squared_norms: np.ndarray  # the sum of |grad f(theta_t)|**2
+    norms: np.ndarray
+    weighted_squares: np.ndarray  # those two sums again, with each term times the factor of the schedule;
+    weighted_norms: np.ndarray  # without a schedule they need not be kept
+    max_value: np.ndarray  # the largest f, or NaN if any was
+    is_sound: np.ndarray  # whether the optimiser's state is finite: once v overflows, a run stands still
 
-    @property
-    def has_heavy_tails(self) -> bool: ...
 
-    @property
-    def runner(self) -> str:
-        """The ``Block`` class as "module:name". Problems sit below the simulator and cannot import it."""
-
-    @property
-    def knows_f_star(self) -> bool: ...
-
-    @property
-    def f_star(self) -> Any:
-        """inf f, or a lower bound on it."""
-
-    def setting(self, **parameters: Any) -> Setting:
-        """The problem's constants, with T, delta, beta1, eps and v_init. An InputError if it has none."""
-
-    def describe(self) -> dict[str, str]: ...
+def add_to_sums(plan: Plan, totals: Memory, stride: Lanes | int, table: Memory, *terms: Lanes) -> None:
+    """Trace the adding of one step's |grad f|^2 and |grad f|, with ``table`` at that step's place."""
+    for place, term in zip((SQUARED, NORM), terms, strict=True):
+        totals[stride * place] += term
+        if plan.algorithm.schedule:
+            totals[stride * (place + WEIGHTED_SQUARED)] += (
+                plan.recording.factor(table.at(0, totals.width)) * term
+            )
 
 
 class Block(Protocol):
-    """Some runs in progress. It must pickle, and ``advance`` should release the GIL."""
+    """Some runs in progress. It must pickle without the problem, and ``advance`` should release the GIL."""
 
     @staticmethod
-    def size(problem: Any) -> int:
+    def size(plan: Plan) -> int:
         """The number of runs that it advances best."""
 
-    def __init__(self, problem: Any, adam: Adam, seed: int, runs: range) -> None: ...
+    def __init__(self, plan: Plan, runs: range) -> None: ...
 
-    def advance(self, steps: int) -> None: ...
+    def advance(self, plan: Plan, steps: int) -> None: ...
 
     @property
     def position(self) -> np.ndarray:
-        """Of shape (runs, d), in the frame of ``Adam``."""
+        """Of shape (runs, d), in the frame of the plan."""
 
     @property
-    def squared_gradients(self) -> np.ndarray:
-        """For each run, the sum of |grad f(theta_t)|**2 over the steps so far."""
-
-    @property
-    def max_value(self) -> np.ndarray:
-        """For each run, the largest f(z_t) so far, or NaN if any was."""
+    def totals(self) -> Totals: ...

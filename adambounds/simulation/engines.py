@@ -1,6 +1,6 @@
 """Three ways to advance runs of an ``Instance``: compiled, in numpy, and in high precision.
 
-All take the same step, and get the same variates from the same compiled generator.
+All apply the same update, and get the same variates from the same compiled generator.
 """
 
 from __future__ import annotations
@@ -14,41 +14,42 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from adambounds.problems.backends import FLOATS, Backend, multiprecision, to_float
+from adambounds.arithmetic.backends import Backend, Value, mpmath_backend
+from adambounds.problems.backends import FLOATS, to_float
 from adambounds.problems.instance import Instance
-from adambounds.simulation.adam import Adam
+from adambounds.simulation import kernel
+from adambounds.simulation.blocks import TOP, TOTALS, Totals
+from adambounds.simulation.compiler.recording import STEPS
 from adambounds.simulation.compiler.simd import aligned
 from adambounds.simulation.compiler.streams import seed_streams
-from adambounds.simulation.kernel import CHUNK, VECTOR, Rows, advancing_kernel, drawing_kernel, tile_width
-from adambounds.simulation.step import Numbers, State, move, observe, squared_norm
+from adambounds.simulation.kernel import CHUNK, VECTOR, Rows, is_lockstep
+from adambounds.simulation.oracle import Constants, query, squared_norm
+from adambounds.simulation.plan import Moved, Plan, clipping_factor
 
 
-class _Tiles:
-    """The state of some runs, in the layout of the kernels."""
+class Streams:
+    """The random streams of some runs, in the layout of the kernels."""
 
-    def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
-        self.instance, self.adam, self.runs, self.t = instance, adam, len(runs), 1
-        self.rows, coordinates = Rows(instance), instance.objective.width
+    def __init__(self, instance: Instance, seed: int, runs: range) -> None:
+        self.runs, self.t, coordinates = len(runs), 1, instance.objective.width
         self.lanes = instance.terms * self.runs
-        self.width = tile_width(instance, self.lanes)
+        self.width = kernel.tile_width(instance, self.lanes)
         self.tiles = -(-self.lanes // self.width)
-
-        floats = [adam.alpha, adam.beta1, adam.weight, adam.eps, adam.unit]
-        self.numbers = Numbers.of(instance, floats, to_float)
-        self.flat_numbers = np.concatenate([floats, self.numbers.objective, *self.numbers.laws])
+        constants = Constants.of(instance, to_float)
+        self.given = np.concatenate([constants.objective, *constants.laws, [0.0]])
 
         words = seed_streams(seed, runs, instance.d).reshape(4, -1, coordinates, self.runs)
         self.streams = aligned((self.tiles, 4 * coordinates, self.width), np.uint64)
         self.streams[:] = self._tiled(words.swapaxes(1, 2).reshape(4 * coordinates, self.lanes))
-        self.state = aligned((self.tiles, self.rows.count, self.width))
-        self.state[:] = 0
-        first = *adam.frame(instance.start_terms), instance.start_slopes
-        for rows, by_term in zip(
-            (self.rows.origin, self.rows.position, self.rows.gradient), first, strict=True
-        ):
-            self.state[:, rows] = self._tiled(by_term.repeat(self.runs, axis=1))
-        self.state[:, self.rows.v] = adam.v_init
-        self.state[:, self.rows.top] = -np.inf
+
+    def variates(self, instance: Instance) -> np.ndarray:
+        """Those of step ``t``, of shape (law, coordinate, lane). Call it once for each step."""
+        if (self.t - 1) % CHUNK == 0:
+            shape = CHUNK, len(instance.noise), instance.objective.width
+            drawn = aligned((self.tiles, *shape, self.width))
+            kernel.drawing_kernel(instance, self.width)(self.streams, self.given, drawn, self.tiles)
+            self.drawn = np.moveaxis(drawn, 0, 3).reshape(*shape, self.tiles * self.width)[..., : self.lanes]
+        return self.drawn[(self.t - 1) % CHUNK]
 
     def _tiled(self, rows: np.ndarray) -> np.ndarray:
         """From (row, lane) to (tile, row, width). Spare lanes repeat the last."""
@@ -56,131 +57,155 @@ class _Tiles:
         padded = rows if len(lane) == self.lanes else rows[:, lane]
         return padded.reshape(len(rows), self.tiles, self.width).swapaxes(0, 1)
 
-    def read(self, rows: Sequence[int]) -> np.ndarray:
+    def by_run(self, rows: Any) -> np.ndarray:
+        """From (row, lane) to (run, term and row)."""
+        by_term = np.reshape(rows, (len(rows), self.lanes // self.runs, self.runs))
+        return np.ascontiguousarray(by_term.transpose(2, 1, 0)).reshape(self.runs, -1)
+
+
+def variates(instance: Instance, steps: int, runs: int, seed: int = 0) -> np.ndarray:
+    """What each law draws for any optimiser, of shape (law, step, run, d). Most laws add just this."""
+    streams, drawn = Streams(instance, seed, range(runs)), []
+    for streams.t in range(1, steps + 1):
+        drawn.append([streams.by_run(of_law) for of_law in streams.variates(instance)])
+    return np.swapaxes(drawn, 0, 1)
+
+
+class CompiledBlock(Streams):
+    @staticmethod
+    def size(plan: Plan[Instance]) -> int:
+        d, lanes = plan.problem.d, 512 if is_lockstep(plan) else 8192  # in lockstep, all must stay in cache
+        return max(lanes // d // VECTOR * VECTOR, VECTOR if d <= 2**14 else 1)
+
+    def __init__(self, plan: Plan[Instance], runs: range) -> None:
+        super().__init__(plan.problem, plan.seed, runs)
+        instance, rows = plan.problem, Rows(plan)
+        self.rows, self.state = rows, aligned((self.tiles, rows.count, self.width))
+        self.state[:] = 0
+        first = *plan.frame(instance.start_terms), instance.start_slopes
+        for kept, by_term in zip((rows.origin, rows.position, rows.gradient), first, strict=True):
+            if kept:
+                self.state[:, kept] = self._tiled(by_term.repeat(self.runs, axis=1))
+        for kept, value in zip(rows.state, plan.first_state(FLOATS, plan.floats).values(), strict=True):
+            self.state[:, kept] = value
+        self.summed = np.zeros((TOTALS + 1, self.runs))
+        self.state[:, rows.totals[TOP]] = self.summed[TOP] = instance.start_value
+
+    def advance(self, plan: Plan[Instance], steps: int) -> None:
+        advance = kernel.advancing_kernel(plan, self.width, self.runs)
+        drawn = aligned((self.tiles if is_lockstep(plan) else 1, CHUNK + 1, len(self.rows.spare), self.width))
+        shares, sums = aligned((CHUNK, 2, self.width)), aligned((CHUNK, 2, self.runs))
+        if plan.problem.terms > 1:
+            sums[:] = 0
+        scratch = drawn, shares, sums
+        most = STEPS if plan.recording.columns else steps
+        for done in range(0, steps, most):
+            count = min(most, steps - done)
+            arrays = self.state, self.streams, self.given, *plan.for_kernel(self.t, count), *scratch
+            advance(*arrays, self.summed, self.t, count, self.tiles, self.runs, self.lanes)
+            self.t += count
+
+    def _read(self, rows: Sequence[int]) -> np.ndarray:
         """Of shape (row, lane)."""
         return self.state[:, rows].swapaxes(0, 1).reshape(len(rows), self.tiles * self.width)[:, : self.lanes]
 
-    def by_run(self, rows: Any) -> np.ndarray:
-        """From (row, lane) to (run, term and row)."""
-        by_term = np.reshape(rows, (len(rows), -1, self.runs))
-        return np.ascontiguousarray(by_term.transpose(2, 1, 0)).reshape(self.runs, -1)
-
-    def variates(self) -> np.ndarray:
-        """Those of step ``t``, of shape (law, coordinate, lane). Call it once for each step."""
-        if (self.t - 1) % CHUNK == 0:
-            shape = CHUNK, len(self.instance.noise), self.instance.objective.width
-            drawn = aligned((self.tiles, *shape, self.width))
-            drawing_kernel(self.instance, self.width)(self.streams, self.flat_numbers, drawn, self.tiles)
-            self.drawn = np.moveaxis(drawn, 0, 3).reshape(*shape, self.tiles * self.width)[..., : self.lanes]
-        return self.drawn[(self.t - 1) % CHUNK]
-
-
-class CompiledBlock(_Tiles):
-    @staticmethod
-    def size(instance: Instance) -> int:
-        lanes = 8192 if instance.terms == 1 else 2048  # several terms need a buffer, which must stay in cache
-        return max(lanes // instance.d // VECTOR * VECTOR, VECTOR if instance.d <= 2**14 else 1)
-
-    def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
-        super().__init__(instance, adam, seed, runs)
-        self.top = np.full(self.runs + VECTOR, instance.start_value)
-
-    def advance(self, steps: int) -> None:
-        kernel, terms = advancing_kernel(self.instance, self.adam, self.width), self.instance.terms
-        values = aligned((min(steps, CHUNK) * self.tiles * self.width * (terms > 1) + VECTOR,))
-        drawn = aligned((CHUNK + 1, len(self.rows.spare), self.width))
-        values[-VECTOR:] = 0
-        arrays = self.state, self.streams, self.flat_numbers, drawn, values, self.top
-        kernel(*arrays, self.t, self.t + steps - 1, self.tiles, self.runs, terms)
-        self.t += steps
-
     @property
     def position(self) -> np.ndarray:
-        return self.by_run(self.read(self.rows.position))
+        return self.by_run(self._read(self.rows.position))
 
     @property
-    def squared_gradients(self) -> np.ndarray:
-        total = self.by_run(self.read([self.rows.squared])).sum(axis=1)
-        return _unless_frozen(total, self.by_run(self.read(self.rows.v)))
-
-    @property
-    def max_value(self) -> np.ndarray:
-        return np.maximum(self.top[: self.runs], self.read([self.rows.top])[0, : self.runs])
+    def totals(self) -> Totals:
+        totals = self.summed if self.lanes > self.runs else self._read(self.rows.totals)
+        state = self.by_run(self._read([row for rows in self.rows.state for row in rows]))
+        return Totals(*totals[:TOTALS], np.isfinite(state).all(axis=1))
 
 
-def _unless_frozen(squared_gradients: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Once v overflows the iterate stops, with no other sign that the run has failed."""
-    return np.where(np.isfinite(v).all(axis=1) | np.isinf(squared_gradients), squared_gradients, np.nan)
-
-
-class NumpyBlock(_Tiles):
+class NumpyBlock(Streams):
     """For objectives that are Python callables. It steps all its runs at once."""
 
-    xp = FLOATS
+    bits: int | None = None
 
     @staticmethod
-    def size(instance: Instance) -> int:
-        return max(1, 1024 // instance.d)
+    def size(plan: Plan[Instance]) -> int:
+        return max(1, 1024 // plan.problem.d)
 
-    def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
-        super().__init__(instance, adam, seed, runs)
-        memory = np.zeros((len(instance.noise), instance.objective.width, 1))
-        self.now = State._make([*map(self.read, (self.rows.position, self.rows.m, self.rows.v)), memory])
-        self.gradient: Any = self.read(self.rows.gradient)
-        self.origin: Any = self.read(self.rows.origin) if adam.is_carried else None
-        self.squared, self.max_value = np.zeros(self.lanes), np.full(self.runs, instance.start_value)
+    @property
+    def xp(self) -> Backend:
+        return _on_arrays(self.bits) if self.bits else FLOATS
 
-    def advance(self, steps: int) -> None:
-        given = self.xp, self.instance, self.numbers
+    def __init__(self, plan: Plan[Instance], runs: range) -> None:
+        super().__init__(plan.problem, plan.seed, runs)
+        instance, self.bits = plan.problem, plan.bits
+        if self.bits:
+            self.h = {name: self.xp.number(value.fraction()) for name, value in plan.numbers.items()}
+            point = np.concatenate([self.xp.number(x) for x in instance.start_point])
+            start = point.reshape(instance.terms, -1).T
+        else:
+            self.h, start = dict(plan.floats), instance.start_terms.repeat(self.runs, axis=1)
+        self.constants = Constants.of(instance, self.xp.number)
+        self.origin, self.theta = start if plan.is_carried else None, list(start)
+        state = plan.first_state(self.xp, self.h)
+        self.now = [Moved(x, x, state) for x in (start * 0 if plan.is_carried else start)]
+        self.memories: Any = np.zeros((len(instance.noise), instance.objective.width, 1))
+        with np.errstate(all="ignore"):
+            self.gradient = instance.objective.slopes(self.xp, self.constants.objective, self.theta)
+        self.sums = np.zeros((TOP, self.runs))
+        self.top = np.full(self.runs, instance.start_value)
+
+    def advance(self, plan: Plan[Instance], steps: int) -> None:
         with np.errstate(all="ignore"):
             for _ in range(steps):
-                self.squared = self.squared + squared_norm(self.gradient)
-                self.now, z = move(*given, self.now, self.gradient, self.t, list(self.variates()))
-                self.gradient, value = observe(*given, self.now.position, z, self.origin)
-                self.max_value = np.maximum(self.max_value, self.by_run([value]).sum(axis=1))
+                try:
+                    self._step(plan)
+                except ZeroDivisionError:  # in mpmath, where floats would go on with an infinity
+                    self.sums = self.sums + np.nan
                 self.t += 1
+
+    def _step(self, plan: Plan[Instance]) -> None:
+        xp, instance, numbers = self.xp, plan.problem, self.constants.objective
+        if len(plan.factors):
+            self.h["run.factor"] = xp.number(float(plan.factors[self.t - 1]))
+        t, squared = xp.number(self.t), self._sum_terms(squared_norm(self.gradient))
+        terms = np.array([squared, xp.sqrt(squared)])
+        self.sums = self.sums + np.concatenate([terms, plan.factor(xp, self.h, t) * terms])
+        drawn = list(self.variates(instance))
+        g, self.memories = query(xp, instance, self.constants, self.gradient, self.t, drawn, self.memories)
+        if plan.algorithm.clip is not None:
+            factor = clipping_factor(xp, self.h["run.clip"], self._sum_terms(squared_norm(g)))
+            g = [np.tile(factor, instance.terms) * x for x in g]
+        self.now = [plan.update(xp, self.h, t, *x) for x in zip(self.now, self.theta, g, strict=True)]
+        self.theta, z = self._placed([x.position for x in self.now]), self._placed([x.z for x in self.now])
+        self.gradient = instance.objective.slopes(xp, numbers, self.theta)
+        value = self._sum_terms(instance.objective.term(xp, numbers, z))
+        self.top = np.maximum(self.top, value.astype(float))
+
+    def _placed(self, point: list[Value]) -> list[Value]:
+        if self.origin is None:
+            return point
+        return [o + self.h["run.unit"] * x for o, x in zip(self.origin, point, strict=True)]
+
+    def _sum_terms(self, shares: Value) -> np.ndarray:
+        return np.broadcast_to(shares, self.lanes).reshape(-1, self.runs).sum(axis=0)
 
     def by_run(self, rows: Any) -> np.ndarray:
         return super().by_run(np.array([np.broadcast_to(row, self.lanes) for row in rows], dtype=float))
 
     @property
     def position(self) -> np.ndarray:
-        return self.by_run(self.now.position)
+        return self.by_run([x.position for x in self.now])
 
     @property
-    def squared_gradients(self) -> np.ndarray:
-        return _unless_frozen(self.by_run([self.squared]).sum(axis=1), self.by_run(self.now.v))
+    def totals(self) -> Totals:
+        state = self.by_run([value for x in self.now for value in x.state.values()])
+        return Totals(*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1))
 
 
 class PreciseBlock(NumpyBlock):
-    """One run on arrays of mpmath numbers: all but the drawing of variates is done to ``adam.bits`` bits."""
+    """One run on arrays of mpmath numbers: all but the drawing of variates is done to ``plan.bits`` bits."""
 
     @staticmethod
-    def size(instance: Instance) -> int:
+    def size(plan: Plan[Instance]) -> int:
         return 1
-
-    @property
-    def xp(self) -> Backend:
-        return _on_arrays(self.adam.bits)
-
-    def __init__(self, instance: Instance, adam: Adam, seed: int, runs: range) -> None:
-        super().__init__(instance, adam, seed, runs)
-        xp, exact = self.xp, {name: self.xp.number(value.fraction()) for name, value in adam.exact.items()}
-        start: Any = (
-            np.concatenate([xp.number(x) for x in instance.start_point]).reshape(instance.terms, -1).T
-        )
-        T, unit = xp.number(adam.T), exact["alpha_bar"] if adam.is_carried else 1
-        constants = exact["alpha_bar"] / unit / xp.sqrt(T), exact["beta1"], 1 / T, exact["eps"], unit
-        self.numbers = Numbers.of(instance, constants, xp.number)
-        self.origin, zeros = start if adam.is_carried else None, start * 0
-        self.now = self.now._replace(position=zeros if adam.is_carried else start, v=zeros + exact["v_init"])
-        self.gradient = instance.objective.gradient(start, xp)
-
-    def advance(self, steps: int) -> None:
-        try:
-            super().advance(steps)
-        except ZeroDivisionError:  # where floats would go on with an infinity
-            self.squared = self.squared + np.nan
 
 
 @cache
@@ -198,7 +223,7 @@ def _unpickled(bits: int, parts: tuple[int, ...]) -> Any:
 
 @cache
 def _on_arrays(bits: int) -> Backend:
-    scalar = multiprecision(_context(bits))
+    scalar = mpmath_backend(_context(bits))
     functions = {name: np.vectorize(function, [object]) for name, function in vars(scalar).items()}
     return SimpleNamespace(
         **functions | {"where": np.where, "number": lambda x: np.array([scalar.number(x)])}

@@ -1,46 +1,54 @@
-"""The compiled kernel, which runs Algorithm 1 on a formula at vector speed.
+"""The compiled kernel, which runs an optimiser on a formula at vector speed.
 
 A lane is one term of one run: lane = term * runs + run. Lanes are cut into tiles of ``width``. A tile
 stays in the fastest cache while its variates are drawn for ``CHUNK`` steps, and those steps are taken.
+Only clipping a sum of terms ties the tiles together, and then they all take one step at a time.
 """
 
 from __future__ import annotations
 
 import itertools
-import threading
-from collections.abc import Callable, Hashable, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from adambounds.problems.instance import Instance
-from adambounds.simulation.adam import Adam
+from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import vectors
-from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, compiled
 from adambounds.simulation.compiler.streams import one_to_two, xoshiro
-from adambounds.simulation.step import Numbers, Point, State, move, observe, squared_norm
+from adambounds.simulation.oracle import Constants, Point, query, squared_norm
+from adambounds.simulation.plan import Plan, clipping_factor
 
 CHUNK = 32
 VECTOR = 8
-_INTERLEAVED = 32  # lanes in flight at once: enough to hide the latency of a root and a division
-_KEPT_KERNELS = 128
+SCALE = TOTALS  # a run keeps its present clipping factor after its totals
 
-_kernels: dict[Hashable, Compiled] = {}
-_compiling = threading.Lock()
+_INTERLEAVED = 32  # lanes in flight at once: enough to hide the latency of a root and a division
 
 
 class Rows:
     """Where an array (tile, row, width) keeps each quantity. Most take a row for each coordinate."""
 
-    def __init__(self, instance: Instance) -> None:
-        counter = itertools.count()
+    def __init__(self, plan: Plan[Instance]) -> None:
+        counter, noise = itertools.count(), plan.problem.noise
 
-        def rows() -> list[int]:
-            return [next(counter) for _ in range(instance.objective.width)]
+        def rows(needed: object = True) -> list[int]:
+            return [next(counter) for _ in range(plan.problem.objective.width)] if needed else []
 
-        self.position, self.m, self.v, self.z, self.gradient, self.origin = (rows() for _ in range(6))
-        self.memory = [rows() if law.remembers else [] for law in instance.noise]
-        self.spare = [row for _ in instance.noise for row in rows()]  # variates come in pairs
-        self.squared, self.top, self.count = next(counter), next(counter), next(counter)
+        self.position, self.gradient = rows(), rows()
+        self.state = [rows() for _ in plan.algorithm.state]
+        self.z, self.origin, self.g = rows(plan.looks_ahead), rows(plan.is_carried), rows(is_lockstep(plan))
+        self.memory = [rows(law.remembers) for law in noise]
+        self.spare = [row for _ in noise for row in rows()]  # variates come in pairs
+        self.totals = [next(counter) for _ in range(TOTALS + 1)]
+        self.count = next(counter)
+
+
+def is_lockstep(plan: Plan[Instance]) -> bool:
+    return plan.algorithm.clip is not None and plan.problem.terms > 1
 
 
 def tile_width(instance: Instance, lanes: int) -> int:
@@ -51,32 +59,24 @@ def tile_width(instance: Instance, lanes: int) -> int:
     return width
 
 
-def advancing_kernel(instance: Instance, adam: Adam, width: int) -> Compiled:
+def advancing_kernel(plan: Plan[Instance], width: int, runs: int) -> Compiled:
     """Its arguments are those of ``_Advance``."""
-    kind = instance.terms > 1, adam.is_carried, adam.beta1 == 0
-    structure = instance.objective.structure, *map(type, instance.noise), kind
-    return _cached(structure, lambda *given: _Advance(instance, adam, *given).trace(), "fwffffiiiii", width)
+    instance = plan.problem
+    group = math.gcd(runs, VECTOR) if instance.terms > 1 else None
+    kind = group, plan.is_carried, plan.algorithm.clip is None, plan.looks_ahead, tuple(plan.numbers)
+    key = instance.objective.structure, *map(type, instance.noise), plan.recording, kind
+    return compiled(key, lambda *given: _Advance(plan, group, *given).trace(), "fwfffffffiiiii", width)
 
 
 def drawing_kernel(instance: Instance, width: int) -> Compiled:
-    """Called with (streams, numbers, drawn, tiles), it only draws the variates of ``CHUNK`` steps."""
-    structure = instance.objective.width, len(instance.objective.numbers), *map(type, instance.noise)
-    return _cached(structure, partial(_draw_tiles, instance), "wffi", width)
+    """Called with (streams, constants, drawn, tiles), it only draws the variates of ``CHUNK`` steps."""
+    key = instance.objective.width, len(instance.objective.numbers), *map(type, instance.noise)
+    return compiled(key, partial(_draw_tiles, instance), "wffi", width)
 
 
-def _cached(structure: Hashable, trace: Callable[..., None], signature: str, width: int) -> Compiled:
-    key = structure, signature, width
-    with _compiling:
-        if key not in _kernels:
-            if len(_kernels) >= _KEPT_KERNELS:
-                del _kernels[next(iter(_kernels))]
-            _kernels[key] = Compiled(trace, signature, width)
-        return _kernels[key]
-
-
-def _load_numbers(instance: Instance, given: Memory, width: int) -> Numbers:
+def _load_constants(instance: Instance, given: Memory, width: int) -> Constants:
     loads = map(given.at(0, width).broadcast, itertools.count())
-    return Numbers.of(instance, list(itertools.islice(loads, 5)), lambda _: next(loads))
+    return Constants.of(instance, lambda _: next(loads))
 
 
 def _draw_tiles(
@@ -94,7 +94,7 @@ def _draw(
     code, law_size = drawn.code, instance.objective.width * drawn.width
     step_size = len(instance.noise) * law_size
     narrow = min(law_size & -law_size, _INTERLEAVED)
-    xp, numbers = vectors(code, narrow), _load_numbers(instance, given, narrow)
+    xp, constants = vectors(code, narrow), _load_constants(instance, given, narrow)
     with code.loop(0, law_size, narrow) as lane:
         words = streams.at(tile * (4 * law_size) + lane, narrow)
         stream = [Variable(words[k * law_size]) for k in range(4)]
@@ -110,115 +110,200 @@ def _draw(
             pair = drawn.at(first * step_size + lane, narrow)
             for k, law in enumerate(instance.noise):
                 pair[k * law_size], pair[k * law_size + step_size] = law.variates(
-                    xp, numbers.laws[k], uniform
+                    xp, constants.laws[k], uniform
                 )
         for k, part in enumerate(stream):
             words[k * law_size] = part.get()
 
 
 class _Advance:
-    """Traces steps ``first`` to ``last``. ``drawn`` and ``values`` are scratch space for one chunk.
+    """Traces ``steps`` steps from t = ``first``.
 
-    With one term, the largest f(z) is kept in the tile. With several, it is kept for each run in ``top``.
+    With one term, a run's totals are kept in its lane. With several, each lane leaves its shares of
+    |grad f|^2 and of f in ``shares`` (step, 2, width). They are added up in ``sums`` (step, 2, run), for
+    ``group`` runs at a time, and from there go into ``totals`` (total, run).
     """
 
-    def __init__(
-        self,
-        instance: Instance,
-        adam: Adam,
-        code: Code,
-        state: Memory,
-        streams: Memory,
-        given: Memory,
-        *rest: Any,
-    ) -> None:
-        self.instance, self.adam, self.code = instance, adam, code
-        self.state, self.streams, self.given = state, streams, given
-        self.drawn, self.values, self.top, self.first, self.last, self.tiles, self.runs, self.terms = rest
-        self.rows, self.width = Rows(instance), state.width
-        is_short = instance.objective.width == 1 and instance.objective.size < 200  # else it overlaps itself
+    def __init__(self, plan: Plan[Instance], group: int | None, code: Code, *arguments: Any) -> None:
+        self.plan, self.instance, self.group, self.code = plan, plan.problem, group or VECTOR, code
+        self.state, self.streams, self.given, self.numbers, self.table, self.drawn = arguments[:6]
+        self.shares, self.sums, self.totals = arguments[6:9]
+        self.first, self.steps, self.tiles, self.runs, self.lanes = arguments[9:]
+        self.rows, self.width, objective = Rows(plan), self.state.width, self.instance.objective
+        self.step_size = len(self.rows.spare) * self.width  # of the variates
+        is_short = objective.width == 1 and objective.size < 200  # else it overlaps itself
         self.narrow = min(self.width, _INTERLEAVED) if is_short else VECTOR
-        self.xp, self.numbers = vectors(code, self.narrow), _load_numbers(instance, given, self.narrow)
-        if adam.beta1 == 0:
-            self.numbers = self.numbers._replace(beta1=0)
+        self.xp = vectors(code, self.narrow)
+        self.constants = _load_constants(self.instance, self.given, self.narrow)
 
     def trace(self) -> None:
-        tiles, chunks = self.code.loop(0, self.tiles), self.code.loop(self.first, self.last + 1, CHUNK)
+        self.plan.recording.fill(self.numbers, self.table, self.first, self.steps)
+        tiles, chunks = self.code.loop(0, self.tiles), self.code.loop(0, self.steps, CHUNK)
         if self.instance.terms == 1:
-            with tiles as tile, chunks as start:
-                self.advance(tile, start)
+            with tiles as tile, chunks as done:
+                self.advance_alone(tile, done)
+        elif is_lockstep(self.plan):
+            with chunks as done:
+                self.advance_together(done)
         else:
-            with chunks as start:
+            with chunks as done:
                 with tiles as tile:
-                    self.advance(tile, start)
-                self.sum_terms(self.steps_from(start))
+                    self.advance_alone(tile, done)
+                    self.add_shares(tile, self.chunk(done), 2)
+                self.add_totals(done, self.chunk(done))
 
-    def steps_from(self, start: Lanes) -> Lanes:
-        left = self.last + 1 - start
-        return self.code.where(left < CHUNK, left, CHUNK)
+    def chunk(self, done: Lanes) -> Lanes:
+        return self.code.least(self.steps - done, CHUNK)
 
-    def advance(self, tile: Lanes, start: Lanes) -> None:
-        code, rows, width, steps = self.code, self.rows, self.width, self.steps_from(start)
-        here, step_size = self.state.at(tile * (rows.count * width)), len(rows.spare) * width
-        spared = 1 - (start & 1)  # after an odd number of steps, half of the last pair is still unused
-        spare = here.at(min(rows.spare, default=0) * width)
-        self.copy(spare, self.drawn, step_size)
-        _draw(
-            self.instance, self.given, self.streams, tile, self.drawn.at(spared * step_size), steps - spared
-        )
-        self.copy(self.drawn.at(steps * step_size), spare, step_size)
+    def advance_alone(self, tile: Lanes, done: Lanes) -> None:
+        self.draw(tile, done, self.drawn)
+        with self.code.loop(0, self.chunk(done)) as k:
+            shares = self.shares.at(k * (2 * self.width))
+            with self.each_vector(tile) as (lane, cells):
+                g = self.query(cells, self.drawn.at(k * self.step_size + lane, self.narrow), done + k)
+                if self.plan.algorithm.clip is not None:
+                    factor = clipping_factor(self.xp, self.number("run.clip"), squared_norm(g))
+                    g = [factor * x for x in g]
+                self.move(cells, shares.at(lane, self.narrow), g, done + k)
+            with self.each_vector(tile) as (lane, cells):  # short loops overlap better than one long one
+                self.observe(cells, shares.at(lane, self.narrow))
 
-        with code.loop(0, steps) as k:
-            drawn, values = self.drawn.at(k * step_size), self.values.at((k * self.tiles + tile) * width)
-            with code.loop(0, width, self.narrow) as lane:
-                self.move(here.at(lane, self.narrow), drawn.at(lane, self.narrow), start + k)
-            with code.loop(0, width, self.narrow) as lane:  # short loops overlap better than one long one
-                self.observe(here.at(lane, self.narrow), values.at(lane, self.narrow))
+    def advance_together(self, done: Lanes) -> None:
+        code, rows, tile_size = self.code, self.rows, (CHUNK + 1) * self.step_size
+        with code.loop(0, self.tiles) as tile:
+            self.draw(tile, done, self.drawn.at(tile * tile_size))
+        with code.loop(0, self.chunk(done)) as k:
+            with code.loop(0, self.tiles) as tile:
+                drawn = self.drawn.at(tile * tile_size + k * self.step_size)
+                with self.each_vector(tile) as (lane, cells):
+                    g = self.query(cells, drawn.at(lane, self.narrow), done + k)
+                    self.write(cells, rows.g, g)
+                    self.shares.at(lane, self.narrow)[0] = squared_norm(g)
+                self.add_shares(tile, 1, 1)
+            self.set_scales()
+            with code.loop(0, self.tiles) as tile:
+                self.spread_scales(tile)
+                with self.each_vector(tile) as (lane, cells):
+                    g = [cells[rows.totals[SCALE] * self.width] * x for x in self.read(cells, rows.g)]
+                    self.move(cells, self.shares.at(lane, self.narrow), g, done + k)
+                with self.each_vector(tile) as (lane, cells):
+                    self.observe(cells, self.shares.at(lane, self.narrow))
+                self.add_shares(tile, 1, 2)
+            self.add_totals(done + k, 1)
+
+    def draw(self, tile: Lanes, done: Lanes, drawn: Memory) -> None:
+        steps, size = self.chunk(done), self.step_size
+        spared = 1 - (self.first & 1)  # after an odd number of steps, half of the last pair is still unused
+        spare = self.tile(tile).at(min(self.rows.spare, default=0) * self.width)
+        self.copy(spare, drawn, size)
+        _draw(self.instance, self.given, self.streams, tile, drawn.at(spared * size), steps - spared)
+        self.copy(drawn.at(steps * size), spare, size)
+
+    def query(self, cells: Memory, drawn: Memory, done: Lanes) -> Point:
+        rows, size = self.rows, len(self.rows.position)
+        variates = [self.read(drawn, range(first, first + size)) for first in range(0, len(rows.spare), size)]
+        t = self.code.broadcast((self.first + done).value, self.narrow)
+        before = [self.read(cells, memory) for memory in rows.memory]
+        gradient = self.read(cells, rows.gradient)
+        g, after = query(self.xp, self.instance, self.constants, gradient, t, variates, before)
+        for memory, point in zip(rows.memory, after, strict=True):
+            self.write(cells, memory, point)
+        return g
+
+    def move(self, cells: Memory, shares: Memory, g: Point, done: Lanes) -> None:
+        rows, read = self.rows, partial(self.read, cells)
+        numbers, table = self.numbers.at(0, self.narrow), self.table.at(done, self.narrow)
+        inputs = read(rows.position), self.theta(cells, rows.position), g, *map(read, rows.state)
+        outputs = [self.plan.recording.play(numbers, table, x) for x in zip(*inputs, strict=True)]
+        for kept, point in zip((rows.position, rows.z, *rows.state), zip(*outputs, strict=True), strict=True):
+            self.write(cells, kept, point)
+        gradient = read(rows.gradient)
+        squared = squared_norm(gradient)
+        if self.instance.terms > 1:
+            shares[0] = squared
+        else:
+            norm = self.xp.abs(gradient[0]) if len(gradient) == 1 else self.xp.sqrt(squared)
+            add_to_sums(self.plan, cells.at(rows.totals[0] * self.width), self.width, table, squared, norm)
+
+    def observe(self, cells: Memory, shares: Memory) -> None:
+        rows, objective, numbers = self.rows, self.instance.objective, self.constants.objective
+        theta = self.theta(cells, rows.position)
+        z = self.theta(cells, rows.z) if rows.z else theta  # then the value and the gradient share their work
+        gradient, value = objective.slopes(self.xp, numbers, theta), objective.term(self.xp, numbers, z)
+        self.write(cells, rows.gradient, gradient)
+        if self.instance.terms > 1:
+            shares[self.width] = value
+        else:
+            top = rows.totals[TOP] * self.width
+            cells[top] = self.xp.maximum(cells[top], value)
+
+    @contextmanager
+    def each_group(self, tile: Lanes) -> Iterator[tuple[Lanes, Any]]:
+        """Loop over the groups of runs in a tile. Gives the first run, and the limits of its lanes' loop."""
+        code, base = self.code, tile * self.width
+        used, first_run = code.least(self.lanes - base, self.width), base % self.runs
+        with code.loop(0, code.least(used, self.runs), self.group) as offset:
+            run = first_run + offset
+            yield code.where(run < self.runs, run, run - self.runs), (offset, used, self.runs)
+
+    def add_shares(self, tile: Lanes, steps: Lanes | int, count: int) -> None:
+        """The terms are added in order, so that a sum does not depend on the block."""
+        with self.each_group(tile) as (run, lanes), self.code.loop(0, steps) as k:
+            sums = self.sums.at(k * 2 * self.runs + run, self.group)
+            totals = [Variable(sums[self.runs * i]) for i in range(count)]
+            with self.code.loop(*lanes) as lane:
+                shares = self.shares.at(k * (2 * self.width) + lane, self.group)
+                for i, total in enumerate(totals):
+                    total.set(total.get() + shares[i * self.width])
+            for i, total in enumerate(totals):
+                sums[self.runs * i] = total.get()
+
+    def add_totals(self, done: Lanes, steps: Lanes | int) -> None:
+        code, runs, xp = self.code, self.runs, vectors(self.code, self.group)
+        with code.loop(0, runs, self.group) as run, code.loop(0, steps) as k:
+            sums, totals = self.sums.at(k * 2 * runs + run, self.group), self.totals.at(run, self.group)
+            add_to_sums(self.plan, totals, runs, self.table.at(done + k), sums[0], xp.sqrt(sums[0]))
+            totals[runs * TOP] = xp.maximum(totals[runs * TOP], sums[runs])
+            sums[0] = sums[runs] = xp.number(0)
+
+    def set_scales(self) -> None:
+        xp, clip = vectors(self.code, self.group), self.number("run.clip", self.group)
+        with self.code.loop(0, self.runs, self.group) as run:
+            sums = self.sums.at(run, self.group)
+            self.totals.at(run, self.group)[self.runs * SCALE] = clipping_factor(xp, clip, sums[0])
+            sums[0] = xp.number(0)
+
+    def spread_scales(self, tile: Lanes) -> None:
+        row = self.tile(tile).at(self.rows.totals[SCALE] * self.width, self.group)
+        with self.each_group(tile) as (run, lanes), self.code.loop(*lanes) as lane:
+            row[lane] = self.totals.at(run, self.group)[self.runs * SCALE]
+
+    def tile(self, tile: Lanes) -> Memory:
+        return self.state.at(tile * (self.rows.count * self.width))
+
+    @contextmanager
+    def each_vector(self, tile: Lanes) -> Iterator[tuple[Lanes, Memory]]:
+        with self.code.loop(0, self.width, self.narrow) as lane:
+            yield lane, self.tile(tile).at(lane, self.narrow)
+
+    def number(self, name: str, width: int | None = None) -> Lanes:
+        return self.numbers.at(0, width or self.narrow).broadcast(list(self.plan.numbers).index(name))
+
+    def theta(self, cells: Memory, rows: Sequence[int]) -> Point:
+        point = self.read(cells, rows)
+        if not self.plan.is_carried:
+            return point
+        origin, unit = self.read(cells, self.rows.origin), self.number("run.unit")
+        return [o + unit * x for o, x in zip(origin, point, strict=True)]
 
     def copy(self, source: Memory, target: Memory, size: int) -> None:
         with self.code.loop(0, size, VECTOR) as i:
             target.at(i, VECTOR)[0] = source.at(i, VECTOR)[0]
 
     def read(self, cells: Memory, rows: Sequence[int]) -> Point:
+        """A quantity that has no rows is 0."""
         return [cells[row * self.width] for row in rows] or [self.xp.number(0)] * len(self.rows.position)
 
     def write(self, cells: Memory, rows: Sequence[int], point: Point) -> None:
         for row, value in zip(rows, point, strict=False):
             cells[row * self.width] = value
-
-    def move(self, cells: Memory, drawn: Memory, t: Lanes) -> None:
-        rows, read, size = self.rows, partial(self.read, cells), len(self.rows.position)
-        variates = [self.read(drawn, range(first, first + size)) for first in range(0, len(rows.spare), size)]
-        before = State(read(rows.position), read(rows.m), read(rows.v), list(map(read, rows.memory)))
-        gradient, time = read(rows.gradient), self.code.broadcast(t.value, self.narrow)
-        after, z = move(self.xp, self.instance, self.numbers, before, gradient, time, variates)
-        for kept, point in zip(
-            (rows.position, rows.m, rows.v, *rows.memory), (*after[:3], *after.memory), strict=True
-        ):
-            self.write(cells, kept, point)
-        cells[rows.squared * self.width] += squared_norm(gradient)
-        if self.adam.beta1:
-            self.write(cells, rows.z, z)
-
-    def observe(self, cells: Memory, values: Memory) -> None:
-        rows, read = self.rows, partial(self.read, cells)
-        position, origin = read(rows.position), read(rows.origin) if self.adam.is_carried else None
-        z = read(rows.z) if self.adam.beta1 else position  # then the value and the gradient share their work
-        gradient, value = observe(self.xp, self.instance, self.numbers, position, z, origin)
-        self.write(cells, rows.gradient, gradient)
-        if self.instance.terms > 1:
-            values[0] = value
-        else:
-            cells[rows.top * self.width] = self.xp.maximum(cells[rows.top * self.width], value)
-
-    def sum_terms(self, steps: Lanes) -> None:
-        code = self.code
-        with code.loop(0, self.runs, VECTOR) as run, code.loop(0, steps) as k:
-            summands, top = (
-                self.values.at(k * self.tiles * self.width + run, VECTOR),
-                self.top.at(run, VECTOR),
-            )
-            total = Variable(summands[0])
-            with code.loop(1, self.terms) as term:  # in order, so that the sum does not depend on the block
-                total.set(total.get() + summands[term * self.runs])
-            top[0] = self.xp.maximum(top[0], total.get())

@@ -1,204 +1,211 @@
-"""Algorithm 1 on a data model with real minibatches, compiled, with one run in each vector lane.
+"""An optimiser on a data model with real minibatches, compiled, with one run in each vector lane.
 
-The statistics need the full gradient at theta_t and the full objective at z_t, so every step passes
-over all rows. The batch's gradient then reuses that pass's slopes.
+The statistics need the full gradient and the full objective, so every step passes over all rows.
+The batch's gradient then reuses that pass's slopes. Coordinates are kept output by output.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache, partial
-from types import SimpleNamespace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from adambounds.problems.models.losses import FLOATS, LOSSES
+from adambounds.problems.backends import FLOATS
 from adambounds.problems.models.model import Model
-from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import LANES, Sampler
+from adambounds.simulation.blocks import TOP, TOTALS, Totals, add_to_sums
 from adambounds.simulation.compiler.elementary import fma, vectors
-from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, aligned
-from adambounds.theory.algorithm import auxiliary, update
+from adambounds.simulation.compiler.recording import STEPS
+from adambounds.simulation.compiler.simd import Code, Lanes, Memory, Variable, aligned, compiled
+from adambounds.simulation.plan import Plan, clipping_factor
+from adambounds.simulation.products import Dense, Sparse, in_groups
+from adambounds.theory.algorithm import auxiliary
 
-_ROWS = 8  # rows that share each load of theta
 _TILE = 64  # rows that stay in the fastest cache between the two products
-_INTERLEAVED = 4  # rows whose losses are in flight at once
-_POSITION, _M, _V, _ORIGIN, _THETA, _Z, _FULL, _BATCH, _FIELDS = range(9)  # vectors kept per coordinate
-_NORM, _SQUARED, _TOP, _TOTALS = range(4)  # and per run
-_NUMBERS = ("alpha", "beta1", "weight", "eps", "unit", "l2", "per_row", "per_batch")
+_INTERLEAVED = 4  # rows whose losses are in flight at once, with one output
+_THETA, _FULL, _BATCH, _VECTORS = range(4)  # scratch for each coordinate: the point and two gradients
+_LATEST, _RIDGE = TOTALS, TOTALS + 1  # after its totals, a run keeps the latest |grad f|^2 and |z|^2
 
 
 class MinibatchBlock:
-    """Up to ``LANES`` runs in progress."""
+    """Up to ``LANES`` runs in progress. ``state`` holds the position and then the optimiser's state."""
 
     @staticmethod
-    def size(problem: Model) -> int:
+    def size(plan: Plan[Model]) -> int:
         return LANES
 
-    def __init__(self, problem: Model, adam: Adam, seed: int, runs: range) -> None:
-        self.model, self.runs, self.sampler = problem, len(runs), Sampler(problem, seed, runs.start)
-        sizes = problem.l2, 1 / problem.design.n, 1 / problem.batch
-        self.numbers = np.array([adam.alpha, adam.beta1, adam.weight, adam.eps, adam.unit, *sizes])
-        self.state, self.totals = aligned((problem.d, _FIELDS, LANES)), np.zeros((_TOTALS, LANES))
-        self.rows = aligned((3, problem.design.n, LANES))  # each row's slope, last prediction and target
-        self.rows[1:] = np.array([problem.X @ problem.start, problem.y])[:, :, None]
-        first = np.zeros((problem.d, _FIELDS))
-        first[:, _ORIGIN], first[:, _POSITION] = adam.frame(problem.start)
-        first[:, _THETA] = first[:, _Z] = problem.start
-        first[:, _V] = adam.v_init
-        self.state[:], self.totals[_TOP] = first[:, :, None], -np.inf
-        self.has_started = False
+    def __init__(self, plan: Plan[Model], runs: range) -> None:
+        model = plan.problem
+        self.runs, self.t, self.offset = len(runs), 1, model.offset
+        self.sampler = Sampler(model, plan.seed, runs.start, plan.reshuffle)
+        self.state = aligned((1 + len(plan.algorithm.state), model.d, LANES))
+        self.state[0] = plan.frame(model.start)[1][model.coordinates.ravel(), None]
+        for kept, value in zip(self.state[1:], plan.first_state(FLOATS, plan.floats).values(), strict=True):
+            kept[:] = value
+        self.places = np.argsort(model.coordinates.ravel())
+        self.summed = np.zeros((TOTALS + 2, LANES))
+        self.scratch: tuple[np.ndarray, ...] = ()
 
-    def advance(self, steps: int) -> None:
-        model = self.model
-        kernel = _kernel(model.kind, model.d)
-        while steps:
-            drawn = self.sampler.draw(steps)
-            arrays = model.X, self.numbers, self.state, self.totals, *self.rows, drawn
-            kernel(*arrays, model.design.n, model.batch, 0 if self.has_started else -1, len(drawn))
-            self.has_started, steps = True, steps - len(drawn)
+    def __getstate__(self) -> dict[str, Any]:
+        """The scratch arrays are as large as the data, and one pass brings them back."""
+        return vars(self) | {"scratch": ()}
+
+    def advance(self, plan: Plan[Model], steps: int) -> None:
+        if not self.scratch:
+            self._prepare(plan)
+        end = self.t + steps
+        while self.t < end:
+            self._run(plan, *self.sampler.draw(min(end - self.t, STEPS)))
+
+    def _prepare(self, plan: Plan[Model]) -> None:
+        """Make the scratch arrays, and fill them by observing the present point."""
+        model, X = plan.problem, plan.problem.X
+        if isinstance(X, np.ndarray):
+            matrix = np.ascontiguousarray(X, float), np.empty(0, np.int64), np.empty(0, np.int64)
+        else:
+            matrix = (
+                np.ascontiguousarray(X.data, float),
+                X.indices.astype(np.int64),
+                X.indptr.astype(np.int64),
+            )
+        origin = plan.frame(model.start)[0][model.coordinates.ravel()]
+        by_coordinate, targets = aligned((_VECTORS, model.d, LANES)), aligned((model.n, LANES))
+        by_coordinate[:], targets[:] = 0, model.y[:, None]
+        theta = by_coordinate[_THETA] = origin[:, None] + plan.floats["run.unit"] * self.state[0]
+        by_row = aligned((2 if plan.looks_ahead else 1, model.outputs, model.n, LANES))
+        self.scratch = *matrix, targets, origin, np.array([model.l2, 1 / model.n]), by_coordinate, by_row
+        top, self.summed[_RIDGE] = self.summed[TOP].copy(), np.vecdot(theta, theta, axis=0)
+        self.summed[TOP] = -np.inf
+        self._run(plan, *np.empty((2, 0), np.int64))
+        if self.t > 1:  # this point has been counted already, and for Algorithm 1 it was z that counted
+            self.summed[TOP] = top
+
+    def _run(self, plan: Plan[Model], drawn: np.ndarray, sizes: np.ndarray) -> None:
+        model, steps = plan.problem, len(sizes)
+        kind = plan.is_carried, plan.algorithm.clip is None, plan.looks_ahead, tuple(plan.numbers)
+        key = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.recording, kind
+        kernel = compiled(key, lambda *given: _Steps(plan, *given).trace(), "fwwfffffffffwwiiii", LANES)
+        arrays = *self.scratch, self.state, self.summed, *plan.for_kernel(self.t, steps), drawn, sizes
+        kernel(*arrays, model.n, self.sampler.batch, self.t, steps)
+        self.t += steps
 
     @property
     def position(self) -> np.ndarray:
-        return self.state[:, _POSITION, : self.runs].T.copy()
+        return self.state[0, self.places, : self.runs].T
 
     @property
-    def squared_gradients(self) -> np.ndarray:
-        overflowed = np.isinf(self.state[:, _V]).any(axis=0)  # such a run stands still, and must not count
-        return np.where(overflowed, np.nan, self.totals[_SQUARED])[: self.runs]
-
-    @property
-    def max_value(self) -> np.ndarray:
-        offset = self.model.loss.offset
-        return self.totals[_TOP, : self.runs] + (offset(FLOATS, self.model.y).mean() if offset else 0)
-
-
-@lru_cache(maxsize=32)
-def _kernel(kind: str, d: int) -> Compiled:
-    return Compiled(lambda *given: _Steps(kind, d, *given).trace(), "fffffffwiiii", LANES)
-
-
-def _functions(xp: Any) -> SimpleNamespace:
-    def softplus(t: Lanes) -> Lanes:
-        return xp.maximum(xp.number(0), t) + xp.log_normal(1 + xp.exp(-xp.abs(t)))
-
-    return SimpleNamespace(exp=xp.exp, softplus=softplus, sigmoid=lambda t: 1 / (1 + xp.exp(-t)))
+    def totals(self) -> Totals:
+        *sums, top = self.summed[:TOTALS, : self.runs]
+        return Totals(*sums, top + self.offset, np.isfinite(self.state).all(axis=(0, 1))[: self.runs])
 
 
 class _Steps:
-    """Traces the steps from ``first`` to ``last``. Step -1 only observes the starting point."""
+    """Traces ``steps`` steps from t = ``first``. With no steps, it only observes the present point.
 
-    def __init__(self, kind: str, d: int, code: Code, X: Memory, given: Memory, *rest: Any) -> None:
-        self.loss, self.d, self.code, self.X, self.numbers = LOSSES[kind], d, code, X, given
-        self.state, self.totals, self.slopes, self.predictions, self.targets, self.drawn = rest[:6]
-        self.n, self.batch, self.first, self.last = rest[6:]
-        self.xp = vectors(code, LANES)
-        self.given = SimpleNamespace(**{name: given.broadcast(i) for i, name in enumerate(_NUMBERS)})
+    ``by_row`` holds each row's slopes and then, for Algorithm 1, its last predictions.
+    """
+
+    def __init__(self, plan: Plan[Model], code: Code, entries: Memory, *rest: Any) -> None:
+        self.plan, self.model, self.code, self.xp = plan, plan.problem, code, vectors(code, LANES)
+        columns, starts, self.targets, self.origin, given, self.by_coordinate, self.by_row = rest[:7]
+        self.state, self.totals, self.numbers, self.table, self.drawn, self.sizes = rest[7:13]
+        self.n, self.batch, self.first, self.steps = rest[13:]
+        self.outputs, self.width = self.model.coordinates.shape
+        is_dense = isinstance(self.model.X, np.ndarray)
+        self.X = Dense(entries, self.width) if is_dense else Sparse(entries, columns, starts)
+        self.l2, self.per_row = given.broadcast(0), given.broadcast(1)
 
     def trace(self) -> None:
-        with self.code.loop(self.first, self.last) as step:
-            with self.code.loop(step >> 63, 1):  # once, unless the step is negative
-                self.sample(self.drawn.at(step * self.batch * LANES))
-                self.move()
-            self.observe()
-
-    def coordinate(self, j: Lanes | int) -> Memory:
-        return self.state.at(j * (_FIELDS * LANES))
-
-    def sample(self, drawn: Memory) -> None:
-        """Sum slope * row over each run's batch. Here a vector spans coordinates, not runs."""
-        width = min(LANES, self.d)
-        last = self.code.index(self.d - width)  # the last vector overlaps the one before, to stay in the row
-        with self.code.loop(0, self.d, width) as j:
-            self.sample_columns(drawn, self.code.where(j < last, j, last), width)
-
-    def sample_columns(self, drawn: Memory, j: Lanes, width: int) -> None:
         code = self.code
-        sums = [Variable(code.floats(0, width)) for _ in range(LANES)]
-        with code.loop(0, self.batch) as k:
-            for lane, total in enumerate(sums):
-                row = Lanes(code, code.load(drawn.at(k * LANES + lane).pointer))
-                slope = self.slopes.at(row * LANES + lane, width).broadcast(0)
-                total.set(fma(slope, self.X.at(row * self.d + j, width)[0], total.get()))
-        for lane, total in enumerate(sums):
-            for i in range(width):
-                entry = code.extract_element(total.get().value, code.index(i).value)
-                code.store(entry, self.coordinate(j + i).at(_BATCH * LANES + lane).pointer)
+        self.plan.recording.fill(self.numbers, self.table, self.first, self.steps)
+        with code.loop(code.least(self.steps - 1, 0), self.steps) as step:
+            with code.loop(step >> 63, 1):  # once, unless the step is negative
+                self.move(step, self.sample(step))
+            self.observe(step)
 
-    def move(self) -> None:
-        given = self.given
-        self.totals[_SQUARED * LANES] += self.totals[_NORM * LANES]
-        with self.code.loop(0, self.d) as j:
-            cells = self.coordinate(j)
-            position, m, v, origin, theta, _, _, summed = (cells[field * LANES] for field in range(_FIELDS))
-            g = summed * given.per_batch + given.l2 * theta
-            settings = given.alpha, given.beta1, given.weight, given.eps
-            position, m, v, lam = update(position, m, v, g, *settings, self.xp.sqrt)
-            theta, z = (
-                origin + given.unit * x for x in (position, auxiliary(position, lam * m, given.beta1))
-            )
-            for field, value in {_POSITION: position, _M: m, _V: v, _THETA: theta, _Z: z}.items():
-                cells[field * LANES] = value
-
-    def observe(self) -> None:
-        code, given, zero = self.code, self.given, self.xp.number(0)
-        losses, norm, ridge = Variable(zero), Variable(zero), Variable(zero)
-        with code.loop(0, self.n, _TILE) as first:
-            last = code.where(self.n < first + _TILE, self.n, first + _TILE)
-            self.in_groups(first, last, _ROWS, self.predict)
-            self.in_groups(first, last, _INTERLEAVED, partial(self.apply_loss, losses))
-            self.in_groups(first, last, _ROWS, self.add_gradient)
-        with code.loop(0, self.d) as j:
-            cells = self.coordinate(j)
-            gradient, z = (
-                cells[_FULL * LANES] * given.per_row + given.l2 * cells[_THETA * LANES],
-                cells[_Z * LANES],
-            )
-            norm.set(fma(gradient, gradient, norm.get()))
-            ridge.set(fma(z, z, ridge.get()))
-            cells[_FULL * LANES] = zero
-        value = losses.get() * given.per_row + given.l2 * ridge.get() * 0.5
-        self.totals[_NORM * LANES] = norm.get()
-        self.totals[_TOP * LANES] = self.xp.maximum(self.totals[_TOP * LANES], value)
-
-    def in_groups(self, first: Lanes, last: Lanes, size: int, action: Callable[[Lanes, int], None]) -> None:
-        """Trace ``action(row, count)`` for whole groups of rows, and then for those left over."""
-        with self.code.loop(first, last & -size, size) as row:
-            action(row, size)
-        with self.code.loop(last & -size, last) as row:
-            action(row, 1)
-
-    def feature(self, row: Lanes, j: Lanes) -> Lanes:
-        return self.X.at(row * self.d + j).broadcast(0)
-
-    def predict(self, first: Lanes, count: int) -> None:
-        """Put x·theta where the rows' slopes will go."""
-        sums = [Variable(self.xp.number(0)) for _ in range(count)]
-        with self.code.loop(0, self.d) as j:
-            theta = self.coordinate(j)[_THETA * LANES]
-            for i, total in enumerate(sums):
-                total.set(fma(self.feature(first + i, j), theta, total.get()))
-        for i, total in enumerate(sums):
-            self.slopes[(first + i) * LANES] = total.get()
-
-    def apply_loss(self, losses: Variable, first: Lanes, count: int) -> None:
-        """Add the rows' losses at z, and store their slopes at theta."""
-        width = count * LANES
-        xp, beta1 = _functions(vectors(self.code, width)), self.numbers.at(_NUMBERS.index("beta1"), width)
-        slopes, before, y = (
-            x.at(first * LANES, width) for x in (self.slopes, self.predictions, self.targets)
+    def vector(self, kind: int, output: Lanes | int = 0) -> Memory:
+        return self.by_coordinate.at(
+            self.code.index(output) * (self.width * LANES) + kind * self.model.d * LANES
         )
-        now = slopes[0]
-        at_z = auxiliary(now, before[0] - now, beta1.broadcast(0))  # (2) is linear, so it serves predictions
-        before[0] = self.loss.value(xp, at_z, y[0])
-        losses.set(sum((before.at(i * LANES, LANES)[0] for i in range(count)), losses.get()))
-        before[0], slopes[0] = now, self.loss.slope(xp, now, y[0])
 
-    def add_gradient(self, first: Lanes, count: int) -> None:
-        slopes = [self.slopes[(first + i) * LANES] for i in range(count)]
-        with self.code.loop(0, self.d) as j:
-            total = self.coordinate(j)[_FULL * LANES]
-            for i, slope in enumerate(slopes):
-                total = fma(self.feature(first + i, j), slope, total)
-            self.coordinate(j)[_FULL * LANES] = total
+    def slopes(self, output: Lanes | int) -> Memory:
+        return self.by_row.at(self.n * output * LANES)
+
+    def number(self, name: str, width: int = LANES) -> Lanes:
+        return self.numbers.at(0, width).broadcast(list(self.plan.numbers).index(name))
+
+    def sample(self, step: Lanes) -> Lanes:
+        """Work out the stochastic gradient. Returns its squared norm."""
+        code, size = self.code, self.sizes.scalar(step)
+        with code.loop(0, self.outputs) as k:
+            drawn = self.drawn.at(step * self.batch * LANES)
+            self.X.sum_batch(drawn, size, self.slopes(k), self.vector(_BATCH, k))
+        g, share = self.vector(_BATCH), 1 / code.broadcast(size.value, LANES)
+        squared = Variable(self.xp.number(0))
+        with code.loop(0, self.model.d * LANES, LANES) as j:
+            g[j] = g[j] * share + self.l2 * self.vector(_THETA)[j]
+            squared.set(fma(g[j], g[j], squared.get()))
+        return squared.get()
+
+    def move(self, step: Lanes, squared: Lanes) -> None:
+        plan, totals, size = self.plan, self.totals, self.model.d * LANES
+        latest = totals[_LATEST * LANES]
+        add_to_sums(plan, totals, LANES, self.table.at(step), latest, self.xp.sqrt(latest))
+        factor = (
+            1 if plan.algorithm.clip is None else clipping_factor(self.xp, self.number("run.clip"), squared)
+        )
+        theta, g, ridge = self.vector(_THETA), self.vector(_BATCH), Variable(self.xp.number(0))
+        with self.code.loop(0, self.model.d) as coordinate:
+            j = coordinate * LANES
+            cells = [self.state.at(j + i * size) for i in range(1 + len(plan.algorithm.state))]
+            inputs = cells[0][0], theta[j], factor * g[j], *(cell[0] for cell in cells[1:])
+            position, z, *state = plan.recording.play(self.numbers, self.table.at(step), inputs)
+            for cell, value in zip(cells, (position, *state), strict=True):
+                cell[0] = value
+            if plan.is_carried:
+                origin, unit = self.origin.broadcast(coordinate), self.number("run.unit")
+                position, z = origin + unit * position, origin + unit * z
+            theta[j], g[j] = position, self.xp.number(0)
+            ridge.set(fma(z, z, ridge.get()))
+        totals[_RIDGE * LANES] = ridge.get()
+
+    def observe(self, step: Lanes) -> None:
+        code, totals, zero = self.code, self.totals, self.xp.number(0)
+        losses, squared = Variable(zero), Variable(zero)
+        with code.loop(0, self.n, _TILE) as first:
+            last = code.least(self.n, first + _TILE)
+            with code.loop(0, self.outputs) as k:  # the predictions go where the slopes will be
+                self.X.predict(first, last, self.vector(_THETA, k), self.slopes(k))
+            together = _INTERLEAVED if self.outputs == 1 else 1
+            in_groups(first, last, together, partial(self.apply_loss, step, losses))
+            with code.loop(0, self.outputs) as k:
+                self.X.add_rows(first, last, self.slopes(k), self.vector(_FULL, k))
+        with code.loop(0, self.model.d * LANES, LANES) as j:
+            gradient = self.vector(_FULL)[j] * self.per_row + self.l2 * self.vector(_THETA)[j]
+            squared.set(fma(gradient, gradient, squared.get()))
+            self.vector(_FULL)[j] = zero
+        value = losses.get() * self.per_row + self.l2 * totals[_RIDGE * LANES] * 0.5
+        totals[_LATEST * LANES] = squared.get()
+        totals[TOP * LANES] = self.xp.maximum(totals[TOP * LANES], value)
+
+    def apply_loss(self, step: Lanes, losses: Variable, first: Lanes, count: int) -> None:
+        """Add the rows' losses at z, and replace their predictions by their slopes at theta."""
+        width, loss = count * LANES, self.model.loss
+        xp, y = vectors(self.code, width), self.targets.at(first * LANES, width)[0]
+        cells = [self.slopes(k).at(first * LANES, width) for k in range(self.outputs)]
+        now = [cell[0] for cell in cells]
+        at_z = list(now)
+        for k in range(
+            self.outputs if self.plan.looks_ahead else 0
+        ):  # (2) is linear, so it serves predictions
+            before = self.slopes(self.outputs + k).at(first * LANES, width)
+            at_z[k] = auxiliary(
+                now[k], xp.where(step < 0, xp.number(0), before[0] - now[k]), self.number("beta1", width)
+            )
+            before[0] = now[k]
+        value, slopes = loss.value(xp, at_z, y), loss.slope(xp, now, y)
+        cells[0][0] = value
+        losses.set(sum((cells[0].at(i * LANES, LANES)[0] for i in range(count)), losses.get()))
+        for cell, slope in zip(cells, slopes, strict=True):
+            cell[0] = slope

@@ -4,20 +4,29 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
-from adambounds.simulation.adam import Adam
-from adambounds.simulation.blocks import Problem
+from adambounds.simulation.plan import HYPERPARAMETERS, Plan, Problem, values
 from adambounds.simulation.statistics import Estimate
-from adambounds.simulation.verdicts import Verdict, constants_verdict, judge, theorem_verdicts
+from adambounds.simulation.verdicts import (
+    Verdict,
+    bound_verdict,
+    constants_verdict,
+    no_theorem,
+    theorem_verdicts,
+)
+from adambounds.simulation.workers import Outcome
+from adambounds.theorems.claims import Criterion
 from adambounds.version import __version__
 
 
@@ -28,38 +37,100 @@ class Trajectories(NamedTuple):
     theta: np.ndarray
     drift: np.ndarray  # (theta_t - theta_1) / alpha_bar, which shows steps too small to change a float
 
+    @classmethod
+    def of(cls, instance: Problem, plan: Plan, times: np.ndarray, positions: np.ndarray) -> Trajectories:
+        start = plan.problem.start_floats
+        origin, first = plan.frame(start)
+        with np.errstate(all="ignore"):
+            theta = (instance.start_floats - start + origin) + plan.floats["run.unit"] * positions
+            return cls(times, theta, plan.in_prefactors(positions - first))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Runs(Documented):
-    """Each array has a value for each run. Statistics and verdicts are worked out when first asked for."""
+    """Each array has a value for each run. Statistics and verdicts are worked out when first asked for.
+
+    ``plan`` is what was run. Its objective is the instance's less the constant ``offset``.
+    """
 
     instance: Problem
-    adam: Adam
+    plan: Plan
     delta: Exact
-    seed: int
     claimed_bound: Exact | None
     constants: Setting | None
     trajectories: Trajectories | None
-    stationarity: np.ndarray  # (1/T) sum over t < T of |grad f(theta_t)|**2
-    max_value: np.ndarray  # the largest f(z_t) for t <= T
-    travel: np.ndarray  # |theta_T - theta_1| / alpha_bar
+    outcome: Outcome
+    offset: float
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.plan.algorithm
+
+    @property
+    def adam(self) -> Any:
+        return SimpleNamespace(exact={"alpha_bar": self.alpha_bar, **self.hyperparameters})
 
     @property
     def T(self) -> int:
-        return self.adam.T
+        return self.plan.T
+
+    @property
+    def seed(self) -> int:
+        return self.plan.seed
 
     @property
     def alpha_bar(self) -> Exact:
-        return self.adam.exact["alpha_bar"]
+        """lr * sqrt(T)."""
+        return self.plan.alpha_bar
+
+    @property
+    def stationarity(self) -> np.ndarray:
+        """(1/T) sum over t < T of |grad f(theta_t)|**2."""
+        return self.outcome.stationarity
+
+    @property
+    def mean_norm(self) -> np.ndarray:
+        """(1/T) sum over t < T of |grad f(theta_t)|."""
+        return self.outcome.mean_norm
+
+    @property
+    def weighted_square(self) -> np.ndarray:
+        """As ``stationarity``, with each step weighted by its lr over the mean lr of t = 1 to T."""
+        return self.outcome.weighted_square / self.plan.mean_factor
+
+    @property
+    def weighted_norm(self) -> np.ndarray:
+        """As ``mean_norm``, with the same weights."""
+        return self.outcome.weighted_norm / self.plan.mean_factor
+
+    @property
+    def final_value(self) -> np.ndarray:
+        """f(theta_T)."""
+        return self.outcome.final_value + self.offset
+
+    @property
+    def max_value(self) -> np.ndarray:
+        """The largest f(theta_t) for t <= T; for Algorithm 1, the largest f(z_t)."""
+        return self.outcome.max_value + self.offset
+
+    @property
+    def max_psi(self) -> np.ndarray:
+        """``max_value`` - f* + 1. Raises InputError, asking for f_star, if f* is unknown."""
+        return self.outcome.max_value - float(self.plan.problem.f_star) + 1
+
+    @property
+    def travel(self) -> np.ndarray:
+        """|theta_T - theta_1| / alpha_bar."""
+        return self.plan.in_prefactors(self.outcome.distance)
 
     @cached_property
-    def max_psi(self) -> np.ndarray:
-        """The largest f(z_t) - f* + 1. Raises InputError, asking for f_star, if f* is unknown."""
-        psi = self.max_value - float(self.instance.f_star)
-        psi += 1
-        psi[self._has_failed & np.isfinite(psi)] = np.nan  # an overflow freezes a run short of its height
-        psi.flags.writeable = False
-        return psi
+    def losses(self) -> np.ndarray:
+        """f(theta_t) along the ``trajectories``, of shape (run, time)."""
+        if self.trajectories is None:
+            raise InputError("losses need runs simulated with keep=1 or more")
+        return np.transpose(
+            [values(self.instance, points) for points in self.trajectories.theta.swapaxes(0, 1)]
+        )
 
     @cached_property
     def _has_failed(self) -> np.ndarray:
@@ -70,61 +141,93 @@ class Runs(Documented):
         """How many runs overflowed or met a NaN. They stay in the arrays and in the statistics."""
         return int(np.count_nonzero(self._has_failed))
 
+    def estimate(self, measure: str, criterion: Criterion = "probability") -> Estimate:
+        """The (1 - delta)-quantile of an attribute, such as "mean_norm", or in "expectation" its mean."""
+        sample = getattr(self, measure)
+        if criterion == "expectation":
+            return statistics.mean(sample, self.instance.has_heavy_tails)
+        return statistics.quantile(sample, float(self.delta), floor=1.0 if measure == "max_psi" else 0.0)
+
+    def nearest_run(self, measure: str, level: float) -> int:
+        return int(np.nanargmin(np.abs(getattr(self, measure) - level)))
+
     @cached_property
     def mean(self) -> Estimate:
-        """Of stationarity."""
-        return statistics.mean(self.stationarity, self.instance.has_heavy_tails)
+        return self.estimate("stationarity", "expectation")
 
     @cached_property
     def quantile(self) -> Estimate:
-        """The (1 - delta)-quantile of stationarity."""
-        return statistics.quantile(self.stationarity, float(self.delta))
+        return self.estimate("stationarity")
 
     @cached_property
     def psi_quantile(self) -> Estimate:
-        return statistics.quantile(self.max_psi, float(self.delta), floor=1.0)
+        return self.estimate("max_psi")
 
     @cached_property
     def setting(self) -> Setting:
         """The constants that the theorems are given. Raises InputError if there are none."""
-        parameters = {name: self.adam.exact[name] for name in ("beta1", "eps", "v_init")}
-        return self.constants or self.instance.setting(T=self.T, delta=self.delta, **parameters)
+        return self.constants or self.instance.setting(T=self.T, delta=self.delta, **self.hyperparameters)
+
+    @property
+    def hyperparameters(self) -> dict[str, Exact]:
+        """Algorithm 1's beta1, eps and v_init, which a setting holds too. Empty for other optimisers."""
+        return {name: self.plan.numbers[name] for name in HYPERPARAMETERS if self.plan.is_algorithm_1}
 
     @cached_property
     def verdicts(self) -> tuple[Verdict, ...]:
-        """On the claimed bound, the claimed constants, and each theorem."""
+        """On the claimed bound, the claimed constants, and each theorem about this optimiser."""
         verdicts = []
-        if self.claimed_bound is not None:
-            verdicts.append(judge("claimed bound", "", "stationarity", self.claimed_bound, self.quantile))
+        if bound := self.claimed_bound:
+            verdicts.append(bound_verdict(self, "claimed bound", "", bound, "stationarity", "probability"))
         if self.constants is not None:
             verdicts.append(constants_verdict(self.instance, self.constants))
+        if self.plan.reshuffle:
+            return *verdicts, no_theorem("the theorems need a fresh batch at every step, not reshuffling")
         try:
-            setting = self.setting
+            return *verdicts, *theorem_verdicts(self, self.setting, self.algorithm)
         except InputError as error:
-            return (
-                *verdicts,
-                Verdict("theorems", "", "stationarity", "uninformative", "none applies", detail=str(error)),
-            )
-        psi = {"max Psi": self.psi_quantile} if self.instance.knows_f_star else {}
-        return (*verdicts, *theorem_verdicts(setting, self.alpha_bar, {"stationarity": self.quantile, **psi}))
+            return *verdicts, no_theorem(str(error))
 
     @property
     def refuted(self) -> bool:
         return any(verdict.status == "refuted" for verdict in self.verdicts)
 
     def _inputs(self) -> dict[str, str]:
-        numbers = {"T": exact(self.T), **self.adam.exact, "delta": self.delta}
+        problem, optimiser = self.instance.describe(), self.algorithm.as_dict()
+        if self.plan.reshuffle:
+            problem["batch"] = f"{self.instance.batch} rows, from a new shuffle in each epoch"
+        if self.hyperparameters:
+            optimiser = {"alpha_bar": self.alpha_bar, **self.hyperparameters}
+        else:
+            optimiser = {"optimiser": optimiser.pop("name", self.algorithm.name), **optimiser}
+            optimiser = {name: x for name, x in optimiser.items() if x not in (None, False, "0")}
+            optimiser |= {"schedule": self.algorithm.schedule} if self.algorithm.schedule else {}
+        numbers = {"T": exact(self.T), **optimiser, "delta": self.delta}
         numbers |= {"runs": exact(len(self.stationarity)), "seed": exact(self.seed)}
-        return self.instance.describe() | {name: str(value) for name, value in numbers.items()}
+        return problem | {name: str(value) for name, value in numbers.items()}
 
-    def _estimates(self) -> dict[str, Estimate]:
-        psi = {"max_psi_quantile": self.psi_quantile} if self.instance.knows_f_star else {}
-        return {"mean": self.mean, "quantile": self.quantile, **psi}
+    def _estimates(self) -> dict[str, tuple[str, Estimate]]:
+        """By JSON key, with a title."""
+        share = f"{(1 - self.delta.fraction()) * 100.0:.12g}% quantile"
+        estimates = {
+            "mean": ("stationarity, mean", self.mean),
+            "quantile": (f"stationarity, {share}", self.quantile),
+            "mean_norm": ("mean norm, mean", self.estimate("mean_norm", "expectation")),
+            "final_value_median": (
+                "final value, median",
+                statistics.quantile(self.final_value, 0.5, -np.inf),
+            ),
+        }
+        if self.plan.problem.knows_f_star:
+            estimates["max_psi_quantile"] = f"max Psi, {share}", self.psi_quantile
+        return estimates
 
     def _arithmetic(self) -> str:
-        if self.adam.bits:
-            return f"{self.adam.bits}-bit numbers"
-        return "float64" + ", with the distance from the start carried apart" * self.adam.is_carried
+        if self.plan.bits:
+            return f"{self.plan.bits}-bit numbers"
+        return (
+            "float64, with the distance from the start carried apart" if self.plan.is_carried else "float64"
+        )
 
     def _distance(self) -> str | None:
         """The median |theta_T - theta_1| of the runs that did not fail."""
@@ -137,25 +240,24 @@ class Runs(Documented):
         return {
             "version": __version__,
             "inputs": self._inputs(),
+            "algorithm": self.algorithm.as_dict(),
             "arithmetic": self._arithmetic(),
             "failed": self.failed,
             "median_distance": self._distance(),
-            **{name: estimate.as_dict() for name, estimate in self._estimates().items()},
+            **{name: estimate.as_dict() for name, (_, estimate) in self._estimates().items()},
             "verdicts": [verdict.as_dict() for verdict in self.verdicts],
         }
 
     def blocks(self) -> list[Block]:
-        share = f"{(1 - self.delta.fraction()) * 100.0:.12g}% quantile"
-        names = "stationarity, mean", f"stationarity, {share}", f"max Psi, {share}"
         estimates = [
             (name, f"{e.value:.4g}" if np.isfinite(e.value) else "-", interval_text(e))
-            for name, e in zip(names, self._estimates().values(), strict=False)
+            for name, e in self._estimates().values()
         ]
         verdicts = [
             (
                 v.source,
                 v.statistic,
-                "-" if v.bound is None else rounded_text(v.bound, 4, UP),
+                _bound_text(v),
                 "-" if v.ratio is None else rounded_text(v.ratio, 2, UP),
                 f"{v.status}: {v.reason}",
             )
@@ -172,19 +274,27 @@ class Runs(Documented):
         notes = [f"{self.failed} of {len(self.stationarity)} runs overflowed or met a NaN."]
         if distance := self._distance():
             notes.append(f"The median run moved a distance {distance}, in {self._arithmetic()}.")
-        if not self.instance.knows_f_star:
+        if not self.plan.problem.knows_f_star:
             notes.append("For max Psi, give f_star: it could not be proved.")
-        remarks = {v.source: v.detail or v.label for v in self.verdicts if v.detail or v.label}
-        return [" ".join(notes), *(f"{source}: {remark.rstrip('.')}." for source, remark in remarks.items())]
+        if any(verdict.vacuous for verdict in self.verdicts):
+            notes.append("A vacuous bound is no smaller than the squared gradient norm at the start.")
+        remarks = dict.fromkeys((v.source, v.detail or v.label) for v in self.verdicts if v.detail or v.label)
+        return [" ".join(notes), *(f"{source}: {remark.rstrip('.')}." for source, remark in remarks)]
 
     def __repr__(self) -> str:
         return f"Runs({', '.join(f'{name}={value!r}' for name, value in self._inputs().items())})"
 
 
+def _bound_text(verdict: Verdict) -> str:
+    if verdict.bound is None:
+        return "-"
+    return rounded_text(verdict.bound, 4, UP) + (", vacuous" if verdict.vacuous else "")
+
+
 def interval_text(estimate: Estimate) -> str:
     """Rounded outwards."""
     if not np.isfinite(estimate.low):
-        return "beyond the range of floats"
+        return "no interval: too few runs finished"
     low = rounded_text(estimate.low, 4, DOWN)
     if np.isfinite(estimate.high):
         return f"{low} to {rounded_text(estimate.high, 4, UP)}"

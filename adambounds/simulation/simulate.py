@@ -1,42 +1,44 @@
-"""Run Algorithm 1 many times on one problem."""
+"""Run an optimiser many times on one problem."""
 
 from __future__ import annotations
 
-import dataclasses
-import math
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm, read_flag
+from adambounds.algorithms.named import read_optimiser
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive, read_seed
 from adambounds.arithmetic.rounding import round_down
-from adambounds.bounds.questions import THEOREMS, bound
+from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse, unknown
-from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.instance import Instance
-from adambounds.setting import Setting, read_parameters
-from adambounds.simulation.adam import MAX_T, Adam
-from adambounds.simulation.blocks import Block, Problem
-from adambounds.simulation.engines import CompiledBlock, NumpyBlock, PreciseBlock
+from adambounds.problems.models.model import Model
+from adambounds.setting import Setting, read_parameter, read_parameters
+from adambounds.simulation.engines import CompiledBlock, NumpyBlock
+from adambounds.simulation.plan import HYPERPARAMETERS, MAX_T, Plan, Problem
+from adambounds.simulation.rounding import with_arithmetic
 from adambounds.simulation.runs import Runs, Trajectories
-from adambounds.simulation.workers import Job, split, turns
+from adambounds.simulation.workers import Job, Outcome, engine, split, turns
+from adambounds.theorems.registry import THEOREMS
 
 MAX_RUNS = 10**8
 MAX_KEPT = 5 * 10**7  # numbers in the trajectories
-ALGORITHM = ("T", "delta", "beta1", "eps", "v_init")
 
 
 def simulate(
     instance: Problem,
     *,
     T: Numeral | None = None,
+    optimiser: Algorithm | str | None = None,
     alpha_bar: Numeral | None = None,
     lr: Numeral | None = None,
     runs: Numeral | None = None,
@@ -44,6 +46,7 @@ def simulate(
     beta1: Numeral | None = None,
     eps: Numeral | None = None,
     v_init: Numeral | None = None,
+    reshuffle: bool = False,
     delta: Numeral | None = None,
     claimed_bound: Numeral | None = None,
     constants: Setting | Mapping[str, Any] | None = None,
@@ -54,47 +57,58 @@ def simulate(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Runs:
-    """Run Algorithm 1 for T - 1 steps, with alpha = lr = alpha_bar / sqrt(T) and beta2 = 1 - 1/T.
+    """Run ``optimiser`` for T - 1 steps. By default it is Algorithm 1, with lr = alpha_bar / sqrt(T).
 
-    ``alpha_bar`` may name a theorem, for the stepsize that it certifies; the default is "sharp".
-    The result is set against each theorem and against ``claimed_bound``. The theorems use the instance's
-    proved constants, or else your ``constants``, which are then tested too.
+    ``alpha_bar`` may name a theorem, for the optimiser that it certifies; the default is "sharp".
+    The result is set against each theorem for that optimiser, and against ``claimed_bound``. The theorems
+    use the problem's proved constants, or else your ``constants``, which are then tested too.
+    ``reshuffle`` takes a model's rows once an epoch in a new order, which no theorem covers.
     The first ``keep`` runs record theta at ``points`` log-spaced times, or at the times listed.
-    ``bits`` asks for mpmath arithmetic. A run depends only on ``seed`` and its index.
+    ``bits`` asks for mpmath arithmetic. A run's noise depends only on ``seed`` and the run's index.
 
     >>> result = simulate(Instance("x**4/4", "gaussian:1"), T=1000, alpha_bar=1, runs=500)
     >>> result.stationarity.shape, round(result.quantile.value, 2)
     ((500,), 0.03)
     """
-    if not hasattr(instance, "runner"):
-        raise refuse("instance", instance, "must be an Instance, such as Instance('x**4/4', 'gaussian:1')")
-    given = dict(zip(ALGORITHM, (T, delta, beta1, eps, v_init), strict=True))
-    T, parameters, claimed = _read_parameters(instance, given, constants)
-    prefactor = _stepsize(instance, T, parameters, claimed, alpha_bar, lr)
-    start = instance.start_floats
-    algorithm = {name: parameters[name] for name in ("beta1", "eps", "v_init")}
-    adam = Adam.read(T, prefactor, **algorithm, start_size=float(np.abs(start).max()))
-    adam = dataclasses.replace(adam, bits=_bits(instance, adam, bits))
-    kind: type[Block] = PreciseBlock if adam.bits else resolve_name(instance.runner)
+    if not isinstance(instance, Problem):
+        example = "Instance('x**4/4', 'gaussian:1')"
+        raise refuse("instance", instance, f"must be a Model, or an Instance such as {example}")
+    if read_flag(reshuffle, "reshuffle") and not isinstance(instance, Model):
+        raise refuse("reshuffle", reshuffle, "is only for a model of data")
+    given = {"beta1": beta1, "eps": eps, "v_init": v_init}
+    if optimiser is not None:
+        optimiser = read_optimiser(optimiser)
+        for name, value in (given | {"lr": lr, "alpha_bar": alpha_bar}).items():
+            if value is not None:
+                raise refuse(name, value, "must not be given beside optimiser, which holds its own settings")
+    T, parameters, claimed = _read_parameters(instance, given | {"T": T, "delta": delta}, constants)
+    if optimiser is None:
+        optimiser, prefactor = _stepsize(instance, T, parameters, claimed, alpha_bar, lr, bits)
+    else:
+        prefactor = optimiser.lr * _root(T)
 
-    usual_runs = 8 if adam.bits else 200 if kind is NumpyBlock else 1000
+    problem, offset = (instance.centred, instance.offset) if hasattr(instance, "centred") else (instance, 0)
+    plan = with_arithmetic(Plan(problem, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
+    usual_runs = 8 if plan.bits else 200 if engine(plan) is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)
-    seed, keep = read_seed(seed), min(count, integer(keep, "keep", 0, MAX_RUNS))
+    keep = min(count, integer(keep, "keep", 0, MAX_RUNS))
     claim = None if claimed_bound is None else positive(claimed_bound, "claimed_bound")
     times = _times(points, T) if keep else np.empty(0, int)
     if keep * len(times) * instance.d > MAX_KEPT:
         raise refuse("keep", keep, f"must keep at most {exact(MAX_KEPT)} numbers: runs times points times d")
     if executor is not None and not hasattr(executor, "get_executor") and not isinstance(executor, Executor):
         raise refuse("executor", executor, "must be a concurrent.futures executor or a Dask client")
-    executor = executor.get_executor() if executor and hasattr(executor, "get_executor") else executor
-    workers = _workers(workers, kind, executor, work=count * T * instance.d)
+    if not (progress is None or callable(progress)):
+        raise refuse("progress", progress, "must be a function of the work done and the total")
+    workers = _workers(workers, plan, executor, count)
+    if plan.bits and bits is None:
+        slow = f"the runs use {plan.bits}-bit numbers, which is about 1e5 times slower"
+        warnings.warn(f"floats cannot resolve such small steps from this start, so {slow}", stacklevel=2)
 
-    jobs = (
-        Job(kind, instance, adam, seed, block, max(0, keep - block.start), times)
-        for block in split(count, kind.size(instance), workers)
-    )
-    columns, path, done = np.empty((3, count)), np.empty((keep, len(times), instance.d)), 0
-    with closing(turns(jobs, workers, executor)) as finished_turns:
+    columns, path, done = np.empty((len(Outcome._fields), count)), np.empty((keep, len(times), instance.d)), 0
+    blocks = split(count, engine(plan).size(plan), workers)
+    jobs = (Job(block, max(0, keep - block.start), times) for block in blocks)
+    with closing(turns(plan, jobs, workers, executor)) as finished_turns:
         for job in finished_turns:
             if job.outcome is not None:
                 columns[:, job.runs.start : job.runs.stop] = job.outcome
@@ -102,23 +116,16 @@ def simulate(
                     path[job.runs.start : job.runs.stop] = np.stack(job.path, axis=1)
             if progress:
                 progress(done := done + job.gained, count * (T - 1))
-
-    origin, first = adam.frame(start)
-    with np.errstate(all="ignore"):
-        to_prefactors = 1.0 if adam.is_carried else 1 / float(prefactor)
-        columns[0] /= T
-        columns[2] *= to_prefactors
-        kept = (
-            Trajectories(times, origin + adam.unit * path, (path - first) * to_prefactors) if keep else None
-        )
     columns.flags.writeable = False
-    return Runs(instance, adam, parameters["delta"], seed, claim, claimed, kept, *columns)
+    kept = Trajectories.of(instance, plan, times, path) if keep else None
+    delta = parameters.get("delta") or read_parameters({})["delta"]
+    return Runs(instance, plan, delta, claim, claimed, kept, Outcome(*columns), float(offset))
 
 
 def _read_parameters(
     instance: Problem, given: dict[str, Any], constants: Setting | Mapping[str, Any] | None
 ) -> tuple[int, dict[str, Exact], Setting | None]:
-    """T, the other parameters of the run, and the claimed constants with those."""
+    """T, those other parameters of the run that were given, and the claimed constants with them."""
     if not isinstance(constants, Setting | Mapping | None):
         raise refuse(
             "constants", constants, "must be a Setting, or a dict such as {'L0': 1, 'Lp': 1, 'p': 0}"
@@ -128,8 +135,8 @@ def _read_parameters(
     if given["T"] is None:
         raise InputError("required but not given: T (the horizon)")
     T = integer(given.pop("T"), "T", 2, MAX_T)
-    parameters = {name: value for name, value in read_parameters(given).items() if name in given}
-    if not 1e-300 < float(parameters["delta"]) < 1:
+    parameters = {name: read_parameter(name, value) for name, value in given.items() if value is not None}
+    if "delta" in parameters and not 1e-300 < float(parameters["delta"]) < 1:
         raise refuse("delta", parameters["delta"], "must be between 1e-300 and 1 as a float to be simulated")
     if not stated:
         return T, parameters, None
@@ -146,53 +153,64 @@ def _read_parameters(
 
 def _completed(instance: Instance, stated: dict[str, Any]) -> dict[str, Any]:
     """The instance's own constants stand in for each group of which the user states none."""
-    if stated.keys().isdisjoint(("L0", "Lp", "p")) and instance.objective.smoothness:
+    if stated.keys().isdisjoint(("L", "L0", "Lp", "p")) and instance.objective.smoothness:
         stated |= instance.objective.smoothness._asdict()
     if stated.keys().isdisjoint(("A", "B", "C", "rho1", "rho2")):
         stated |= instance.second_moment()
     return stated if "gap" in stated else {"gap": instance.initial()["gap"]} | stated
 
 
+def _root(T: int, digits: int = 20) -> Exact:
+    with precision(4 * digits + 64):
+        return round_down(exact(T).ball().sqrt(), digits)
+
+
+def algorithm_1(T: int, alpha_bar: Exact, digits: int = 20, **given: Exact) -> Adam:
+    """With lr = alpha_bar / sqrt(T), rounded down to ``digits`` unless T is a square."""
+    root = _root(T)
+    with precision(4 * digits + 64):
+        lr = (
+            alpha_bar / root
+            if root * root == T
+            else round_down(alpha_bar.ball() / exact(T).ball().sqrt(), digits)
+        )
+    return Adam.algorithm_1(T=T, lr=lr, **{name: given[name] for name in HYPERPARAMETERS if name in given})
+
+
 def _stepsize(
-    instance: Problem, T: int, parameters: dict[str, Exact], claimed: Setting | None, alpha_bar: Any, lr: Any
-) -> Exact:
+    instance: Problem,
+    T: int,
+    parameters: dict[str, Exact],
+    claimed: Setting | None,
+    alpha_bar: Numeral | None,
+    lr: Numeral | None,
+    bits: Numeral | None,
+) -> tuple[Algorithm, Exact]:
+    """The optimiser that these arguments describe, and its alpha_bar."""
+    digits = 20 if bits is None else 20 + integer(bits, "bits", 53, 10_000) * 3 // 10
     if lr is not None:
         if alpha_bar is not None:
             raise refuse("lr", lr, "must not be given together with alpha_bar, which is lr * sqrt(T)")
-        with precision(128):
-            return positive(lr, "lr") * round_down(exact(T).ball().sqrt(), 20)
+        prefactor = positive(lr, "lr") * _root(T)
+        return algorithm_1(T, prefactor, **parameters).replace(lr=lr), prefactor
     name = "sharp" if alpha_bar is None else alpha_bar
     if not (isinstance(name, str) and name.isalpha()):
-        return positive(alpha_bar, "alpha_bar")
+        prefactor = positive(alpha_bar, "alpha_bar")
+        return algorithm_1(T, prefactor, digits, **parameters), prefactor
 
     if name not in THEOREMS:
         raise unknown("alpha_bar", name, [*THEOREMS, "a number"])
     try:
         result = bound(claimed or instance.setting(T=T, **parameters), theorem=name)
-        if not result.guaranteed:
+        if result.algorithm is None:
             raise InputError(result.reason)
     except InputError as error:
         raise InputError(f"alpha_bar is needed, as the {name} theorem certifies none here. {error}") from None
-    return exact(result.text("alpha_bar"))
-
-
-def _bits(instance: Problem, adam: Adam, bits: Numeral | None) -> int | None:
-    """The precision for mpmath, if it is asked for or if float64 cannot see how the gradient changes."""
-    if not isinstance(instance, Instance) or isinstance(instance.objective, Callables):
-        if bits is not None:
-            raise refuse("bits", bits, "is only for an objective given by a formula or by knots")
-        return None
-    if bits is not None:
-        if adam.exact["alpha_bar"] < "1e-1000":
-            raise refuse("bits", bits, "is only for alpha_bar of at least 1e-1000")
-        return integer(bits, "bits", 53, 10_000)
-    if not (adam.is_carried and 1e-170 < adam.unit < 1e-12 * np.abs(instance.start_floats).max()):
-        return None  # under 1e-170, the square of any such change is 0 in a float anyway
-    with np.errstate(all="ignore"):
-        nudged = [instance.objective.gradient(instance.start_terms * (1 + side * 2e-15)) for side in (-1, 1)]
-        change = np.abs(np.array(nudged) - instance.start_slopes).max()
-    is_felt = change > 1e-9 * np.abs(instance.start_slopes).max()
-    return 128 + math.ceil(math.log2(adam.T / adam.unit)) if is_felt else None
+    if result.alpha_bar is None:  # the theorem is about another optimiser, so that one is run
+        return result.algorithm, result.algorithm.lr * _root(T)
+    prefactor = exact(result.text("alpha_bar"))
+    chosen = {name: result.setting.values[name] for name in HYPERPARAMETERS}
+    return algorithm_1(T, prefactor, digits, **chosen), prefactor
 
 
 def _times(points: Any, T: int) -> np.ndarray:
@@ -206,11 +224,12 @@ def _times(points: Any, T: int) -> np.ndarray:
     return np.unique(np.geomspace(1, T, count).round().astype(np.int64))
 
 
-def _workers(workers: Numeral | None, kind: type[Block], executor: Executor | None, work: int) -> int:
+def _workers(workers: Numeral | None, plan: Plan, executor: Executor | None, runs: int) -> int:
     """By default every core, unless threads cannot help: the job is small, or it holds the GIL."""
     if workers is not None:
         return integer(workers, "workers", 1, 4096)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if executor is not None:
         return max(cores, 16)
-    return 1 if issubclass(kind, NumpyBlock) or (kind is CompiledBlock and work < 10**6) else cores
+    is_small = engine(plan) is CompiledBlock and runs * plan.T * plan.problem.d < 10**6
+    return 1 if is_small or issubclass(engine(plan), NumpyBlock) else cores

@@ -53,20 +53,20 @@ def _binomial_limits(n: int, chance: float) -> tuple[int, int]:
 def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
     """The (1 - delta)-quantile of values that are at least ``floor``, between exact binomial limits.
 
-    A NaN counts as infinite, except for the lower limit, where it counts as ``floor``.
+    An overflow or a NaN is no evidence: it counts as infinite, but as ``floor`` for the lower limit.
 
     >>> quantile(np.arange(1.0, 1001), 0.05)
     Estimate(value=950.0, low=926.0, high=972.0, caveat='')
     """
     n = len(sample)
     high, low = _binomial_limits(n, delta)  # as ranks: rank 1 is the largest value
-    ordered = np.sort(sample)  # NaN goes last
-    low += n - int(np.searchsorted(ordered, np.nan))
+    ordered = np.sort(np.where(np.isfinite(sample), sample, math.inf))
+    low += n - int(np.searchsorted(ordered, math.inf))
 
     def ranked(k: int) -> float:
         if k > n:
             return floor
-        return math.inf if k < 1 or math.isnan(ordered[n - k]) else float(ordered[n - k])
+        return math.inf if k < 1 else float(ordered[n - k])
 
     caveat = "" if high else f"too few runs for an upper limit, which needs {runs_needed(delta):.0f}"
     return Estimate(

@@ -1,18 +1,21 @@
-"""Whether runs agree with a claimed bound on a quantile."""
+"""Whether runs agree with a claimed bound, with claimed constants, and with each theorem."""
 
 from __future__ import annotations
 
 import math
-import sys
-from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, NamedTuple, Protocol
 
+from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import UP, rounded_text
-from adambounds.bounds.questions import THEOREMS, bound
+from adambounds.bounds.questions import guarantees
 from adambounds.errors import InputError
 from adambounds.setting import Setting
+from adambounds.simulation.plan import Plan, Problem
+from adambounds.simulation.rounding import errors_of_run
 from adambounds.simulation.statistics import Estimate
+from adambounds.theorems.claims import Claim, Criterion
 from adambounds.theorems.result import Result
 
 Status = Literal["consistent", "refuted", "uninformative"]
@@ -20,12 +23,14 @@ Status = Literal["consistent", "refuted", "uninformative"]
 OUT_OF_REACH = exact("1e-4")
 """Runs that stay this far below a bound would stay below it if it were wrong, too."""
 
-_ROUNDING = 1 + 1e-9  # runs are in floats: a bound that they pass by less than this stands
-_SURELY_BELOW_OVERFLOW = sys.float_info.max / 1e13
+_SUMMING = 1e-9  # the least share of a statistic that is put down to the rounding of its sum
 
 
 class Verdict(NamedTuple):
-    """``bound`` is None when the claim does not cover this run. ``ratio`` is the quantile over it."""
+    """``bound`` is None when the claim does not cover this run. ``ratio`` is the estimate over it.
+
+    ``statistic`` begins with "E" if the bound is on its mean. Otherwise it is on its (1 - delta)-quantile.
+    """
 
     source: str
     label: str
@@ -35,6 +40,7 @@ class Verdict(NamedTuple):
     bound: Exact | None = None
     ratio: Exact | None = None
     detail: str = ""
+    vacuous: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         numbers = {"bound": self.bound, "ratio": self.ratio}
@@ -43,43 +49,106 @@ class Verdict(NamedTuple):
         }
 
 
-def judge(source: str, label: str, statistic: str, bound: Exact, quantile: Estimate) -> Verdict:
-    """Refuted or consistent only if the whole confidence interval lies on one side of the bound."""
-    ratio = exact(quantile.value) / bound if quantile.value < math.inf and bound else None
+class Evidence(Protocol):
+    """What the verdicts need of ``Runs``."""
+
+    @property
+    def plan(self) -> Plan: ...
+
+    def estimate(self, measure: str, criterion: Criterion) -> Estimate: ...
+
+    def nearest_run(self, measure: str, level: float) -> int: ...
+
+
+def judge(
+    bound: Exact, estimate: Estimate, error: Callable[[], float], power: int = 1
+) -> tuple[Status, str, Exact, Exact | None]:
+    """The status, reason, bound and ratio, for a bound on a power of what is estimated.
+
+    Refuted or consistent only if the whole confidence interval lies on one side of the bound. To refute,
+    it must also be finite and stay there when the rounding ``error`` is taken off.
+    """
+
+    def passes(level: float) -> bool:
+        return 0 < level < math.inf and exact(level) ** power > bound
+
+    ratio = exact(estimate.value) ** power / bound if math.isfinite(estimate.value) and bound else None
     status: Status = "uninformative"
-    if bound < min(quantile.low, _SURELY_BELOW_OVERFLOW) / _ROUNDING:
+    if passes(estimate.low) and passes(estimate.low - error()):
         status, reason = "refuted", "the interval lies above it"
-    elif bound < quantile.high:
-        reason = "too few runs" if quantile.caveat else "the interval does not lie below it"
+    elif passes(estimate.low):
+        reason = "rounding could explain the excess"
+    elif not math.isfinite(estimate.high):
+        reason = "too few runs" if estimate.caveat.startswith("too few") else "the interval has no upper end"
+    elif passes(estimate.high):
+        reason = "the interval does not lie below it"
     elif ratio is not None and ratio < OUT_OF_REACH:
         reason = "far above every run"
     else:
         status, reason = "consistent", "the interval lies below it"
-    return Verdict(source, label, statistic, status, reason, bound, ratio)
+    return status, reason, bound, ratio
 
 
-def guarantee(setting: Setting, theorem: str, alpha_bar: Exact | None) -> Result | str:
-    """The theorem's result at this stepsize, or at its own; or else the text of its objection."""
-    try:
-        result = bound(setting, theorem=theorem, alpha_bar=alpha_bar)
-    except InputError as error:
-        return str(error)
-    return result if result.guaranteed else result.reason
+def bound_verdict(
+    runs: Evidence, source: str, label: str, bound: Exact, measure: str, criterion: Criterion, power: int = 1
+) -> Verdict:
+    """``measure`` is the attribute of the runs that the bound is about."""
+    estimate = runs.estimate(measure, criterion)
+
+    def error() -> float:
+        errors = errors_of_run(runs.plan, runs.nearest_run(measure, estimate.low))
+        if measure == "max_psi":
+            own = errors.value
+        elif measure in ("stationarity", "weighted_square"):
+            own = (2 * math.sqrt(estimate.low) + errors.gradient) * errors.gradient
+        else:
+            own = errors.gradient
+        return own + estimate.low * max(_SUMMING, runs.plan.T * 2.0**-52)
+
+    return Verdict(source, label, _about(measure, criterion, power), *judge(bound, estimate, error, power))
 
 
-def theorem_verdicts(setting: Setting, alpha_bar: Exact, quantiles: dict[str, Estimate]) -> Iterator[Verdict]:
-    """``quantiles`` holds those of "stationarity" and, if f* is known, of "max Psi"."""
-    for name in THEOREMS:
-        result = guarantee(setting, name, alpha_bar)
-        if isinstance(result, str):
-            yield Verdict(name, "", "stationarity", "uninformative", "outside the theorem", detail=result)
-            continue
-        limits = {"stationarity": result.text("bound"), "max Psi": result.text("height")}
-        for statistic, quantile in quantiles.items():
-            yield judge(name, result.label, statistic, exact(limits[statistic]), quantile)
+def _about(measure: str, criterion: Criterion, power: int) -> str:
+    name = measure.replace("psi", "Psi").replace("_", " ")
+    if criterion == "expectation":
+        return f"E {name}" if power == 1 else f"E {name}, to the power {power}"
+    return name if power == 1 else f"{name}, to the power {power}"
 
 
-def constants_verdict(problem: Any, constants: Setting) -> Verdict:
+def no_theorem(detail: str) -> Verdict:
+    return Verdict("theorems", "", "stationarity", "uninformative", "none applies", detail=detail)
+
+
+def theorem_verdicts(runs: Evidence, setting: Setting, algorithm: Algorithm) -> Iterator[Verdict]:
+    """For each claim that a theorem proves of exactly this algorithm, or else for why it proves none."""
+    results = guarantees(setting, algorithm)
+    if not results:
+        yield no_theorem(f"no theorem is about {algorithm.name} with these hyperparameters")
+    for name in dict.fromkeys(result.theorem for result in results):
+        own = [result for result in results if result.theorem == name]
+        if not any(result.guaranteed for result in own):
+            about = _about(*_measured(own[0].claim))
+            yield Verdict(name, "", about, "uninformative", "outside the theorem", detail=own[0].reason)
+        for result in own:
+            if result.guaranteed:
+                yield from _verdicts_on(result, runs)
+
+
+def _measured(claim: Claim) -> tuple[str, Criterion, int]:
+    return claim.statistic.measure, claim.criterion, claim.statistic.power
+
+
+def _verdicts_on(result: Result, runs: Evidence) -> Iterator[Verdict]:
+    source = result.theorem, result.label
+    verdict = bound_verdict(runs, *source, result.printed_bound, *_measured(result.claim))
+    yield verdict._replace(vacuous=bool(result.vacuous))
+    plan, height = runs.plan, result.text("height")
+    is_measured = result.identity.family.height_at == ("z_t" if plan.is_algorithm_1 else "theta_t")
+    if height and is_measured and result.claim.criterion == "probability" and plan.problem.knows_f_star:
+        yield bound_verdict(runs, *source, exact(height), "max_psi", "probability")
+
+
+def constants_verdict(problem: Problem, constants: Setting) -> Verdict:
     """Constants can be false although their bound holds, so the assumptions are attacked directly too."""
     from adambounds.problems.falsify import falsify
 

@@ -11,21 +11,29 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from adambounds.simulation.adam import Adam
-from adambounds.simulation.blocks import Block, Problem
+from adambounds.problems.formulas.objectives import Callables
+from adambounds.problems.models.model import Model
+from adambounds.simulation.blocks import Block
+from adambounds.simulation.engines import CompiledBlock, NumpyBlock, PreciseBlock
+from adambounds.simulation.minibatch import MinibatchBlock
+from adambounds.simulation.plan import Plan, values
 
 TURN = 0.2  # seconds
 
 
 class Outcome(NamedTuple):
-    """One value for each run."""
+    """One value for each run. What an overflow has spoilt is NaN or infinite."""
 
-    squared_gradients: np.ndarray
+    stationarity: np.ndarray
+    mean_norm: np.ndarray
+    weighted_square: np.ndarray
+    weighted_norm: np.ndarray
     max_value: np.ndarray
+    final_value: np.ndarray
     distance: np.ndarray  # from the first position to the last
 
 
@@ -33,10 +41,6 @@ class Outcome(NamedTuple):
 class Job:
     """A block of runs. Of the first ``keep``, it notes the positions at ``times`` in ``path``."""
 
-    kind: type[Block]
-    problem: Problem
-    adam: Adam
-    seed: int
     runs: range
     keep: int
     times: np.ndarray
@@ -48,29 +52,47 @@ class Job:
     outcome: Outcome | None = None
 
 
-def take_turn(job: Job) -> Job:
+def engine(plan: Plan) -> type[Block]:
+    if isinstance(plan.problem, Model):
+        return MinibatchBlock
+    if plan.bits:
+        return PreciseBlock
+    return NumpyBlock if isinstance(plan.problem.objective, Callables) else CompiledBlock
+
+
+def take_turn(plan: Plan, job: Job) -> Job:
     deadline, before = time.perf_counter() + TURN, job.t
-    block = job.block = job.block or job.kind(job.problem, job.adam, job.seed, job.runs)
+    block = job.block = job.block or engine(plan)(plan, job.runs)
     times = job.times if job.keep else job.times[:0]
     while True:
         if len(job.path) < len(times) and times[len(job.path)] == job.t:
             job.path.append(np.array(block.position[: job.keep]))
         begun = time.perf_counter()
-        if job.t == job.adam.T or (begun > deadline and job.t > before):
+        if job.t == plan.T or (begun > deadline and job.t > before):
             break
-        stop = int(times[len(job.path)]) if len(job.path) < len(times) else job.adam.T
+        stop = int(times[len(job.path)]) if len(job.path) < len(times) else plan.T
         steps = min(job.stride, stop - job.t)
-        block.advance(steps)
+        block.advance(plan, steps)
         job.t += steps
         affordable = steps * TURN / 4 / max(time.perf_counter() - begun, 1e-6)
         job.stride = max(1, min(32 * steps, int(affordable)))
     job.gained = (job.t - before) * len(job.runs)
-    if job.t == job.adam.T:
-        with np.errstate(all="ignore"):
-            moved = block.position - job.adam.frame(job.problem.start_floats)[1]
-            distance = np.hypot.reduce(np.ascontiguousarray(moved), axis=1, initial=0.0)
-        job.outcome, job.block = Outcome(block.squared_gradients, block.max_value, distance), None
+    if job.t == plan.T:
+        job.outcome, job.block = _outcome(plan, block), None
     return job
+
+
+def _outcome(plan: Plan, block: Block) -> Outcome:
+    origin, first = plan.frame(plan.problem.start_floats)
+    position, totals = np.ascontiguousarray(block.position), block.totals
+    with np.errstate(all="ignore"):
+        distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
+        final = values(plan.problem, origin + plan.floats["run.unit"] * position)
+    means = np.array(totals[:4] if plan.algorithm.schedule else totals[:2] * 2) / plan.T
+    columns = np.array([*means, totals.max_value, final, distance])
+    has_failed = ~(totals.is_sound & np.isfinite(totals.squared_norms))
+    columns[has_failed & np.isfinite(columns)] = np.nan
+    return Outcome(*columns)
 
 
 def split(runs: int, best: int, workers: int) -> Iterator[range]:
@@ -81,31 +103,39 @@ def split(runs: int, best: int, workers: int) -> Iterator[range]:
     return (range(first, min(first + size, runs)) for first in range(0, runs, size))
 
 
-def turns(jobs: Iterable[Job], workers: int, executor: Executor | None) -> Generator[Job, None, None]:
-    """Yield each job after each of its turns. Closing the iterator abandons the rest."""
+def turns(plan: Plan, jobs: Iterable[Job], workers: int, executor: Any = None) -> Generator[Job, None, None]:
+    """Yield each job after each of its turns. Closing the iterator abandons the rest.
+
+    ``executor`` may be a Dask client, or its executor. Dask is sent the plan, and so the data, only once.
+    """
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
     if executor is not None:
-        yield from _turns_on(executor, iter(jobs), 2 * workers)
+        client = getattr(executor, "_client", None)
+        shared = client.scatter(plan, broadcast=True, hash=False) if hasattr(client, "scatter") else plan
+        yield from _turns_on(executor, shared, iter(jobs), 2 * workers)
     elif workers > 1:
         with ThreadPoolExecutor(workers) as pool:
-            yield from _turns_on(pool, iter(jobs), 2 * workers)
+            yield from _turns_on(pool, plan, iter(jobs), 2 * workers)
     else:
         for job in jobs:
             while job.outcome is None:
-                yield take_turn(job)
+                yield take_turn(plan, job)
 
 
-def _turns_on(executor: Executor, jobs: Iterator[Job], at_once: int) -> Iterator[Job]:
+def _turns_on(executor: Executor, plan: Plan, jobs: Iterator[Job], at_once: int) -> Iterator[Job]:
     pending: set[Future[Job]] = set()
     try:
         while True:
-            pending.update(executor.submit(take_turn, job) for job in islice(jobs, at_once - len(pending)))
+            for job in islice(jobs, at_once - len(pending)):
+                pending.add(executor.submit(take_turn, plan, job))
             if not pending:
                 return
             for future in wait(pending, TURN, FIRST_COMPLETED).done:
                 pending.remove(future)
                 yield (job := future.result())
                 if job.outcome is None:
-                    pending.add(executor.submit(take_turn, job))
+                    pending.add(executor.submit(take_turn, plan, job))
     finally:
         for future in pending:
             future.cancel()

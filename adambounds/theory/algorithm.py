@@ -1,13 +1,12 @@
-"""Algorithm 1, written once for every kind of number.
-
-Only arithmetic operators and the given ``sqrt`` are used, so the same lines serve the compiled
-kernel, numpy arrays, high-precision numbers and sympy expressions.
-"""
+"""Algorithm 1 in the paper's notation, for every kind of number."""
 
 from collections.abc import Callable
-from typing import Any
+from types import SimpleNamespace
 
-Number = Any
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Number
+
+_FORM = Adam.algorithm_1(T=10, lr=1)  # only its recursion is used: the numbers come from the caller
 
 
 def update(
@@ -17,22 +16,18 @@ def update(
     g: Number,
     alpha: Number,
     beta1: Number,
-    weight: Number,
+    kappa: Number,
     eps: Number,
     sqrt: Callable[[Number], Number],
 ) -> tuple[Number, Number, Number, Number]:
-    """Lines 4 to 7 of Algorithm 1: the new theta, m and v, and the stepsize lambda.
+    """Lines 4 to 7, by ``Adam.step``: the new theta, m and v, and the stepsize lambda. kappa is 1 - beta2.
 
-    ``weight`` is 1 - beta2, which the theorems set to 1/T. Unlike stock Adam there is no bias
-    correction, and v starts at v_init > 0. As in PyTorch and optax, eps is outside the root.
-
-    >>> update(1.0, 0.0, 4.0, 2.0, alpha=1.0, beta1=0.5, weight=0.5, eps=2.0, sqrt=lambda v: v**0.5)
+    >>> update(1.0, 0.0, 4.0, 2.0, alpha=1.0, beta1=0.5, kappa=0.5, eps=2.0, sqrt=lambda v: v**0.5)
     (0.75, 1.0, 4.0, 0.25)
     """
-    v = (1 - weight) * v + weight * (g * g)
-    m = beta1 * m + (1 - beta1) * g
-    lam = alpha / (sqrt(v) + eps)
-    return theta - lam * m, m, v, lam
+    h = {"beta1": beta1, "kappa": kappa, "eps": eps}
+    direction, state = _FORM.step(SimpleNamespace(sqrt=sqrt), h, {"m": m, "v": v}, g, theta, None)
+    return theta - alpha * direction, state["m"], state["v"], alpha / (sqrt(state["v"]) + eps)
 
 
 def auxiliary(theta: Number, last_step: Number, beta1: Number) -> Number:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit
 from adambounds.problems import hard
-from adambounds.problems.backends import Backend, Value
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query, Staircase
 from adambounds.problems.piecewise import PiecewiseLinear
@@ -47,7 +47,7 @@ def paths(runs: Runs, ax: Axes) -> None:
     _draw(ax, runs, color=style.BLUE, alpha=0.6, linewidth=0.8)
     ax.set_xscale("log")
     name = "θ" if runs.instance.d == 1 else "first coordinate"
-    y = f"({name} - start) / alpha_bar" if runs.adam.is_carried else f"{name} at step t"
+    y = f"({name} - start) / alpha_bar" if runs.plan.is_carried else f"{name} at step t"
     style.frame(ax, "Where the runs go", style.described(runs), "step t", y)
 
 
@@ -114,7 +114,7 @@ def _draw(ax: Axes, runs: Runs, label: str | None = None, *, drift: bool = True,
     """With ``drift``, steps too small for a float are shown in units of alpha_bar."""
     kept = runs.trajectories
     assert kept is not None
-    positions = (kept.drift if drift and runs.adam.is_carried else kept.theta)[:MAX_PATHS, :, 0].T
+    positions = (kept.drift if drift and runs.plan.is_carried else kept.theta)[:MAX_PATHS, :, 0].T
     ax.plot(kept.times, np.where(abs(positions) < 1e300, positions, np.nan), **look)[0].set_label(label)
 
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import ctypes
 import math
+import os
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,7 +20,14 @@ import numpy as np
 from llvmlite import ir
 
 FLOAT, WORD = ir.DoubleType(), ir.IntType(64)
-_LLVM_LOCK = threading.Lock()
+_KEPT_KERNELS = 128
+
+_kernels: dict[Hashable, Compiled] = {}
+_compiling = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # or a child could inherit a lock that no thread of its own will release
+    for _lock in (llvm.ffi.lib._lock._lock, _compiling):  # taken in the reverse order, as a compilation does
+        os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def _binary(on_floats: str, on_words: str = "", reflected: bool = False) -> Callable[[Lanes, Any], Lanes]:
@@ -57,6 +65,7 @@ class Lanes:
     __mul__ = __rmul__ = _binary("fmul", "mul")
     __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", reflected=True)
     __truediv__, __rtruediv__ = _binary("fdiv"), _binary("fdiv", reflected=True)
+    __mod__ = _binary("", "urem")
     __and__, __or__, __xor__ = _binary("", "and_"), _binary("", "or_"), _binary("", "xor")
     __lshift__, __rshift__ = _binary("", "shl"), _binary("", "lshr")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
@@ -118,8 +127,11 @@ class Memory:
     def at(self, index: Lanes | int, width: int | None = None) -> Memory:
         return Memory(self.code, self._address(index), width or self.width)
 
-    def broadcast(self, index: int) -> Lanes:
-        return self.code.broadcast(self.code.load(self._address(index)), self.width)
+    def scalar(self, index: Lanes | int) -> Lanes:
+        return Lanes(self.code, self.code.load(self._address(index)))
+
+    def broadcast(self, index: Lanes | int) -> Lanes:
+        return self.code.broadcast(self.scalar(index).value, self.width)
 
 
 class Variable:
@@ -169,6 +181,13 @@ class Code(ir.IRBuilder):
         zeros = ir.Constant(ir.VectorType(ir.IntType(32), width), [0] * width)
         return Lanes(self, self.shuffle_vector(first, first, zeros))
 
+    def ramp(self, width: int) -> Lanes:
+        """0, 1, 2, ..."""
+        return Lanes(self, ir.Constant(ir.VectorType(FLOAT, width), [float(i) for i in range(width)]))
+
+    def least(self, x: Lanes, y: Lanes | int) -> Lanes:
+        return self.where(x < y, x, y)
+
     def where(self, condition: Lanes, yes: Any, no: Any) -> Lanes:
         model = next((x for x in (yes, no) if isinstance(x, Lanes)), None)
         model = self.floats(0, condition.value.type.count) if model is None else model
@@ -179,7 +198,7 @@ class Code(ir.IRBuilder):
         return self.call(self.module.globals.get(name) or ir.Function(self.module, signature, name), operands)
 
     @contextmanager
-    def loop(self, start: Lanes | int, stop: Lanes | int, step: int = 1) -> Iterator[Lanes]:
+    def loop(self, start: Lanes | int, stop: Lanes | int, step: Lanes | int = 1) -> Iterator[Lanes]:
         """``with code.loop(a, b) as i`` traces ``for i in range(a, b)``."""
         counter = Variable(self.index(start))
         test, body, done = (self.append_basic_block() for _ in range(3))
@@ -214,29 +233,43 @@ class Compiled:
         code = Code(body)
         trace(code, *(Lanes(code, a) if a.type == WORD else Memory(code, a, width) for a in function.args))
         code.ret_void()
-        self._engine = _machine_code(str(module))
+        with _compiling:
+            self._engine = _machine_code(str(module))
+            address = self._engine.get_function_address("run")
         c_kinds = [ctypes.c_int64 if kind == "i" else ctypes.c_void_p for kind in signature]
-        self._function = ctypes.CFUNCTYPE(None, *c_kinds)(self._engine.get_function_address("run"))
+        self._function = ctypes.CFUNCTYPE(None, *c_kinds)(address)
 
     def __call__(self, *arguments: np.ndarray | int) -> None:
         self._function(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments))
 
 
+def compiled(key: Hashable, trace: Callable[..., None], signature: str, width: int) -> Compiled:
+    """The recent kernel with this key, or else a new one. The key must settle all that ``trace`` does."""
+    key = key, signature, width
+    if (kernel := _kernels.get(key)) is not None:
+        return kernel
+    with _compiling:
+        if key not in _kernels:
+            if len(_kernels) >= _KEPT_KERNELS:
+                del _kernels[next(iter(_kernels))]
+            _kernels[key] = Compiled(trace, signature, width)
+        return _kernels[key]
+
+
 def _machine_code(source: str) -> llvm.ExecutionEngine:
-    with _LLVM_LOCK:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_default_triple().create_target_machine(
-            cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, jit=True
-        )
-        module = llvm.parse_assembly(source, llvm.create_context())
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
-        passes = llvm.create_pass_builder(machine, tuning)
-        passes.getModulePassManager().run(module, passes)
-        engine = llvm.create_mcjit_compiler(module, machine)
-        engine.finalize_object()
-        return engine
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_default_triple().create_target_machine(
+        cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), opt=2, jit=True
+    )
+    module = llvm.parse_assembly(source, llvm.create_context())
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.finalize_object()
+    return engine
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

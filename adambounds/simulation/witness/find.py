@@ -12,7 +12,7 @@ from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.setting import Setting
-from adambounds.simulation.adam import MAX_T
+from adambounds.simulation.plan import MAX_T
 from adambounds.simulation.statistics import quantile
 from adambounds.simulation.witness.forced import TILE, event_probability, forced_runs
 from adambounds.simulation.witness.result import DIGITS, Witness

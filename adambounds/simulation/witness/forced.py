@@ -19,7 +19,7 @@ from adambounds.arithmetic.rounding import round_down
 from adambounds.document import Progress
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned
 from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
-from adambounds.simulation.witness.traced import TracedTrap, pack
+from adambounds.simulation.witness.traced import Numbers, TracedTrap, pack
 from adambounds.simulation.witness.trap import Trap
 
 TILE = 32
@@ -75,15 +75,17 @@ def forced_runs(
     times, signs = np.random.default_rng(seed).random((2, runs))
     times = (np.arange(runs) + 0.5) / runs if stratified else np.sort(times)
     rate = math.log1p(-trap.chance) if trap.chance < 1 else -math.inf
-    waits = np.minimum(np.log1p(times * math.expm1(rate * (x.T - 1))) // rate, x.T - 2) * (rate > -math.inf)
+    waits = np.minimum(np.log1p(times * math.expm1(rate * (x.T - 1))) // rate, x.T - 2)
+    if trap.chance == 1:
+        waits = np.zeros(runs)
 
     numbers, table, has_powers = pack(trap, x, alpha_bar)
     kernel, (h, f) = _kernel(has_powers), table[table[:, 0] == 0][0, 1:3]
-    decayed = x.v_init * np.exp(waits * math.log1p(-1 / x.T))
+    decayed = x.v_init * np.exp(waits * math.log1p(-Numbers(*numbers).kappa))
     first = _State(0, 0, decayed, signs * trap.chance, x.T - 1 - waits, f, waits * h * h, f)
     states, streams = np.array(np.broadcast_arrays(*first)), seed_streams(seed, range(runs), 1)[:, 0]
 
-    cost = (len(table) + 4 + 16 * has_powers) / 9  # of a step, against one on the simplest traps
+    cost = (len(table) + (20 if has_powers else 4)) / 9  # of a step, against one on the simplest traps
     tile, steps, is_cut = aligned((len(first), TILE)), 0, False
     now = _State(*tile)
     for lanes in (slice(i, i + TILE) for i in range(0, runs, TILE)):

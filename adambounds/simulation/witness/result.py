@@ -45,7 +45,7 @@ class Witness(Documented):
 
     @property
     def ratio(self) -> Exact | None:
-        """The bound over the level, rounded up: the most that any better theorem could gain."""
+        """The bound over the level, rounded up: the most that a theorem could gain at these settings."""
         return round_up(self.bound / self.level, 3) if self.bound and self.level else None
 
     @property
@@ -58,8 +58,16 @@ class Witness(Documented):
             return f"This instance reaches {self.level}. No bound is certified at this stepsize: {reason}."
         if self.refutes:
             return f"This instance reaches {self.level}, above the bound {self.bound}: the bound is REFUTED."
-        room = f" No theorem can improve the bound by more than {self.ratio} times." if self.ratio else ""
-        return f"No instance exceeds {self.bound}; this one reaches {self.level}.{room}"
+        text = f"No instance exceeds {self.bound}; this one reaches {self.level}."
+        if self.sharp.vacuous:
+            text += " The bound is vacuous."
+        if self.ratio:
+            kept = ", ".join(f"{name} = {self.setting.values[name]}" for name in ("v_init", "beta1", "eps"))
+            text += (
+                f" No theorem can improve the bound by more than {self.ratio} times for Algorithm 1 at this "
+                f"stepsize, lr = {self.lr}, with {kept}. Other settings may do much better."
+            )
+        return text
 
     def blocks(self) -> list[Block]:
         s, trap, runs = self.setting, self.trap, len(self.sample.stationarity)
@@ -73,7 +81,7 @@ class Witness(Documented):
                 f"an estimate: the {1 - RISK:.2%} lower confidence limit from {runs:,} fresh runs",
             ),
         ]
-        terms = "phi(x1)" + f" + ... + phi(x{trap.copies})" * (trap.copies > 1)
+        terms = f"phi(x1) + ... + phi(x{trap.copies})" if trap.copies > 1 else "phi(x1)"
         cut = (
             "T is too large to simulate in full at this effort. Runs were cut short, so the lower figure "
             "holds but may be well below the truth; a larger effort follows them further."
@@ -86,7 +94,7 @@ class Witness(Documented):
             Paragraph(
                 f"For the (1 - delta)-quantile of (1/T) sum_{{t<T}} |grad f(theta_t)|^2. {self.verdict()}"
             ),
-            *[Paragraph(cut)] * self.sample.is_cut,
+            *([Paragraph(cut)] if self.sample.is_cut else []),
             Paragraph(
                 f"The instance is proved to meet the assumptions. It is f = {terms} from 0, with phi' "
                 "straight between these knots and constant outside them (JSON has every digit)."

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from adambounds.algorithms.adam import Adam
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Lanes, Memory, Variable
 from adambounds.simulation.witness.shapes import heights
@@ -17,7 +18,7 @@ from adambounds.theory.algorithm import auxiliary, update
 class Numbers(NamedTuple):
     alpha: Any
     beta1: Any
-    weight: Any
+    kappa: Any
     eps: Any
     spike: Any
     chance: Any
@@ -43,10 +44,11 @@ class Packed(NamedTuple):
 
 def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
     k, q = trap.copies, trap.uphill
-    A, B = x.A * bool(x.rho1), x.B * bool(x.rho2)
+    A, B = x.A if x.rho1 else 0, x.B if x.rho2 else 0  # a power 0 makes its term a constant
     C = x.C + (x.A - A) + (x.B - B)
     positive = (trap.chance + (trap.spike and trap.start_slope / trap.spike)) / 2
-    adam = alpha_bar / math.sqrt(x.T), x.beta1, 1 / x.T, x.eps
+    algorithm = Adam.algorithm_1(T=int(x.T), lr=alpha_bar / math.sqrt(x.T), beta1=x.beta1, eps=x.eps)
+    adam = map(float, (algorithm.lr, algorithm.beta1, algorithm.kappa, algorithm.eps))
     oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
     numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
     knots, h = np.transpose(trap.knots)
@@ -95,5 +97,5 @@ class TracedTrap:
     def step(self, theta: Lanes, m: Lanes, v: Lanes, g: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
         """The next theta, m and v, and phi at the next z."""
         n = self.numbers
-        theta, m, v, lam = update(theta, m, v, g, n.alpha, n.beta1, n.weight, n.eps, self.xp.sqrt)
-        return theta, m, v, self.phi(auxiliary(theta, lam * m, n.beta1))[0]
+        moved, m, v, _ = update(theta, m, v, g, n.alpha, n.beta1, n.kappa, n.eps, self.xp.sqrt)
+        return moved, m, v, self.phi(auxiliary(moved, theta - moved, n.beta1))[0]

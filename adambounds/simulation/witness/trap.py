@@ -10,9 +10,10 @@ from typing import Any
 
 from flint import arb
 
+from adambounds.arithmetic.backends import BALLS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
-from adambounds.problems.backends import BALLS, FRACTIONS
+from adambounds.problems.backends import FRACTIONS
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.setting import Setting
 
@@ -84,7 +85,7 @@ def _is_smooth(phi: PiecewiseLinear, setting: Setting) -> bool:
     """Whether each piece's curvature is allowed at every point within 1/Lp of it."""
     L0, Lp = setting.L0.fraction(), setting.Lp.fraction()
     for piece, curvature in enumerate(phi.curvatures):
-        if abs(curvature) <= L0 + Lp * (not setting.p):
+        if abs(curvature) <= (L0 if setting.p else L0 + Lp):
             continue
         if not _ball((abs(curvature) - L0) / Lp) <= _power(phi.least_slope(piece, 1 / Lp), setting.p.ball()):
             return False

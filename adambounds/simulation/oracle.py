@@ -1,0 +1,52 @@
+"""The oracle and the objective for one term of an instance, in any backend."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from adambounds.arithmetic.backends import Backend, Value
+from adambounds.problems.instance import Instance
+from adambounds.problems.noise import Query
+
+Point = Sequence[Value]
+"""A value for each of the term's coordinates."""
+
+
+class Constants(NamedTuple):
+    """What may change in an instance without a new kernel."""
+
+    objective: Sequence[Value]
+    laws: Sequence[Sequence[Value]]
+
+    @classmethod
+    def of(cls, instance: Instance, convert: Callable[[Fraction], Value]) -> Constants:
+        """``convert`` is called on the numbers in order."""
+        objective = [convert(number) for number in instance.objective.numbers]
+        return cls(objective, [[convert(number) for number in law.numbers] for law in instance.noise])
+
+
+def query(
+    xp: Backend,
+    instance: Instance,
+    constants: Constants,
+    gradient: Point,
+    t: Value,
+    variates: Sequence[Point],
+    memories: Sequence[Point],
+) -> tuple[Point, list[Point]]:
+    """The stochastic gradient, from a variate for each law, and each law's next memory."""
+    g, after = gradient, []
+    for law, numbers, drawn, memory in zip(instance.noise, constants.laws, variates, memories, strict=True):
+        answers = [
+            law.noise(xp, numbers, variate, Query(slope, t, remembered))
+            for variate, slope, remembered in zip(drawn, gradient, memory, strict=True)
+        ]
+        g = [so_far + noise for so_far, (noise, _) in zip(g, answers, strict=True)]
+        after.append([remembered for _, remembered in answers])
+    return g, after
+
+
+def squared_norm(point: Point) -> Value:
+    return sum((x * x for x in point[1:]), point[0] * point[0])

@@ -1,0 +1,180 @@
+"""What to run: a problem, an optimiser and a horizon, and the one update that every engine applies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm, Number, Numbers, State
+from adambounds.arithmetic.backends import Backend
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.errors import refuse
+from adambounds.problems.backends import FLOATS
+from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import Model
+from adambounds.simulation.compiler.recording import Recording
+from adambounds.theory.algorithm import auxiliary
+
+MAX_T = 10**12
+TINY = 1e-9
+"""Below this share of an iterate, float64 would round away much of each step."""
+
+HYPERPARAMETERS = ("beta1", "eps", "v_init")
+"""Those of Algorithm 1 that a ``Setting`` holds."""
+
+Problem = Instance | Model
+P = TypeVar("P", bound=Problem)
+
+
+class Moved(NamedTuple):
+    """One coordinate after a step. f is measured at ``z``, which is the position but for Algorithm 1."""
+
+    position: Number
+    z: Number
+    state: State
+
+
+@dataclass(frozen=True)
+class Plan(Generic[P]):
+    """Runs of T - 1 steps.
+
+    An engine updates a position, with theta = origin + unit * position. Normally that is theta itself.
+    When steps are too small for a float to feel, the position is *carried*: it is the distance from the
+    start in units of alpha_bar = lr * sqrt(T), so that every step still counts in full.
+    """
+
+    problem: P
+    algorithm: Algorithm
+    T: int
+    alpha_bar: Exact
+    seed: int = 0
+    reshuffle: bool = False
+    is_carried: bool = False
+    bits: int | None = None  # of a run in high precision
+
+    def __post_init__(self) -> None:
+        if self.alpha_bar > 1e300:
+            raise refuse("alpha_bar", self.alpha_bar, "must be at most 1e300 to be simulated")
+        for name, value in (self.algorithm.numbers() | {"clip": self.algorithm.clip or exact(0)}).items():
+            if value and not 1e-300 <= abs(float(value)) <= 1e300:
+                raise refuse(name, value, "must be between 1e-300 and 1e300 to be simulated")
+            if value < 1 and float(value) == 1:
+                raise refuse(name, value, "must be below 1 as a float to be simulated")
+        if self.algorithm.schedule:
+            self.algorithm.schedule.require_steps(self.T - 1)
+
+    @cached_property
+    def is_algorithm_1(self) -> bool:
+        return isinstance(self.algorithm, Adam) and self.algorithm.is_algorithm_1(self.T)
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Algorithm 1's theorems are about f at the auxiliary point z of (2), which momentum moves."""
+        return self.is_algorithm_1 and bool(self.numbers["beta1"])
+
+    @cached_property
+    def numbers(self) -> dict[str, Exact]:
+        """Everything in ``update`` that may change without a new kernel."""
+        algorithm, unit = self.algorithm, self.alpha_bar if self.is_carried else exact(1)
+        own = {"lr": algorithm.lr / unit, "unit": unit, "T": exact(self.T)}
+        own["clip"] = algorithm.clip or exact(0)
+        own["warmup"] = exact(algorithm.schedule.warmup if algorithm.schedule else 1)
+        return algorithm.numbers() | {f"run.{name}": value for name, value in own.items()}
+
+    @cached_property
+    def floats(self) -> dict[str, float]:
+        return {name: float(value) for name, value in self.numbers.items()}
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """Those of a given schedule, from step 1."""
+        return np.array(self.algorithm.schedule.factors if self.algorithm.schedule else ())
+
+    def for_kernel(self, first: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, and the table for a kernel to fill, for at most ``STEPS`` steps from t = ``first``."""
+        table, given = np.empty(self.recording.table_shape), self.factors[first - 1 : first - 1 + steps]
+        table[0, : len(given)] = given
+        return np.array(list(self.floats.values())), table
+
+    def first_state(self, xp: Backend, h: Numbers) -> State:
+        """In the order of the algorithm's ``state``."""
+        state = self.algorithm.init(h)
+        return {name: xp.number(0) + state[name] for name in self.algorithm.state}
+
+    def frame(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The origin and the first position."""
+        start = np.array(start, dtype=float)
+        return (start, np.zeros_like(start)) if self.is_carried else (np.zeros_like(start), start)
+
+    def in_prefactors(self, change: np.ndarray) -> np.ndarray:
+        """A change of position, in units of alpha_bar."""
+        with np.errstate(all="ignore"):
+            return change if self.is_carried else change / float(self.alpha_bar)
+
+    def needs_carrying(self) -> bool:
+        """Judged by the first step from a gradient of 1."""
+        h, one = self.floats, np.float64(1)
+        with np.errstate(all="ignore"):
+            direction, _ = self.algorithm.step(FLOATS, h, self.first_state(FLOATS, h), one, 0 * one, one)
+        lr = float(self.algorithm.lr)
+        return lr * min(1, abs(direction)) < TINY * np.abs(self.problem.start_floats).max() or lr < 1e-150
+
+    def factor(self, xp: Backend, h: Numbers, t: Number) -> Number:
+        """The schedule's, at step t."""
+        schedule = self.algorithm.schedule
+        if schedule is None:
+            return xp.number(1)
+        if schedule.kind == "given":
+            return h["run.factor"]
+        return schedule.factor(xp, t, h["run.T"], h["run.warmup"])
+
+    @cached_property
+    def mean_factor(self) -> float:
+        """Over t = 1 to T. Given factors that end with the last step are followed by 0."""
+        if self.algorithm.schedule is None:
+            return 1.0
+        if len(self.factors):
+            return self.factors[: self.T].sum() / self.T
+        stretches = (np.arange(t, min(t + 2**16, self.T + 1)) for t in range(1, self.T + 1, 2**16))
+        return sum(self.factor(FLOATS, self.floats, times).sum() for times in stretches) / self.T
+
+    def update(self, xp: Backend, h: Numbers, t: Number, before: Moved, theta: Number, g: Number) -> Moved:
+        """Step t of one coordinate. ``h`` holds ``numbers`` and, for a given schedule, "run.factor"."""
+        lr = h["run.lr"] * self.factor(xp, h, t) if self.algorithm.schedule else h["run.lr"]
+        direction, state = self.algorithm.step(xp, h, before.state, g, theta, t)
+        position = before.position - lr * direction
+        z = auxiliary(position, lr * direction, h["beta1"]) if self.looks_ahead else position
+        return Moved(position, z, {name: state[name] for name in self.algorithm.state})
+
+    @cached_property
+    def recording(self) -> Recording:
+        """For the compiler. From position, theta, g and the state, to position, z, state and factor."""
+
+        def update(xp: Backend, h: Numbers, t: Number, inputs: Sequence[Number]) -> list[Number]:
+            position, theta, g, *state = inputs
+            before = Moved(position, position, dict(zip(self.algorithm.state, state, strict=True)))
+            after = self.update(xp, h, t, before, theta, g)
+            return [after.position, after.z, *after.state.values(), self.factor(xp, h, t)]
+
+        return Recording.of(update, list(self.numbers), "run.factor", 3 + len(self.algorithm.state))
+
+
+def values(problem: Problem, points: np.ndarray) -> np.ndarray:
+    """f at each row of ``points``."""
+    with np.errstate(all="ignore"):
+        if isinstance(problem, Model):
+            return problem.value(points)
+        terms = points.reshape(-1, problem.objective.width)
+        by_term = np.broadcast_to(problem.objective.value(terms.T), len(terms))
+        return by_term.reshape(len(points), -1).sum(axis=1)
+
+
+def clipping_factor(xp: Backend, clip: Number, squared_norm: Number) -> Number:
+    """As in torch's ``clip_grad_norm_``. If the norm overflows it is NaN, or the run would stand still."""
+    norm = xp.sqrt(squared_norm)
+    return xp.minimum(xp.number(1), clip / (norm + xp.number(1e-6))) + 0 * norm
