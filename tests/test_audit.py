@@ -267,7 +267,7 @@ def test_json_and_exit_status(capsys):
 def test_latex_escapes_statements(capsys):
     status, out, _ = run(capsys, "eq26b", "--format", "latex", "--effort", "0.1")
     assert status == 0
-    assert r"alpha\_bar" in out
+    assert r"\bar{\alpha}" in out
 
 
 def test_a_certificate_is_rechecked_without_the_catalogue(tmp_path, capsys):

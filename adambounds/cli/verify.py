@@ -99,8 +99,7 @@ def _is_file(word: str) -> bool:
 
 
 def _recheck(file: Path, format: Format) -> int:
-    from adambounds.theorems.sharp.certificate import load_certificate
-    from adambounds.theorems.sharp.recheck import recheck
+    from adambounds.theorems.recheck import load_certificate, recheck
 
     result = recheck(load_certificate(file))
     emit(result, format)
