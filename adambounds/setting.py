@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, get_args
 
-from flint import arb, ctx
+from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
@@ -108,11 +108,15 @@ def read_parameters(given: Mapping[str, Any]) -> dict[str, Exact]:
     """The given parameters and the defaults of the others. None counts as not given."""
     values = _DEFAULTS.copy()
     for name, value in given.items():
-        if value is not None or name not in PARAMETERS:
+        if type(value) in _PLAIN:
+            values[name] = _read_again(name, value)
+        elif value is not None or name not in PARAMETERS:
             values[name] = read_parameter(name, value)
     return values
 
 
+_PLAIN = frozenset({str, float, int})
+_read_again = lru_cache(maxsize=256, typed=True)(read_parameter)  # from call to call, most values stay
 _DEFAULTS = {name: exact(spec.default) for name, spec in PARAMETERS.items() if spec.default}
 _ABSENT = dict.fromkeys(PARAMETERS)
 
@@ -170,6 +174,7 @@ class Setting(Documented):
     source: Source
     start: Start | None
     grad_norm_given: bool
+    _given: dict[str, Exact] = field(compare=False)
 
     def __init__(
         self, *, source: Source = "asserted", start: Any = None, **parameters: Numeral | None
@@ -187,7 +192,7 @@ class Setting(Documented):
             raise refuse("grad_norm", values["grad_norm"], message.strip())
         if start is not None:
             start = read_start(start, values["d"])
-        vars(self).update(_ABSENT | values, source=source, start=start, grad_norm_given=given)
+        vars(self).update(_ABSENT | values, source=source, start=start, grad_norm_given=given, _given=values)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Setting:
@@ -205,21 +210,13 @@ class Setting(Documented):
         by_gap = largest_grad_norm(self.values) if self.grad_norm_given else self.grad_norm
         return limited_by_noise(self.values, min(self.grad_norm, by_gap))
 
-    @cached_property
-    def _converted(self) -> dict[Any, Any]:
-        return {}
-
     def branch(self, program: Program) -> Branch:
         """The branch of ``program`` that this setting takes."""
-        if program not in self._converted:
-            self._converted[program] = program.branch(self.values)
-        return self._converted[program]
+        return program.branch(self._given)
 
-    def balls(self) -> Mapping[str, arb]:
+    def balls(self) -> dict[str, arb]:
         """``values`` as balls, at Arb's current precision."""
-        if ctx.prec not in self._converted:
-            self._converted[ctx.prec] = {name: value.ball() for name, value in self.values.items()}
-        return self._converted[ctx.prec]
+        return {name: value.ball() for name, value in self._given.items()}
 
     def given(self) -> dict[str, Any]:
         """The keywords that build this setting again."""

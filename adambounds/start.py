@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +23,8 @@ START_SLACK = 1 + 2**-46
 _DIGITS = 16
 _CURVATURE = ("L0", "Lp", "p", "gap")
 _NOISE = ("A", "B", "C", "rho1", "rho2", "gap")
+_CONSTANTS = (*_CURVATURE, *_NOISE[:-1])
+_constants, _Floats = itemgetter(*_CONSTANTS), namedtuple("_Floats", _CONSTANTS)  # type: ignore[misc]
 
 
 class Start(tuple[float, ...]):
@@ -56,8 +61,11 @@ def second_moment_limit(x: Any, g: Any) -> Any:
 
 def contradiction(values: Mapping[str, Exact]) -> str:
     """The limit of the paper's that ``grad_norm`` certainly breaks; empty if there is none."""
+    if (rough := _floats(values)) and (g := float(values["grad_norm"])) < 1e30:
+        if g * g < min(gap_limit(rough, g, max), second_moment_limit(rough, g)):
+            return ""
     with precision(128):
-        x, g = _balls(values, _CURVATURE + _NOISE), values["grad_norm"].ball()
+        x, g = _balls(values, _CONSTANTS), values["grad_norm"].ball()
         limits = {
             "2 (L0 + Lp max(grad_norm^p, grad_norm)) gap": gap_limit(x, g, arb.max),
             "A gap^rho1 + B grad_norm^rho2 + C": second_moment_limit(x, g),
@@ -77,25 +85,57 @@ def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
     """
     if not values["gap"]:
         return values["gap"]
-    if not values["p"]:  # a step of any length is covered, so phi(g) = g^2/(2L)
-        with precision(128):
-            x = _balls(values, _CURVATURE)
-            return round_up((2 * (x.L0 + x.Lp) * x.gap).sqrt(), _DIGITS)
-
-    def phi(g: arb) -> arb:
-        L = x.L0 + x.Lp * g**x.p
-        length = (g / L).min(1 / x.Lp)
-        return length * (g - L * length / 2)
-
+    if candidate := _root_in_floats(values):
+        with precision(64):
+            if _phi(_balls(values, _CURVATURE), candidate.ball(), arb.min) >= values["gap"].ball():
+                return candidate
     for bits in rising_precisions(20):
         with precision(bits):
             x = _balls(values, _CURVATURE)
-            below = ((2 * x.L0 * x.gap).log() / 2).mid()
-            log_root = secant(lambda y, gap=x.gap: (phi(y.exp()) / gap).log(), below - 1, below, arb(1e-18))
-            root = (log_root + arb(1e-22)).exp()
-            if root.rel_accuracy_bits() > 60 and phi((limit := round_up(root, _DIGITS)).ball()) >= x.gap:
-                return limit
+            if x.p:
+                below = ((2 * x.L0 * x.gap).log() / 2).mid()
+                log_root = secant(partial(_log_excess, x), below - 1, below, arb(1e-18))
+                root = (log_root + arb(1e-22)).exp()
+            else:
+                root = (2 * (x.L0 + x.Lp) * x.gap).sqrt()
+            if root.rel_accuracy_bits() > 60:
+                limit = round_up(root, _DIGITS)
+                if not x.p or _phi(x, limit.ball(), arb.min) >= x.gap:
+                    return limit
     raise AssertionError  # rising_precisions refuses before it ends
+
+
+def _phi(x: Any, g: Any, minimum: Callable[[Any, Any], Any]) -> Any:
+    L = x.L0 + x.Lp * g**x.p
+    length = minimum(g / L, 1 / x.Lp) if x.p else g / L  # if p = 0, a step of any length is covered
+    return length * (g - L * length / 2)
+
+
+def _log_excess(x: Any, log_g: arb) -> arb:
+    return (_phi(x, log_g.exp(), arb.min) / x.gap).log()
+
+
+def _root_in_floats(values: Mapping[str, Exact]) -> Exact | None:
+    """A quick guess just above the root. A root with few digits is left to the balls, which find it exactly."""
+    if not (x := _floats(values)):
+        return None
+    g = math.sqrt(2 * (x.L0 if x.p else x.L0 + x.Lp) * x.gap)
+    for _ in range(30 if x.p else 0):  # Newton's method on the logarithms
+        growth, phi = x.Lp * g**x.p, _phi(x, g, min)
+        length = min(g / (x.L0 + growth), 1 / x.Lp)
+        slope = length * (g - x.p * growth * length / 2) / phi
+        g *= math.exp(step := min(math.log(x.gap / phi) / slope, 5))
+        if abs(step) < 1e-9:
+            break
+    return None if len(repr(g)) < 12 else exact(g * (1 + 1e-15 / (2 - x.p)))
+
+
+def _floats(values: Mapping[str, Exact]) -> Any:
+    """The constants as floats, if no formula here can then overflow."""
+    x = _Floats._make(map(float, _constants(values)))
+    sizes = x.L0, x.Lp, x.gap
+    is_tame = min(sizes) > 1e-20 and max(sizes) < 1e20 and max(x.rho1, x.rho2) < 8 and x.p < 1.999
+    return x if is_tame and bool(x.p) == bool(values["p"]) else None
 
 
 def limited_by_noise(values: Mapping[str, Exact], limit: Exact) -> Exact:

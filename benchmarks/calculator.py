@@ -1,38 +1,48 @@
 """The calculator against sympy's lambdify to mpmath, at 30 digits."""
 
+import os
+import random
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from itertools import cycle
 
-import mpmath
-from lambdify_peer import CLASSICAL, GENERAL, lambdified
+from lambdify_peer import CLASSICAL, GENERAL, evaluate, lambdified
 from timing import Comparison, command, interleave
 
 import adambounds as ab
 
 PEER = "sympy lambdify to mpmath"
+FEW = ("L0", "gap", "delta")
+ALL = (*FEW, "Lp", "A", "C", "rho1", "grad_norm", "beta1", "eps", "v_init")
 
 
-def peer_job(parameters):
-    """One evaluation, with the lambdify and the conversion of the inputs left out of the time."""
-    function, arguments = lambdified(parameters)
+def settings(parameters, changing):
+    """An endless supply of numerals, in which T and ``changing`` differ from one call to the next."""
+    rng = random.Random(0)
 
-    def evaluate():
-        with mpmath.workdps(45):
-            return function(*arguments)
+    def one():
+        changes = {name: f"{float(parameters[name]) * rng.uniform(0.9, 1):.6g}" for name in changing}
+        return parameters | changes | {"T": str(rng.randrange(10**5, 10**7))}
 
-    return evaluate
+    return cycle([one() for _ in range(5000)])
 
 
-def one_setting(parameters):
-    setting = ab.Setting(**parameters)
+def peer_job(parameters, changing=FEW):
+    """Reading the numerals and evaluating. The lambdify is not timed, and grad_norm is always given."""
+    function, supply = lambdified(parameters), settings(parameters, changing)
+    return lambda: evaluate(function, next(supply))
 
-    def evaluate():
-        result = ab.bound(setting, theorem="paper", digits=30)
+
+def one_setting(parameters, changing, **changes):
+    supply = settings(parameters, changing)
+
+    def read_and_evaluate():
+        result = ab.bound(ab.Setting(**next(supply) | changes), theorem="paper", digits=30)
         return result.alpha_bar, result.bound
 
-    return evaluate
+    return read_and_evaluate
 
 
 def grid(parameters, vary):
@@ -49,8 +59,16 @@ def grid(parameters, vary):
 def measure() -> Iterator[Comparison]:
     for p in ("0", "0.5", "1.99"):
         parameters = {**(GENERAL if p != "0" else CLASSICAL), "p": p}
-        times = interleave({"ours": one_setting(parameters), "peer": peer_job(parameters)})
-        yield Comparison(f"bound, paper, p = {p}", times["ours"], times["peer"], PEER, goal=4)
+        for changing, words in ((FEW, "4 new values"), (ALL, "12 new values")):
+            jobs = {
+                "peer": peer_job(parameters, changing),
+                "": one_setting(parameters, changing),
+                ", no grad_norm": one_setting(parameters, changing, grad_norm=None),
+            }
+            times = interleave(jobs)
+            peer = times.pop("peer")
+            for case, seconds in times.items():
+                yield Comparison(f"one bound, p = {p}, {words}{case}", seconds, peer, PEER, goal=4)
 
     for rows in (100, 1000):
         T, delta = [f"{1000 + 37 * k}e3" for k in range(rows)], [f"{k + 1}e-3" for k in range(100)]
@@ -64,9 +82,7 @@ def measure() -> Iterator[Comparison]:
     script = [sys.executable, __file__.replace("calculator.py", "lambdify_peer.py")]
     jobs = {
         "peer": lambda: subprocess.run(script, check=True, stdout=subprocess.DEVNULL),
-        "warm": command(*line),
-        "cold": command(*line, cold=True),
+        "ours": command(*line, HOME=os.devnull),
     }
     times, peer = interleave(jobs, time.perf_counter), "a script that imports sympy and lambdifies"
-    yield Comparison("`bound --theorem paper`", times["warm"], times["peer"], peer, goal=2)
-    yield Comparison("the same, first run", times["cold"], times["peer"], peer)
+    yield Comparison("`bound --theorem paper`, no writable home", times["ours"], times["peer"], peer, goal=3)

@@ -12,7 +12,7 @@ GENERAL = CLASSICAL | {"p": "0.5", "A": "0.6", "B": "4", "rho1": "0.7", "rho2": 
 
 
 def lambdified(parameters):
-    """The function and its arguments, for CLASSICAL or for GENERAL at any p > 0."""
+    """The function, for CLASSICAL or for GENERAL at any p > 0."""
     symbols = sp.symbols(list(CLASSICAL), nonnegative=True)
     L0, Lp, p, A, B, C, rho1, rho2, gap, grad_norm, d, T, delta, beta1, eps, v = symbols
     general = Fraction(parameters["p"]) > 0
@@ -28,12 +28,13 @@ def lambdified(parameters):
     a = 1 / (2**100 * d * (ell if general else 1) * R**48)
     reach = U / (a * sp.sqrt(T))
     bound = 8 * reach * (eps + sp.sqrt(v)) + 32 * reach**2 + 16 * reach * sp.sqrt((C + V) / delta)
-    function = sp.lambdify(symbols, [K, Cq, P, U, G, V, R, a, bound], modules="mpmath", cse=True)
+    return sp.lambdify(symbols, [K, Cq, P, U, G, V, R, a, bound], modules="mpmath", cse=True)
+
+
+def evaluate(function, parameters):
     with mpmath.workdps(45):
-        return function, [mpmath.mpf(parameters[name]) for name in CLASSICAL]
+        return function(*[mpmath.mpf(parameters[name]) for name in CLASSICAL])
 
 
 if __name__ == "__main__":
-    function, arguments = lambdified(CLASSICAL)
-    with mpmath.workdps(45):
-        print(function(*arguments)[-1])
+    print(evaluate(lambdified(CLASSICAL), CLASSICAL)[-1])

@@ -4,7 +4,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -41,17 +40,14 @@ def interleave(
     return {name: statistics.median(times[name] for times in rounds) for name in jobs}
 
 
-def command(*arguments: str, cold: bool = False) -> Callable[[], None]:
-    """A job that runs ``adambounds`` in a new process; time it with ``time.perf_counter``.
-
-    A cold run starts from an empty cache of generated code.
-    """
+def command(*arguments: str, **environment: str) -> Callable[[], None]:
+    """A job that runs the installed ``adambounds`` in a new process; time it with ``time.perf_counter``."""
 
     def run() -> None:
-        with tempfile.TemporaryDirectory() as empty:
-            environment = os.environ | ({"ADAMBOUNDS_CACHE": empty} if cold else {})
-            line = [sys.executable, "-m", "adambounds", *arguments]
-            done = subprocess.run(line, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        line = [sys.executable, "-P", "-m", "adambounds", *arguments]
+        done = subprocess.run(
+            line, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        )
         if done.returncode not in (0, 1) or b"Traceback" in done.stderr:
             raise RuntimeError(done.stderr.decode())
 

@@ -1,11 +1,14 @@
 import json
-import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import adambounds as ab
+from adambounds.arithmetic.generated import FOLDER, wheel_files
 from adambounds.cli import COMMANDS, main
 
 BASE = "--L0 1 --Lp 1 --C 1 --gap 1 --grad-norm 1 --d 1 --p 0 --T 1e6 --delta 0.01"
@@ -19,11 +22,11 @@ def run(capsys):
     return run
 
 
-def spawn(line, cache, **options):
-    environment = os.environ | {"ADAMBOUNDS_CACHE": str(cache)}
+def spawn(line, folder=None):
+    """The command in a new process. A copy of the package in ``folder`` is what runs."""
     command = [sys.executable, "-X", "importtime", "-m", "adambounds", *line.split()]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=environment, text=True, **pipes, **options)
+    return subprocess.Popen(command, cwd=folder, text=True, **pipes)
 
 
 def test_json_has_the_documented_shape(run):
@@ -92,12 +95,22 @@ def test_bad_input_gets_one_line(run, line, message):
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "csv", "json"])
-@pytest.mark.parametrize("command", ["bound", "explain", "horizon --target 1e-400", "table --vary d=1,1e400"])
+@pytest.mark.parametrize(
+    "command", ["bound", "explain", "horizon --theorem paper --target 1e-400", "table --vary d=1,1e400"]
+)
 def test_no_format_shows_inf_or_nan(run, command, format):
     status, out, _ = run(f"{command} --preset quadratic --p 1.999999 --delta 1e-400 --format {format}")
     assert status == 0
     assert not re.search(r"\b(inf|nan|infinity)\b", out, re.IGNORECASE)
     assert re.search(r"(e|\^\{)-\d{15}", out)
+
+
+def test_an_extreme_horizon_shows_no_inf_or_nan(run):
+    status, out, _ = run(
+        "horizon --target 1e-400 --preset quadratic --p 1.999999 --delta 1e-400 --format json"
+    )
+    assert status == 0
+    assert not re.search(r"\b(inf|nan|infinity)\b", out, re.IGNORECASE)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -107,26 +120,24 @@ def test_every_command_has_help(run, name):
     assert f"adambounds {name}" in out
 
 
-def test_the_cache_survives_a_race_and_damage_and_spares_sympy(tmp_path):
+def test_with_the_wheels_files_a_bound_needs_no_sympy_until_a_formula_is_edited(tmp_path):
+    package = shutil.copytree(Path(ab.__file__).parent, tmp_path / "adambounds")
+    (package / FOLDER).mkdir(exist_ok=True)
+    for name, text in wheel_files():
+        (package / FOLDER / name).write_text(text)
     line = f"bound {BASE} --theorem paper"
-    racing = [
-        spawn(line, tmp_path),
-        spawn(line, tmp_path),
-        spawn(line, os.devnull),
-    ]  # nothing can go in the last
-    (expected,) = {process.communicate()[0] for process in racing}
     out, imports = spawn(line, tmp_path).communicate()
-    assert "5.85231e320" in out == expected
+    assert "5.85231e320" in out
     assert not re.search(r"\| +(sympy|numpy|scipy|rich)$", imports, re.MULTILINE)
-    for path in tmp_path.iterdir():
-        path.write_text(path.read_text().replace('"integer", 48', '"integer", 47'))
-    assert spawn(line, tmp_path).communicate()[0] == expected
+    source = package / "theory/paper.py"
+    source.write_text(source.read_text().replace("R**48", "R**47"))
+    edited, _ = spawn(line, tmp_path).communicate()
+    assert "bound" in edited
+    assert edited != out
 
 
-def test_a_closed_pipe_ends_a_table_quietly(tmp_path):
-    with spawn(
-        "table --preset quadratic --theorem paper --format csv --vary T=10:1e9:1e6", tmp_path
-    ) as process:
+def test_a_closed_pipe_ends_a_table_quietly():
+    with spawn("table --preset quadratic --theorem paper --format csv --vary T=10:1e9:1e6") as process:
         process.stdout.close()
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 0

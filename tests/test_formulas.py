@@ -6,7 +6,7 @@ from mpmath import mp
 from paper_reference import theorem
 
 import adambounds as ab
-from adambounds.bounds.formulas import FORMULAS
+from adambounds.bounds.formulas import definitions
 from adambounds.theorems.paper.breakdown import breakdown
 from adambounds.theory import symbols
 
@@ -34,7 +34,7 @@ def test_a_scale_takes_any_height_and_any_symbol():
     assert ab.formula("C_q").expanded().free_symbols == {symbols.L0, symbols.Lp, symbols.p}
 
 
-@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize("name", definitions())
 def test_every_formula_prints_and_a_setting_leaves_no_case_open(name):
     assert "_init" not in ab.formula(name).latex(full=True)
     assert "Piecewise" not in str(ab.formula(name, ab.Setting(**GENERAL)).definitions())

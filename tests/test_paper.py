@@ -9,6 +9,8 @@ from mpmath import mp, mpf
 from paper_reference import integral, number, theorem
 
 import adambounds as ab
+from adambounds.bounds.rescaled import in_own_units
+from adambounds.problems.conversions import rescaled
 
 BASE = {"L0": 1, "Lp": 1, "C": 1, "gap": 1, "grad_norm": 1, "d": 1, "p": 0, "T": "1e6", "delta": "0.01"}
 
@@ -204,9 +206,25 @@ def test_fitted_constants_give_an_estimate():
     assert paper({"source": "fitted"}).label.startswith("an estimate, not a guarantee")
 
 
+@pytest.mark.parametrize(("k", "s"), [(1000, 1), ("1e-3", 10)])
+def test_a_rescaled_result_is_read_in_the_units_of_f(k, s):
+    k, s, own = ab.exact(k), ab.exact(s), ab.Setting.preset("smooth")
+    inner = ab.bound(ab.Setting(**rescaled(own.given(), k, s)), theorem="sharp")
+    result = in_own_units(inner, own, inner.request, k, s)
+    assert float(result.height) == pytest.approx(1 + (float(inner.height) - 1) / float(k))
+    assert result.height > 2  # the start itself may have f - f* + 1 = 2
+    assert result.algorithm == ab.Adam.algorithm_1(T="1e6", lr=inner.algorithm.lr * s)
+    assert float(result.bound) == pytest.approx(float(ab.bound(own, theorem="sharp").bound), rel=2e-3)
+
+
+def test_the_best_description_is_asked_about_the_users_own_stepsize():
+    setting = ab.Setting(L0=500, Lp=500, p=0, C=1e4, gap=1e3, d=1, T="1e6")
+    assert ab.best_bound(setting, theorem="paper", lr="1e-1000").algorithm.lr == ab.exact("1e-1000")
+
+
 def test_a_rescaled_result_also_covers_its_printed_stepsize():
     setting = ab.Setting(L0=500, Lp=500, p=0, C=1e4, gap=1e3, d=1, T="1e6")
-    result = ab.best_bound(setting, theorem="paper", digits=2)
+    result = ab.best_bound(setting, theorem="paper", digits=4)
     again = ab.bound(result.inner.setting, theorem="paper", lr=ab.exact(result.text("alpha")) / result.s)
     true = ab.exact(again.bound) / (result.k * result.s) ** 2
     assert ab.exact(result.text("bound")) < true <= ab.exact(result.at_printed_stepsize())

@@ -59,7 +59,7 @@ def test_log_ranges_hit_the_powers_of_ten():
     ("vary", "message"),
     [
         ({}, "at least one"),
-        ({"Delta": [1]}, "did you mean delta"),
+        ({"detla": [1]}, "did you mean delta"),
         ({"T": "1:2"}, "FIRST:LAST:COUNT"),
         ({"p": "0:1:5"}, "above 0"),
         ({"p": "0,,1"}, "finite number"),

@@ -7,7 +7,6 @@ import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
 from numbers import Rational, Real
 from typing import Any, SupportsFloat
 
@@ -25,7 +24,11 @@ _FACTOR = re.compile(
     r"\s*(?:\^\s*(?P<bracket>\()?(?P<power>[-+]?\d+)(?(bracket)\)))?\s*",
     re.ASCII,
 )
+_DECIMAL = re.compile(r"(\d{1,30})(?:\.(\d{1,30}))?(?:e([-+]?\d\d?))?", re.ASCII).fullmatch
 _FORMS = "must be a finite number such as 0.1, 1e-400, 2/3 or 2^-100"
+_NO_BALL: tuple[int, Any] = 0, None
+_POWERS_OF_TEN = [arb(10**k) for k in range(100)]
+_new = object.__new__
 
 
 class Exact:
@@ -45,7 +48,7 @@ class Exact:
         self.bottom, twos_below, fives_below = _without_tens(bottom // common)
         self.twos = twos + twos_above - twos_below if top else 0
         self.fives = fives + fives_above - fives_below if top else 0
-        self._ball: tuple[int, Any] = 0, None  # the last precision asked for, and its enclosure
+        self._ball = _NO_BALL  # the last precision asked for, and its enclosure
         self._text = ""
         self._float = self._nearest_float()
 
@@ -56,7 +59,7 @@ class Exact:
         return abs(self.twos) + 2 * abs(self.fives) <= _MAX_BITS
 
     def _ratio(self) -> tuple[int, int]:
-        top, bottom, twos, fives = self._parts()
+        top, bottom, twos, fives = self.top, self.bottom, self.twos, self.fives
         top, bottom = (top << twos, bottom) if twos >= 0 else (top, bottom << -twos)
         return (top * 5**fives, bottom) if fives >= 0 else (top, bottom * 5**-fives)
 
@@ -73,16 +76,19 @@ class Exact:
     def ball(self) -> arb:
         """An enclosure at Arb's current precision."""
         bits, ball = self._ball
-        if bits != ctx.prec:
-            self._ball = _, ball = ctx.prec, self._enclosure()
-        return ball
-
-    def _enclosure(self) -> arb:
-        if self._is_short():
+        if bits == (wanted := ctx.prec):
+            return ball
+        twos, fives = self.twos, self.fives
+        if self.bottom == 1 and -100 < fives <= 0 and fives <= twos < 100:  # the usual decimal
+            ball = arb(self.top << twos - fives) / _POWERS_OF_TEN[-fives]
+        elif self._is_short():
             top, bottom = self._ratio()
-            return arb(top) if bottom == 1 else arb(top) / bottom
-        with precision(ctx.prec + abs(self.fives).bit_length()):
-            return arb((self.top, self.twos)) / self.bottom * arb(5) ** self.fives
+            ball = arb(top) / bottom
+        else:
+            with precision(wanted + abs(fives).bit_length()):
+                ball = arb((self.top, twos)) / self.bottom * arb(5) ** fives
+        self._ball = wanted, ball
+        return ball
 
     def fraction(self) -> Fraction:
         """The same number as a Fraction. Raises OverflowError if that takes thousands of digits."""
@@ -125,9 +131,12 @@ class Exact:
 
     def _sign_against(self, other: Any) -> int:
         """The sign of ``self - other``."""
-        if isinstance(other, float) and math.isinf(other):
-            return -1 if other > 0 else 1
-        other = exact(other)
+        if type(other) is not Exact:
+            if type(other) is int and -(2**53) < other < 2**53 and self._float != other:
+                return 1 if self._float > other else -1  # rounding cannot carry a number past a float
+            if isinstance(other, float) and math.isinf(other):
+                return -1 if other > 0 else 1
+            other = exact(other)
         if not math.isclose(self._float, other._float, abs_tol=1e-300):
             return 1 if self._float > other._float else -1
         if self._parts() == other._parts():
@@ -142,7 +151,7 @@ class Exact:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Exact):
-            return self._parts() == other._parts()
+            return self.top == other.top and self._parts() == other._parts()
         return isinstance(other, Real | Decimal) and other == other and self._sign_against(other) == 0
 
     def __lt__(self, other: Numeral) -> bool:
@@ -215,8 +224,16 @@ def exact(value: Any, name: str = "value") -> Exact:
     >>> [str(exact(numeral)) for numeral in (0.1, "1E6", "2/3", "2^-3", "1e-400")]
     ['0.1', '1e6', '2/3', '0.125', '1e-400']
     """
-    if type(value) is Exact:
+    kind = type(value)
+    if kind is Exact:
         return value
+    if (kind is str or kind is float or (kind is int and 0 <= value < 10**30)) and (
+        match := _DECIMAL(str(value))
+    ):
+        whole, decimals, exponent = match.groups("")
+        return _decimal(
+            int(whole + decimals), (int(exponent) if exponent else 0) - len(decimals), float(value)
+        )
     try:
         if isinstance(value, bool):
             raise InputError(_FORMS)
@@ -267,14 +284,21 @@ def nonnegative(value: Any, name: str) -> Exact:
     return number
 
 
-@lru_cache(maxsize=256)
+def _decimal(mantissa: int, tens: int, nearest: float) -> Exact:
+    """``mantissa * 10**tens``. Most numerals are such, and this is several times quicker than ``Exact``."""
+    number = _new(Exact)
+    number.top, twos, fives = _without_tens(mantissa)
+    number.twos, number.fives = (twos + tens, fives + tens) if mantissa else (0, 0)
+    number.bottom, number._ball, number._text, number._float = 1, _NO_BALL, "", nearest
+    return number
+
+
 def _from_ratio(top: int, bottom: int) -> Exact:
     if max(top.bit_length(), bottom.bit_length()) > _MAX_BITS:
         raise OverflowError
     return Exact(top, bottom)
 
 
-@lru_cache(maxsize=256)
 def _parse(text: str) -> Exact:
     if len(text) > MAX_CHARACTERS:
         raise OverflowError

@@ -7,54 +7,27 @@ bound. So the units are searched together with the forms of the constants.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from adambounds.arithmetic.balls import bits_for, precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import round_up
-from adambounds.bounds.questions import bound
+from adambounds.bounds.questions import ask
+from adambounds.bounds.rescaled import in_own_units
 from adambounds.errors import refuse
 from adambounds.problems.conversions import BITS, Keywords, rescaled
 from adambounds.problems.descriptions import ONE, Constants, Hessian, estimate
-from adambounds.setting import PROBLEM, Setting
-from adambounds.theorems.registry import theorem_named
-from adambounds.theorems.request import DIGITS
+from adambounds.setting import OPTIONAL, PARAMETERS, PROBLEM, Setting
+from adambounds.theorems.registry import chosen, theorem_named
+from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
 
-_SHORTLIST = 6  # descriptions that the sharp theorem is asked about, of those that the estimate ranks first
+_SHORTLIST = 6  # descriptions that a theorem is asked about, of those that the estimate ranks first
 _DECADES = 100
 _MAX_MOVES = 200
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Rescaled(Result):
-    """A result for f, read off ``inner``, which is the theorem's result for F(x) = k f(s x)."""
-
-    inner: Result
-    k: Exact
-    s: Exact
-
-    @property
-    def statement(self) -> str:
-        return self.inner.statement
-
-    def details(self) -> dict[str, Any]:
-        rescaled = {"k": str(self.k), "s": str(self.s), **self.inner.as_dict()}
-        return {"bound_at_printed_stepsize": self.at_printed_stepsize(), "rescaled": rescaled}
-
-    def at_printed_stepsize(self) -> str | None:
-        """As s is a power of ten, the printed stepsize is that of ``inner``."""
-        inner = self.inner.at_printed_stepsize()
-        return inner and str(round_up(exact(inner) / (self.k * self.s) ** 2, self.request.digits))
-
-    def remarks(self) -> list[str]:
-        return [
-            f"The theorem was applied to the same run on {self.k} f({self.s} x), which has the setting "
-            f"{self.inner.setting!r}. All other numbers are in the units of f."
-        ]
 
 
 class _Description(NamedTuple):
@@ -63,40 +36,45 @@ class _Description(NamedTuple):
     s: Exact = ONE
 
 
-def best_bound(
-    problem: Any,
-    *,
-    theorem: str = "sharp",
-    tune: str | Iterable[str] = (),
-    digits: int = DIGITS,
-    **parameters: Numeral | None,
-) -> Result:
+def best_bound(problem: Any, *, theorem: str = "sharp", **options: Any) -> Result:
     """As ``bound``, but with the least bound that any description of ``problem`` is found to give.
 
-    ``problem`` is a data model, a fit or a ``Setting``. ``parameters`` are T, delta, beta1, eps and v_init.
+    ``problem`` is a data model, a fit or a ``Setting``. Besides the options of ``bound`` it takes the
+    parameters of a setting, such as T, delta, beta1, eps and v_init.
 
+    >>> from adambounds import bound
     >>> setting = Setting(L0=500, Lp=500, p=0, C=1e4, gap=1e3, d=1, T="1e6")
-    >>> best_bound(setting, theorem="paper").bound < bound(setting, theorem="paper").bound / 1e200
+    >>> best_bound(setting, theorem="paper").bound < bound(setting, theorem="paper").bound / 1e100
     True
     """
     if not (isinstance(problem, Setting) or isinstance(getattr(problem, "constants", None), Constants)):
         raise refuse("problem", problem, "must be a data model, a fit or a Setting")
-    plain = problem.replace(**parameters) if isinstance(problem, Setting) else problem.setting(**parameters)
-    own = isinstance(problem, Setting) or not parameters.keys().isdisjoint(PROBLEM)
-    constants = _constants(plain) if own else problem.constants
-    choices = {name: value for name, value in plain.given().items() if name not in PROBLEM}
-    tune = tune if isinstance(tune, str) else tuple(tune)
+    parameters = {name: options.pop(name) for name in (*PARAMETERS, "start", "source") if name in options}
+    record, request = theorem_named(theorem), read_request(**options)
+    chosen(theorem, request)
+    if request.target:
+        raise refuse("target", request.target, "is not taken here: call horizon on a result's setting")
+    own = problem.replace(**parameters) if isinstance(problem, Setting) else problem.setting(**parameters)
+    is_typed = isinstance(problem, Setting) or parameters.keys() & {*PROBLEM, *OPTIONAL}
+    constants = _constants(own) if is_typed else problem.constants
+    choices = {name: value for name, value in own.given().items() if name not in PROBLEM}
 
-    def ask(description: _Description) -> Result:
+    def answer(description: _Description) -> Result:
         x, k, s = description
-        given: dict[str, Any] = {**rescaled(choices, k, s), **x}
-        inner = bound(Setting(**given), theorem=theorem, tune=tune, digits=digits)
-        return inner if k == s == 1 else _in_own_units(inner, plain, k, s)
+        if k == s == 1:
+            return ask(record, Setting(**choices | x), request)
+        given = {name: value for name, value in choices.items() if name not in (*OPTIONAL, "start")}
+        stepsizes: dict[str, Any] = {n: v / s for n, v in request.numbers.items() if n in ("alpha_bar", "lr")}
+        inner = ask(record, Setting(**rescaled(given, k, s) | x), replace(request, **stepsizes))
+        return in_own_units(inner, own, replace(request, digits=inner.request.digits), k, s)
 
-    record = theorem_named(theorem)
-    first = bound(plain, theorem=theorem, tune=tune, digits=digits)
-    others = [_descend(constants, ask)] if record.depends_on_units else map(ask, _shortlist(constants, plain))
-    return min([first, *others], key=_size)
+    rescales = record.identity.family.rescales
+    if rescales and record.depends_on_units:
+        found = [ask(record, own, request), _descend(constants, answer)]
+    else:
+        found = [ask(record, own, request), *map(answer, _shortlist(constants, own, rescales))]
+    claim = next((result.claim for result in found if result.guaranteed), found[0].claim)
+    return min((result for result in found if result.claim == claim), key=_size)
 
 
 def _size(result: Result) -> Any:
@@ -113,37 +91,28 @@ def _constants(setting: Setting) -> Constants:
     return Constants(curvature, (pick("A", "B", "C", "rho1", "rho2"),), pick("gap", "grad_norm", "d"))
 
 
-def _in_own_units(inner: Result, plain: Setting, k: Exact, s: Exact) -> Result:
-    chosen = {name: inner.setting.values[name] for name in ("beta1", "v_init")}
-    factors = {"alpha_bar": s, "alpha": s, "bound": (k * s) ** -2}
-    values: dict[str, Any] = {}
-    with precision(bits_for(inner.request.digits) + 64):
-        for name, factor in factors.items() if inner.guaranteed else ():
-            value = inner.rational(name)
-            values[name] = inner.ball(name) * factor.ball() if value is None else value * factor
-        if inner.guaranteed:
-            values["height"] = (inner.ball("height") - 1) / k.ball() + 1
-    setting = plain.replace(**rescaled(chosen, 1 / k, 1 / s))
-    return Rescaled(
-        inner.identity, inner.claim, setting, inner.request, values, inner.reason, inner=inner, k=k, s=s
-    )
+def _shortlist(constants: Constants, own: Setting, rescales: bool) -> Iterator[_Description]:
+    """Those that the estimate ranks first, and the first with each bound on the noise.
 
-
-def _shortlist(constants: Constants, plain: Setting) -> Iterator[_Description]:
-    """Units matter to the sharp theorem only through the radius 1/Lp, and only if p is not 0 or 1."""
+    Units matter here only through the radius 1/Lp, and only if p is not 0 or 1.
+    """
     p = constants.triples()[0]["p"]
-    decades = [0] if p in (0, 1) else [0, *_natural_decades(plain)]
-    ranked: dict[float, _Description] = {}
+    decades = [0, *_natural_decades(own)] if rescales and p not in (0, 1) else [0]
+    ranked: dict[tuple[float, int], _Description] = {}
     for k in (exact(10) ** decade for decade in decades):
-        for x in constants.descriptions(k):
-            if (size := estimate(x, plain.T, plain.delta) / float(k) ** 2) < math.inf:
-                ranked.setdefault(float(f"{size:.2g}"), _Description(x, k))
-    return (ranked[size] for size in sorted(ranked)[:_SHORTLIST])
+        for index, x in enumerate(constants.descriptions(k)):
+            size = estimate(x, own.T, own.delta) / float(k) ** 2
+            ranked.setdefault((float(f"{size:.2g}"), index % len(constants.noises)), _Description(x, k))
+    noises_seen = set()
+    for place, (size, noise) in enumerate(sorted(ranked)):
+        if (place < _SHORTLIST and size < math.inf) or noise not in noises_seen:
+            noises_seen.add(noise)
+            yield ranked[size, noise]
 
 
-def _natural_decades(plain: Setting) -> range:
+def _natural_decades(own: Setting) -> range:
     """Those of the k whose radius, about 1 / (Lp k^(1 - p)), is near the distance √(gap / L) of a run."""
-    p, logs = float(plain.p), {name: _decades(plain.values[name]) for name in ("L0", "Lp", "gap")}
+    p, logs = float(own.p), {name: _decades(own.values[name]) for name in ("L0", "Lp", "gap")}
     curvature = max(logs["L0"], (logs["Lp"] + p * logs["gap"] / 2) / (1 - p / 2))
     centre = ((curvature - logs["gap"]) / 2 - logs["Lp"]) / (1 - p) if abs(1 - p) > 0.01 else 0
     middle = round(max(-_DECADES, min(centre, _DECADES)))
@@ -154,13 +123,13 @@ def _decades(number: Exact) -> float:
     return math.log10(min(max(float(number), 1e-300), 1e300))
 
 
-def _descend(constants: Constants, ask: Callable[[_Description], Result]) -> Result:
+def _descend(constants: Constants, answer: Callable[[_Description], Result]) -> Result:
     """Pattern search over k in 1, 2, 5, 10, ... and s in powers of ten, which keep a stepsize's digits."""
 
     def at(point: tuple[int, int], form: int) -> Result:
         decade, third = divmod(point[0], 3)
         k, s = exact(10) ** decade * (1, 2, 5)[third], exact(10) ** point[1]
-        return ask(_Description(next(islice(constants.descriptions(k, s), form, None)), k, s))
+        return answer(_Description(next(islice(constants.descriptions(k, s), form, None)), k, s))
 
     point, forms = (0, 0), range(len(constants.triples()) * len(constants.noises))
     for stride in (8, 2, 1):

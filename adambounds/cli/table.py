@@ -58,7 +58,7 @@ def command(
     *,
     vary: Annotated[list[str] | None, Parameter(help=_VARY, json_list=False, metavar="NAME=VALUES")] = None,
     row: Annotated[list[str] | None, Parameter(help=_ROW, json_list=False, metavar="SETTING")] = None,
-    columns: Annotated[str, Parameter(help=_COLUMNS, show_default=False, metavar="NAMES")] = "",
+    columns: Annotated[str | None, Parameter(help=_COLUMNS, metavar="NAMES")] = None,
     target: Annotated[Number, Parameter(help="Tabulate the horizon that reaches this bound.")] = None,
     parameters: Parameters = NO_PARAMETERS,
     question: Question = PLAIN_QUESTION,
@@ -79,7 +79,7 @@ def command(
         cells = table(
             {name: _row(name, parameters) for name in row} if row else parameters.given(file),
             vary=_axes(vary or []),
-            columns=columns,
+            columns=columns or (),
             target=target,
             progress=None if rows_show_progress else progress,
             **vars(question),

@@ -193,7 +193,9 @@ class Result(Documented):
 
     def number(self, name: str) -> mpf | None:
         """The safe end of the enclosure; None if this result has no such value."""
-        return to_mpf(self.ball(name), safe_side(name)) if name in self.values else None
+        if (value := self.values.get(name)) is None:
+            return None
+        return to_mpf(value if isinstance(value, arb) else self.ball(name), safe_side(name))
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
         """The value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""

@@ -195,7 +195,8 @@ def _evaluate(setting: Setting, request: Request, T: Exact | None = None) -> dic
     function = program.function(outputs, setting.branch(program))
     numbers = request.numbers if T is None else {**request.numbers, "T": T}
     needed = bits_for(request.digits)
-    for bits in rising_precisions(request.digits):
+    lost = 3 if setting.p > 1 else 0  # digits, since the exponents grow like powers of 1/(2 - p)
+    for bits in rising_precisions(request.digits + lost):
         with precision(bits):
             balls = function(_inputs(setting, numbers))
         if min(map(arb.rel_accuracy_bits, balls)) >= needed:
