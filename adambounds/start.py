@@ -61,9 +61,9 @@ def second_moment_limit(x: Any, g: Any) -> Any:
 
 def contradiction(values: Mapping[str, Exact]) -> str:
     """The limit of the paper's that ``grad_norm`` certainly breaks; empty if there is none."""
-    if (rough := _floats(values)) and (g := float(values["grad_norm"])) < 1e30:
-        if g * g < min(gap_limit(rough, g, max), second_moment_limit(rough, g)):
-            return ""
+    rough, size = _floats(values), min(float(values["grad_norm"]), 1e31)
+    if rough and size**2 < min(gap_limit(rough, size, max), second_moment_limit(rough, size), 1e60):
+        return ""
     with precision(128):
         x, g = _balls(values, _CONSTANTS), values["grad_norm"].ball()
         limits = {
@@ -77,7 +77,7 @@ def contradiction(values: Mapping[str, Exact]) -> str:
 
 
 def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
-    """The largest gradient norm that ``gap`` allows, rounded up to 16 digits.
+    """The largest gradient norm that ``gap`` allows, rounded up.
 
     From a gradient of norm g, the best step that Assumption 3.2 covers lowers f by phi(g), which increases
     with g (step 1.2 of the sharp proof). As f cannot fall by more than the gap, this is the root of
@@ -92,7 +92,7 @@ def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
     for bits in rising_precisions(20):
         with precision(bits):
             x = _balls(values, _CURVATURE)
-            if x.p:
+            if values["p"]:
                 below = ((2 * x.L0 * x.gap).log() / 2).mid()
                 log_root = secant(partial(_log_excess, x), below - 1, below, arb(1e-18))
                 root = (log_root + arb(1e-22)).exp()
@@ -100,14 +100,14 @@ def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
                 root = (2 * (x.L0 + x.Lp) * x.gap).sqrt()
             if root.rel_accuracy_bits() > 60:
                 limit = round_up(root, _DIGITS)
-                if not x.p or _phi(x, limit.ball(), arb.min) >= x.gap:
+                if not values["p"] or _phi(x, limit.ball(), arb.min) >= x.gap:
                     return limit
     raise AssertionError  # rising_precisions refuses before it ends
 
 
 def _phi(x: Any, g: Any, minimum: Callable[[Any, Any], Any]) -> Any:
     L = x.L0 + x.Lp * g**x.p
-    length = minimum(g / L, 1 / x.Lp) if x.p else g / L  # if p = 0, a step of any length is covered
+    length = g / L if x.p == 0 else minimum(g / L, 1 / x.Lp)  # if p = 0, a step of any length is covered
     return length * (g - L * length / 2)
 
 
@@ -116,7 +116,7 @@ def _log_excess(x: Any, log_g: arb) -> arb:
 
 
 def _root_in_floats(values: Mapping[str, Exact]) -> Exact | None:
-    """A quick guess just above the root. A root with few digits is left to the balls, which find it exactly."""
+    """A quick guess just above the root. One with few digits is left to the balls, which find it exactly."""
     if not (x := _floats(values)):
         return None
     g = math.sqrt(2 * (x.L0 if x.p else x.L0 + x.Lp) * x.gap)

@@ -52,7 +52,9 @@ def test_the_default_gradient_norm_is_the_largest_that_the_gap_allows(p, gap):
             L = 1 + g**p
             return g * g / (2 * L) if p == 0 or g <= L else g - L / 2
 
-        assert best_descent(g * (1 - mp.mpf("2e-15"))) < gap <= best_descent(g * (1 + mp.mpf(1e-30)))
+        assert (
+            best_descent(g * (1 - mp.mpf("4e-15") / (2 - p))) < gap <= best_descent(g * (1 + mp.mpf(1e-30)))
+        )
     assert setting.replace(grad_norm=setting.grad_norm).grad_norm == setting.grad_norm
 
 

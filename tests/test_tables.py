@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import pickle
 import tracemalloc
 
 import pytest
@@ -93,7 +94,7 @@ def test_the_formats_show_the_same_numbers():
     assert json.loads(ab.export(cells, "json")) == cells.as_dict()
     assert cells.as_dict()["cells"][0]["results"]["paper"]["bound"] == "5.86e320"
     assert "| 0 | 4.23e-136 | 4.23e-139 | 5.86e320 | vacuous |" in ab.export(cells, "markdown")
-    assert r"$0$ & $4.23\times10^{-136}$ &" in ab.export(cells, "latex")
+    assert r"$0$ & $4.23{\times}10^{-136}$ &" in ab.export(cells, "latex")
 
 
 class Hostile(Documented):
@@ -128,3 +129,49 @@ def test_text_stays_text():
 def test_a_table_on_fitted_constants_calls_itself_an_estimate(format):
     cells = ab.table(SETTING.replace(source="fitted"), vary={"T": [10]}, theorem="paper")
     assert "Estimates, not guarantees" in ab.export(cells, format)
+
+
+def test_chosen_columns_keep_the_word_vacuous():
+    cells = ab.table(
+        ab.Setting.preset("smooth"), vary={"p": "0:1:3:linear"}, columns="lr,height,v_init", digits=2
+    )
+    header, *rows = ab.export(cells, "csv").splitlines()
+    assert header == "p,paper lr,paper height,paper v_init,sharp lr,sharp height,sharp v_init,note"
+    assert [row.split(",")[0] for row in rows] == ["0", "0.5", "1"]
+    assert all(row.endswith("paper: vacuous") for row in rows)
+    with pytest.raises(ab.InputError, match="unknown column bond"):
+        ab.table(ab.Setting.preset("smooth"), vary={"p": [0]}, columns="bond")
+
+
+def test_unrelated_settings_get_their_own_rows_and_their_own_constants():
+    settings = {"a": ab.Setting.preset("smooth"), "b": ab.Setting.preset("generalized", source="fitted")}
+    cells = ab.table(settings, vary={"T": ["1e4", "1e6"]}, theorem="sgd")
+    for cell in cells:
+        setting = settings[cell.inputs["setting"]].replace(T=cell.inputs["T"])
+        assert cell.bound == ab.bound(setting, theorem="sgd").bound
+    assert len(cells) == 4
+    assert cells.caption()[2].startswith("b: Estimates, not guarantees, from fitted constants: L0 = 1,")
+    assert [cell.inputs for cell in ab.table(list(settings.values()), theorem="sgd")] == [
+        {"setting": "1"},
+        {"setting": "2"},
+    ]
+
+
+def test_a_frame_holds_floats_on_their_safe_side_beside_the_digits():
+    frame = ab.table(ab.Setting.preset("smooth"), vary={"p": [0, 1, 2]}, theorem="all", digits=30).to_frame()
+    paper = frame[frame.theorem == "paper"]
+    assert list(paper.p) == [0, 1, 2]
+    assert (list(paper.bound[:2]), paper.lr.iloc[1]) == ([float("inf")] * 2, 0)
+    assert paper.reason.iloc[2].startswith("p = 2")
+    for row in frame[frame.bound < 1].itertuples():
+        assert row.bound >= ab.exact(row.bound_text).fraction()
+        assert row.lr <= ab.exact(row.lr_text).fraction()
+    assert "For SGD" in frame.attrs["caption"]
+
+
+def test_a_cell_can_be_pickled():
+    for cell in ab.table(
+        ab.Setting.preset("smooth"), vary={"T": ["1e6"]}, theorem="all", progress=lambda *_: None
+    ):
+        copy = pickle.loads(pickle.dumps(cell))
+        assert (copy.text("bound"), copy.result.algorithm) == (cell.text("bound"), cell.result.algorithm)

@@ -18,7 +18,8 @@ from adambounds.setting import PARAMETERS, Setting, read_parameter, read_paramet
 from adambounds.theorems.registry import THEOREMS, theorem_named
 from adambounds.theorems.theorem import Definition, Theorem
 from adambounds.theory.branches import expanded, on_branch
-from adambounds.theory.notation import as_latex, as_text
+from adambounds.theory.equations import equations
+from adambounds.theory.notation import as_text
 from adambounds.version import __version__
 
 
@@ -111,8 +112,7 @@ class Formula(Documented):
     def latex(self, *, full: bool = False) -> str:
         """The equation; with ``full``, after those that it rests on, as lines for an align environment."""
         shown = self.definitions() if full else {self.symbol: self.expr}
-        sign = "&=" if full else "="
-        return " \\\\\n".join(f"{as_latex(k)} {sign} {as_latex(v)}" for k, v in shown.items())
+        return equations(shown, for_align=full)
 
     def blocks(self, *, full: bool = False) -> list[Block]:
         shown = self.definitions() if full else {self.symbol: self.expr}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from adambounds.arithmetic.exact import Exact, exact
@@ -163,5 +164,6 @@ def _safe_float(name: str, text: str | None) -> float:
         return 1.0
     value, side = exact(text), safe_side(name)
     nearest = float(value)
-    is_safe = name not in HEADLINE or (nearest >= value if side > 0 else nearest <= value)
+    binary = Fraction(nearest) if math.isfinite(nearest) else nearest  # not the decimal that it prints as
+    is_safe = name not in HEADLINE or (value <= binary if side > 0 else value >= binary)
     return nearest if is_safe else math.nextafter(nearest, side * math.inf)

@@ -20,7 +20,6 @@ NUMBERS = ("alpha_bar", "lr", "beta2", "A_tail", "target")
 """The options that a table can vary."""
 HYPERPARAMETERS = ("alpha_bar", "lr", "beta2", "schedule", "bias_correction")
 """The options that describe the user's algorithm."""
-ROUTES = ("joint", "basic", "logarithmic")
 _WORDS = ("criterion", "statistic", "digits", "route", "tune", "schedule", "bias_correction", "theorem")
 
 
