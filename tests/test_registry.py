@@ -125,7 +125,7 @@ def test_the_simulator_runs_it_and_judges_it_by_its_own_theorem():
     runs = ab.simulate(problem, T=1000, optimiser=HalfStep(ab.exact("0.01")), runs=64)
     halved = ab.simulate(problem, T=1000, optimiser=ab.SGD(lr="0.005"), runs=64)
     assert runs.stationarity == pytest.approx(halved.stationarity, rel=1e-12)
-    assert {(v.source, v.status) for v in runs.verdicts if v.bound} == {("toy", "consistent")}
+    assert [(v.source, 0.1 < v.ratio < 1) for v in runs.verdicts if v.bound] == [("toy", True)]
     assert ab.plot(runs)
 
 
