@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -14,6 +14,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
 from adambounds.arithmetic.program import Branch, Program
 from adambounds.arithmetic.rounding import round_up
+from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, refuse, shown, unknown
 from adambounds.files import PathLike, read_text

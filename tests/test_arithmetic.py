@@ -1,4 +1,7 @@
+import os
 import random
+import subprocess
+import sys
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
@@ -126,3 +129,24 @@ def test_generated_code_agrees_with_sympy_on_every_backend_and_in_a_sweep():
             swept[0],
         ):
             assert float(found) == pytest.approx(expected, rel=1e-13)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_while_another_thread_computes_does_not_deadlock():
+    script = """
+import os, signal, threading, adambounds as ab
+from adambounds.arithmetic.balls import precision
+inside, forked = threading.Event(), threading.Event()
+def compute():
+    with precision(99):
+        inside.set()
+        forked.wait()
+threading.Thread(target=compute).start()
+inside.wait()
+if not (child := os.fork()):
+    signal.alarm(20)
+    os._exit(0 if ab.Setting(L=2, C=1, gap=1, d=1).steepest_start == 2 else 1)
+forked.set()
+raise SystemExit(bool(os.waitpid(child, 0)[1]))
+"""
+    assert subprocess.run([sys.executable, "-W", "ignore", "-c", script]).returncode == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copyreg
+import os
 from collections.abc import Callable, Iterator
 from functools import cache
 from threading import RLock
@@ -24,18 +25,29 @@ _new = object.__new__
 class precision:
     """``with precision(bits):`` sets Arb's precision, which threads share, and puts it back."""
 
-    __slots__ = ("_bits", "_callers")
+    __slots__ = ("_bits", "_callers", "_held")
 
     def __init__(self, bits: int) -> None:
         self._bits = bits
 
     def __enter__(self) -> None:
+        self._held = _lock
         _lock.acquire()
         self._callers, ctx.prec = ctx.prec, self._bits
 
     def __exit__(self, *_: object) -> None:
         ctx.prec = self._callers
-        _lock.release()
+        self._held.release()
+
+
+def _renew_lock() -> None:
+    """A forked child does not have the thread that may hold the lock."""
+    global _lock
+    _lock = RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def bits_for(digits: int) -> int:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, get_args
 
 from adambounds.algorithms.base import plain, read_decay, read_flag
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
 from adambounds.arithmetic.exact import Exact, Numeral, integer, positive
+from adambounds.caching import cached_property
 from adambounds.errors import refuse, unknown
 from adambounds.setting import PARAMETERS
 from adambounds.theorems.claims import Criterion

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from flint import arb
@@ -13,6 +12,7 @@ from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.balls import bits_for, precision, to_mpf
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, Side, rounded_text, settled_text
+from adambounds.caching import cached_property
 from adambounds.document import Block, Documented
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.setting import PARAMETERS, Setting

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from flint import arb
@@ -16,6 +16,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.generated import Generated
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
+from adambounds.caching import cached_property
 from adambounds.document import Block, Grid, Paragraph
 from adambounds.setting import OPTIONAL, Setting
 from adambounds.start import largest_grad_norm
