@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class cached_property(Generic[Value]):
-    """That of functools holds a lock in Python 3.11, which can deadlock a fork, or a thread in ``precision``."""
+    """In Python 3.11 that of functools holds a lock, which can deadlock with ``precision`` or a fork."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__

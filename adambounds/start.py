@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -24,7 +22,6 @@ _DIGITS = 16
 _CURVATURE = ("L0", "Lp", "p", "gap")
 _NOISE = ("A", "B", "C", "rho1", "rho2", "gap")
 _CONSTANTS = (*_CURVATURE, *_NOISE[:-1])
-_constants, _Floats = itemgetter(*_CONSTANTS), namedtuple("_Floats", _CONSTANTS)  # type: ignore[misc]
 
 
 class Start(tuple[float, ...]):
@@ -132,7 +129,7 @@ def _root_in_floats(values: Mapping[str, Exact]) -> Exact | None:
 
 def _floats(values: Mapping[str, Exact]) -> Any:
     """The constants as floats, if no formula here can then overflow."""
-    x = _Floats._make(map(float, _constants(values)))
+    x = SimpleNamespace(**{name: float(values[name]) for name in _CONSTANTS})
     sizes = x.L0, x.Lp, x.gap
     is_tame = min(sizes) > 1e-20 and max(sizes) < 1e20 and max(x.rho1, x.rho2) < 8 and x.p < 1.999
     return x if is_tame and bool(x.p) == bool(values["p"]) else None

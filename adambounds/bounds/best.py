@@ -57,15 +57,15 @@ def best_bound(problem: Any, *, theorem: str = "sharp", **options: Any) -> Resul
     own = problem.replace(**parameters) if isinstance(problem, Setting) else problem.setting(**parameters)
     is_typed = isinstance(problem, Setting) or parameters.keys() & {*PROBLEM, *OPTIONAL}
     constants = _constants(own) if is_typed else problem.constants
-    choices = {name: value for name, value in own.given().items() if name not in PROBLEM}
+    choices: dict[str, Any] = {name: value for name, value in own.given().items() if name not in PROBLEM}
 
     def answer(description: _Description) -> Result:
         x, k, s = description
         if k == s == 1:
-            return ask(record, Setting(**choices | x), request)
+            return ask(record, Setting(**{**choices, **x}), request)
         given = {name: value for name, value in choices.items() if name not in (*OPTIONAL, "start")}
         stepsizes: dict[str, Any] = {n: v / s for n, v in request.numbers.items() if n in ("alpha_bar", "lr")}
-        inner = ask(record, Setting(**rescaled(given, k, s) | x), replace(request, **stepsizes))
+        inner = ask(record, Setting(**{**rescaled(given, k, s), **x}), replace(request, **stepsizes))
         return in_own_units(inner, own, replace(request, digits=inner.request.digits), k, s)
 
     rescales = record.identity.family.rescales

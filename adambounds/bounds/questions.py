@@ -29,7 +29,7 @@ def answer(setting: Setting, theorem: str | None, request: Request) -> Answer:
 
 
 @overload
-def bound(setting: Setting, *, theorem: Literal["all"] | None = None, **options: Any) -> Answer: ...  # type: ignore[overload-overlap]
+def bound(setting: Setting, *, theorem: Literal["all"] | None = None, **options: Any) -> Answer: ...
 @overload
 def bound(setting: Setting, *, theorem: str, **options: Any) -> Result: ...
 def bound(
@@ -44,8 +44,10 @@ def bound(
     >>> bound(Setting.preset("quadratic"), theorem="paper", digits=4).text("alpha_bar")
     '4.942e-136'
     """
-    is_plain = not options and type(digits) is int
-    request = plain_request(digits) if is_plain else read_request(digits=digits, **options)
+    if type(digits) is int and not options:
+        request = plain_request(digits)
+    else:
+        request = read_request(digits=digits, **options)
     if theorem is None or theorem == "all":
         return answer(setting, theorem, request)
     return ask(chosen(theorem, request)[0], setting, request)
@@ -54,7 +56,7 @@ def bound(
 @overload
 def horizon(
     setting: Setting, *, target: Numeral, theorem: Literal["all"] | None = None, **options: Any
-) -> Answer: ...  # type: ignore[overload-overlap]
+) -> Answer: ...
 @overload
 def horizon(setting: Setting, *, target: Numeral, theorem: str, **options: Any) -> Result: ...
 def horizon(

@@ -19,7 +19,16 @@ from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask
 from adambounds.document import Block, Documented, Progress
 from adambounds.errors import InputError, expect, refuse, unknown
-from adambounds.setting import PARAMETERS, PROBLEM, REQUIRED, Setting, overridden, read_parameters, require
+from adambounds.setting import (
+    PARAMETERS,
+    PROBLEM,
+    REQUIRED,
+    Setting,
+    Source,
+    overridden,
+    read_parameters,
+    require,
+)
 from adambounds.theorems.registry import THEOREMS, chosen
 from adambounds.theorems.request import NUMBERS, Request, read_number, read_request
 from adambounds.theorems.result import Result
@@ -34,7 +43,7 @@ class Table(Documented):
     """Iterates over its cells: the last axis runs fastest, and each point gives one cell a theorem."""
 
     fixed: Mapping[str, Exact]
-    source: str
+    source: Source
     axes: Mapping[str, Any]
     theorems: tuple[str, ...]
     request: Request
@@ -74,7 +83,7 @@ class Table(Documented):
             )
         else:
             parameters: dict[str, Any] = {k: point.get(k, self.fixed.get(k)) for k in PARAMETERS}
-            setting = Setting(**parameters | {"source": self.source})
+            setting = Setting(source=self.source, **parameters)
         return setting, replace(self.request, **numbers) if numbers else self.request
 
     def _solve(self, theorem: str, point: Mapping[str, Any], neighbour: Result | None = None) -> Result:
@@ -177,13 +186,7 @@ def table(
     request = read_request(**{**options, **{name: "0.5" for name in axes if name in NUMBERS}})
     if solved := axes.keys() & {*request.tune, *(["T"] if request.target else [])}:
         raise refuse("vary", min(solved), "cannot be varied, since it is being solved for")
-    if settings:
-        fixed, source = (
-            {},
-            max((each.source for each in settings.values()), key=["proved", "asserted", "fitted"].index),
-        )
-    else:
-        fixed, source = _fixed(setting, axes, request)
+    fixed, source = ({}, _weakest_source(settings)) if settings else _fixed(setting, axes, request)
     theorems = tuple(each.name for each in chosen(theorem, request))
     return Table(fixed, source, axes, theorems, request, progress, layout.read_columns(columns), settings)
 
@@ -198,6 +201,10 @@ def _several(given: Any) -> dict[str, Setting]:
     return {str(name): setting for name, setting in given.items()}
 
 
+def _weakest_source(settings: Mapping[str, Setting]) -> Source:
+    return max((each.source for each in settings.values()), key=["proved", "asserted", "fitted"].index)
+
+
 def _read_axes(vary: Any) -> dict[str, Axis]:
     if not isinstance(vary, Mapping) or not vary:
         raise refuse("vary", vary, "must name at least one parameter and its values")
@@ -207,7 +214,7 @@ def _read_axes(vary: Any) -> dict[str, Axis]:
     return {name: read_axis(name, values) for name, values in vary.items()}
 
 
-def _fixed(setting: Any, axes: Mapping[str, Axis], request: Request) -> tuple[dict[str, Exact], str]:
+def _fixed(setting: Any, axes: Mapping[str, Axis], request: Request) -> tuple[dict[str, Exact], Source]:
     """The parameters that are not varied, and their source."""
     if not isinstance(setting, Mapping):
         expect(Setting, "setting", setting)

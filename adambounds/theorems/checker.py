@@ -80,8 +80,10 @@ def _status(margins: Iterable[arb]) -> Status:
 
 def as_printed(certificate: Certificate, digits: int) -> Certificate:
     """With the stepsizes that a reader will copy."""
-    stepsizes = STEPSIZES & certificate.choices.keys()
-    return certificate.replace(**{name: round_down(certificate.choices[name], digits) for name in stepsizes})
+    printed: dict[str, Any] = {
+        k: round_down(x, digits) for k, x in certificate.choices.items() if k in STEPSIZES
+    }
+    return certificate.replace(**printed)
 
 
 def accept(certificate: Certificate, digits: int) -> Check | None:
