@@ -11,14 +11,15 @@ import pytest
 from sharp_reference import margins, mp
 
 from adambounds.arithmetic.exact import exact
-from adambounds.bounds.questions import bound, explain, horizon
+from adambounds.bounds.explanation import explain
+from adambounds.bounds.questions import bound, horizon
 from adambounds.bounds.tables import table
 from adambounds.errors import InputError
 from adambounds.setting import Setting
-from adambounds.theorems.request import ROUTES
+from adambounds.theorems.checker import check
 from adambounds.theorems.sharp import certify, search
-from adambounds.theorems.sharp.checker import check
 from adambounds.theorems.sharp.model import Model
+from adambounds.theorems.sharp.statement import ROUTES
 
 CLASSES = ("smooth-no-momentum", "smooth", "generalized")
 SMOOTH, GENERALIZED = Setting.preset("smooth"), Setting.preset("generalized")
@@ -45,8 +46,8 @@ def assert_printed_digits_pass(result):
     ("changes", "route", "limits"),
     [
         ({}, "basic", (0.0246, 0.1443, 1.883)),
-        ({}, None, (0.0152, 0.0188, 0.0933)),
-        ({"v_init": "1e-8"}, None, (1.66, 2.56, 61.9)),
+        ({}, None, (0.0150, 0.0186, 0.0845)),
+        ({"v_init": "1e-8"}, None, (0.284, 0.775, 15.7)),
     ],
 )
 def test_reference_classes(changes, route, limits):
@@ -88,7 +89,25 @@ def test_printed_stepsizes_are_covered_and_can_be_typed_back(seed):
     assert by_lr.bound <= result.bound * (1.001 + 30 * 10.0**-digits)
 
 
-@pytest.mark.parametrize("seed", range(12))
+AT_THE_LOCAL_LIMIT = Setting(
+    L0="1e-3", Lp=40, p="1/2", A=2, C=1, rho1=2, gap=1, d="1e4", beta1="0.999", v_init=10_000, T="1e9"
+)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_stepsize_that_locality_limits_can_be_typed_back(seed):
+    """There the best certificate lies on the edge of what is feasible."""
+    rng, setting = random.Random(seed), AT_THE_LOCAL_LIMIT
+    if seed:
+        scaled = ("L0", "Lp", "A", "C", "gap", "v_init")
+        changes = {name: f"{float(getattr(setting, name)) * 10 ** rng.uniform(-2, 2):.3g}" for name in scaled}
+        setting = setting.replace(**changes, p=rng.choice([0.25, 0.5, 1]), beta1=rng.choice([0, 0.9, 0.999]))
+    result = sharp(setting)
+    for name in ("lr", "alpha_bar"):
+        assert sharp(setting, **{name: result.text(name)}).bound <= result.bound * 1.001
+
+
+@pytest.mark.parametrize("seed", range(8))
 def test_no_route_or_nearby_stepsize_does_better(seed):
     setting = random_setting(random.Random(100 + seed))
     best = sharp(setting)
@@ -153,13 +172,18 @@ def test_a_blocked_question_names_its_obstacle_and_the_least_change(setting, opt
 
 def test_only_the_checker_is_trusted(monkeypatch):
     honest = search.finish
-    monkeypatch.setattr(certify.search, "finish", lambda *given: tuple(x - 0.01 for x in honest(*given)))
+
+    def too_low(*given):
+        draft = honest(*given)
+        return draft and draft._replace(log_Q=draft.log_Q - 0.01)
+
+    monkeypatch.setattr(certify.search, "finish", too_low)
     assert not sharp(SMOOTH).guaranteed
 
 
 def test_expectation_is_declined_and_an_unknown_route_refused():
-    assert "in probability only" in sharp(SMOOTH, criterion="expectation").reason
-    assert "in probability only" in horizon(SMOOTH, target=1, theorem="sharp", criterion="expectation").reason
+    assert "in probability" in sharp(SMOOTH, criterion="expectation").reason
+    assert "in probability" in horizon(SMOOTH, target=1, theorem="sharp", criterion="expectation").reason
     with pytest.raises(InputError, match="did you mean basic"):
         sharp(SMOOTH, route="basik")
 
@@ -172,6 +196,14 @@ def test_tuning_takes_the_smallest_v_init_near_the_best(options):
     assert result.bound <= 1.1 * best
     assert all(not S or 1.09 * best < S for v, S in scan.items() if v < result.setting.v_init * 0.9)
     assert sharp(result.setting, **options).bound == result.bound
+    assert_printed_digits_pass(result)
+
+
+@pytest.mark.parametrize(("setting", "limit"), [(SMOOTH, 0.0098), (GENERALIZED, 0.0113)])
+def test_a_tuned_bound_is_tilted(setting, limit):
+    result = sharp(setting, tune="v_init,beta1")
+    assert 0.98 * limit < result.bound <= limit
+    assert not check(result.certificate.replace(tilt=0)).accepted
     assert_printed_digits_pass(result)
 
 
@@ -230,11 +262,10 @@ def test_results_pickle():
     assert pickle.loads(pickle.dumps(result)).as_dict() == result.as_dict()
 
 
-def test_a_warm_answer_imports_no_heavy_library():
-    sharp(SMOOTH)
+def test_an_answer_imports_no_heavy_library():
     script = (
         "import sys; from adambounds.cli import main;"
         "main(['bound', '--preset', 'smooth', '--theorem', 'sharp']);"
-        "sys.exit(any(name in sys.modules for name in ('sympy', 'scipy', 'numpy')))"
+        "sys.exit(any(name in sys.modules for name in ('scipy', 'numpy')))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

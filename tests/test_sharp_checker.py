@@ -3,7 +3,6 @@
 import json
 import math
 import random
-from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -15,14 +14,17 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
 from adambounds.errors import InputError
 from adambounds.setting import Setting
-from adambounds.theorems.request import ROUTES
-from adambounds.theorems.sharp.certificate import load_certificate
+from adambounds.theorems.checker import check, evaluate
+from adambounds.theorems.recheck import load_certificate, recheck
 from adambounds.theorems.sharp.certify import Question, certify
-from adambounds.theorems.sharp.checker import CONDITIONS, check, evaluate, program
-from adambounds.theorems.sharp.recheck import recheck
+from adambounds.theorems.sharp.statement import CONDITIONS, ROUTES, STATEMENTS
 from adambounds.theory import sharp
 
 OUTPUTS = (*CONDITIONS, "D", "D_theta")
+
+
+def program(route):
+    return STATEMENTS[route].formulas.program
 
 
 @cache
@@ -45,6 +47,7 @@ def random_point(rng):
     }
     point |= {"beta1": rng.uniform(0.1, 0.9), "delta": 0.3, "delta1": rng.uniform(0.05, 0.25)}
     point |= {"alpha_bar": between(-2, 0), "G_z": between(-1, 0.5), "Q": between(-1, 3), "S": between(-3, 2)}
+    point |= {"tilt": between(-1, 1)}
     return point | {"eta": rng.uniform(0.05, 0.2), "eta_prime": rng.uniform(0.05, 0.2), "rho1": rng.random()}
 
 
@@ -106,6 +109,14 @@ def test_every_mutated_term_is_caught(route):
     assert survivors == [["add", len(nodes), minus_beta1]]
 
 
+@pytest.mark.parametrize("route", ROUTES)
+def test_without_tilt_no_margin_is_below_that_of_the_first_release(route):
+    """So every certificate that was ever written is still accepted."""
+    for point, _, _ in references(route)[:100]:
+        old, new = (margins(route, point | {"tilt": 0}, first_release=first) for first in (True, False))
+        assert all(new[name] >= old[name] for name in CONDITIONS)
+
+
 def test_checker_decides_every_condition_of_the_theorem():
     assert list(CONDITIONS) == list(sharp.CONDITIONS)
     assert set(ROUTES) == set(sharp.ROUTES)
@@ -134,7 +145,7 @@ def test_balls_enclose_the_reference(route):
 def test_a_number_moved_to_its_unsafe_side_is_rejected(route, name, factor):
     held = certificate(route)
     assert check(held).accepted
-    assert not check(replace(held, **{name: getattr(held, name) * factor})).accepted
+    assert not check(held.replace(**{name: getattr(held, name) * factor})).accepted
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -149,7 +160,7 @@ def test_a_number_moved_to_its_unsafe_side_is_rejected(route, name, factor):
 )
 def test_a_harder_setting_is_rejected(route, change):
     held = certificate(route)
-    assert not check(replace(held, setting=held.setting.replace(**change))).accepted
+    assert not check(held.replace(setting=held.setting.replace(**change))).accepted
 
 
 @pytest.mark.parametrize(
@@ -166,14 +177,14 @@ def test_a_harder_setting_is_rejected(route, change):
 )
 @pytest.mark.parametrize("route", ROUTES)
 def test_the_broken_condition_is_named(route, change, condition):
-    report = recheck(replace(certificate(route), **change))
+    report = recheck(certificate(route).replace(**change))
     assert report.check.statuses[condition] == "refuted"
     assert "Rejected" in str(report)
     assert report.as_dict()["bound"] is None
 
 
 def test_a_tie_is_not_a_pass():
-    statuses = check(replace(certificate(), delta1="0.05")).statuses
+    statuses = check(certificate().replace(delta1="0.05")).statuses
     assert statuses["confidence"] == statuses["height"] == "undecided"
 
 
@@ -198,6 +209,7 @@ def test_a_saved_certificate_is_rechecked_without_a_search(tmp_path, monkeypatch
         (lambda data: data["inputs"].update(delta=None), "inputs lacks delta"),
         (lambda data: data["inputs"].update(p=2), "p = 2"),
         (lambda data: data["certificate"].update(eta="-0.1"), "eta = -0.1: must be above 0"),
+        (lambda data: data["certificate"].update(tilt="-0.1"), "tilt = -0.1"),
         (lambda data: data["certificate"].update(S=math.nan), "S = nan"),
         (lambda data: data["certificate"].update(Q=True), "Q = True"),
         (lambda data: data["certificate"].update(route="jiont"), "did you mean joint"),

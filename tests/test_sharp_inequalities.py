@@ -5,7 +5,7 @@ import pytest
 
 from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.exact import exact
-from adambounds.theorems.sharp.checker import program
+from adambounds.theorems.sharp.statement import STATEMENTS
 from adambounds.theory import sharp
 
 ROUNDING = 1 + 1e-7
@@ -17,10 +17,11 @@ def assert_tight(left, right, attained):
 
 def scales(route, *names, **changes):
     """The product's own values of ``names``."""
-    inputs = dict.fromkeys(program(route).inputs, 1.0) | {"p": 0, "rho2": 2, "A": 0, "G_z": 1e-3}
+    program = STATEMENTS[route].formulas.program
+    inputs = dict.fromkeys(program.inputs, 1.0) | {"tilt": 0, "p": 0, "rho2": 2, "A": 0, "G_z": 1e-3}
     inputs |= {"delta1": 0.5, "eta": 0.1, "eta_prime": 0.1, "beta1": 0.5, "T": 100} | changes
-    branch = program(route).branch({name: exact(value) for name, value in inputs.items()})
-    return program(route).function(names, branch, FLOATS)(inputs)
+    branch = program.branch({name: exact(value) for name, value in inputs.items()})
+    return program.function(names, branch, FLOATS)(inputs)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,9 @@ def test_L_1_and_L_2_bias_and_second_moment(x):
     step, mu, w = x.lam(x.g) * x.g, x.lam(o), x.g**2 / (x.T * x.a**2 + x.g**2)
     assert_tight(abs(x.mean(step) - mu * x.h), mu * np.sqrt(2 * x.variance * x.mean(w)) + 1e-15, 0.6)
     assert_tight(x.mean(step**2), o * mu, 0.99)
+    assert_tight(
+        np.sqrt(x.mean((step - x.mean(step)) ** 2)), float(sharp.DEVIATION) * mu * x.variance**0.5, 0.7
+    )
 
 
 def gradient_sequences(rng, T, d, beta1):
@@ -148,13 +152,18 @@ def test_5_1_average_variance(B, rho2):
     assert_tight(variance.mean(1), mean, 0.99)
 
 
-def test_J_9_on_the_whole_ellipse():
+def test_J_9_and_J_10_on_the_whole_ellipse():
+    """With the curvature worked out afresh for the energy that each overshoot leaves."""
     rng, y, ratios = np.random.default_rng(3), np.linspace(0, 1, 500), []
     for _ in range(300):
         given = {name: float(10 ** rng.uniform(-2, 2)) for name in ("C", "v_init", "eps", "gap", "alpha_bar")}
-        given |= {"T": 1e6, "beta1": 0, "G_z": 10.0, "S": 1e-3}
+        given |= {"T": 1e6, "beta1": 0, "G_z": 10.0, "S": 1e-3, "tilt": float(rng.choice([0, 3]))}
         (given["Q"],) = scales("joint", "Q_needed", **given)
-        D0, x_bar, w2, a1, c, S = scales("joint", "D0", "x_bar", "w2", "a1", "c", "S_needed", **given)
-        worst = (D0 + x_bar * y) * (np.sqrt(a1**2 - w2 * y**2) + given["eps"])
-        ratios.append(worst.max() / (c * given["alpha_bar"] * 1e3 * S))
-    assert_tight(np.array(ratios), 1, 0.999)
+        names = "D0", "D", "x_bar", "w2", "a1", "s", "c", "S_needed", "curvature", "Omega_max"
+        D0, D, x_bar, w2, a1, s, c, S, curvature, weight = scales("joint", *names, **given)
+        energy = np.log1p(np.e * (given["Q"] - w2 * y**2) / weight / given["v_init"])
+        budget = D0 - curvature + (given["alpha_bar"] * s) ** 2 * energy + x_bar * y  # L = 2
+        worst = budget * (np.sqrt(a1**2 - w2 * y**2) + given["eps"])
+        ratios.append((budget.max() / D, worst.max() / (c * given["alpha_bar"] * 1e3 * S)))
+    for column in np.transpose(ratios):
+        assert_tight(column, 1, 0.999)

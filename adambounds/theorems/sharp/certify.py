@@ -19,14 +19,14 @@ from adambounds.theorems.scan import Scan
 from adambounds.theorems.search import OUTSIDE, fits_floats, in_range, logarithm, search_bits
 from adambounds.theorems.sharp import search
 from adambounds.theorems.sharp.model import Model
-from adambounds.theorems.sharp.search import Draft, Stepsize
+from adambounds.theorems.sharp.search import Draft, Stepsizes
 from adambounds.theorems.sharp.statement import ROUTES, STATEMENTS
 
 Answer = TypeVar("Answer")
 Drafts = Mapping[str, Draft]
 """Where the search along each route ended: the place to start on a similar question."""
 
-_STEPSIZE_DIGITS, _SHARE_DIGITS, _SOLVED_DIGITS, _FINE_DIGITS = 4, 6, 9, 12
+_STEPSIZE_DIGITS, _SOLVED_DIGITS, _FINE_DIGITS = 4, 9, 12
 
 
 class Question(NamedTuple):
@@ -37,6 +37,10 @@ class Question(NamedTuple):
     lr: Exact | None = None
     digits: int = 4
     routes: tuple[str, ...] = ROUTES
+
+    @property
+    def has_stepsize(self) -> bool:
+        return bool(self.alpha_bar or self.lr)
 
 
 class Found(NamedTuple):
@@ -75,7 +79,10 @@ def certify_largest(question: Question) -> Found | None:
 
     def largest(models: list[Model]) -> Found | None:
         found = [(model, draft) for model in models if (draft := _quietly(search.free, model, largest=True))]
-        return _rounded(question, *max(found, key=lambda pair: pair[1].a), {}) if found else None
+        if not found:
+            return None
+        model, draft = max(found, key=lambda pair: pair[1].log_alpha_bar)
+        return _rounded(question, model, draft, {})
 
     return _at_any_range(question._replace(alpha_bar=None, lr=None), largest)
 
@@ -100,9 +107,11 @@ def _at_any_range(question: Question, answer: Callable[[list[Model]], Found | No
         return None
     with precision(search_bits(setting)):
         if fits_floats(setting, question.alpha_bar, question.lr):
-            models = _quietly(open_models, question, wide=False)
-            if models is not None and ((found := answer(models)) or question.alpha_bar or question.lr):
+            models = _quietly(open_models, question, wide=False) or []
+            if found := answer(models):
                 return found
+            if question.has_stepsize and any(_quietly(search.free, m, enough=math.inf) for m in models):
+                return None  # floats serve for this setting, so it is the stepsize that fails
         return answer(_quietly(open_models, question, wide=True) or [])
 
 
@@ -115,39 +124,56 @@ def _quietly(function: Callable[..., Answer], *arguments: object, **options: obj
 
 def _best(question: Question, models: list[Model], near: Drafts) -> Found | None:
     """Search each route for as long as it can still win, and certify the winner."""
-    size = _stepsizes(question)[2] if question.alpha_bar or question.lr else None
+    stepsizes = _stepsizes(question)[2] if question.has_stepsize else None
     drafts: dict[str, Draft] = {}
-    for model in sorted(models, key=lambda model: near[model.route].s if model.route in near else math.inf):
-        rival, start = min((draft.s for draft in drafts.values()), default=math.inf), near.get(model.route)
-        draft = search.fixed(model, size, start, rival=rival) if size and start else None
-        if draft is None:
-            draft = _quietly(search.free, model, start, rival=rival)
-            if size and not (draft and draft.s > rival):  # no given stepsize beats the best one
-                draft = _covering(model, size, draft, rival)
-            elif size:
-                continue
-        if draft:
+    for model in _best_first(models, near):
+        rival = min((draft.log_S for draft in drafts.values()), default=math.inf)
+        if draft := _draft(model, stepsizes, near.get(model.route), rival):
             drafts[model.route] = draft
-    for model in sorted((m for m in models if m.route in drafts), key=lambda m: drafts[m.route].s):
-        if found := (_checked if size else _rounded)(question, model, drafts[model.route], drafts):
+    finished = _checked if stepsizes else _rounded
+    for model in _best_first(models, drafts)[: len(drafts)]:
+        if found := finished(question, model, drafts[model.route], drafts):
             return found
-    if size and drafts and question.digits < _FINE_DIGITS:  # too coarse a rounding cannot be covered as well
+    if stepsizes and drafts and question.digits < _FINE_DIGITS:  # a coarse rounding may not be covered too
         return _best(question._replace(digits=_FINE_DIGITS), models, near)
     return None
 
 
-def _covering(model: Model, size: Stepsize, best: Draft | None, rival: float = math.inf) -> Draft | None:
-    """The best draft at a given stepsize. Near the largest, even a feasible start takes a search."""
-    if draft := search.fixed(model, size, best, rival=rival) or search.fixed(model, size, rival=rival):
+def _best_first(models: list[Model], drafts: Drafts) -> list[Model]:
+    return sorted(models, key=lambda model: drafts[model.route].log_S if model.route in drafts else math.inf)
+
+
+def _draft(model: Model, stepsizes: Stepsizes | None, near: Draft | None, rival: float) -> Draft | None:
+    """One route's best draft, at the given stepsizes if there are any."""
+    if stepsizes and near and (draft := search.fixed(model, stepsizes, near, rival=rival)):
         return draft
-    start = _quietly(search.free, model, largest=True, enough=-size.high - 0.1)
-    return search.fixed(model, size, start, rival=rival) if start and start.a > size.high else None
+    best = _quietly(search.free, model, near, rival=rival)
+    if stepsizes is None:
+        return best
+    if best and best.log_S > rival:  # no given stepsize beats the best one
+        return None
+    return _covering(model, stepsizes, best, rival)
+
+
+def _covering(
+    model: Model, stepsizes: Stepsizes, near: Draft | None, rival: float = math.inf
+) -> Draft | None:
+    """The best draft at a given stepsize. Near the largest, even a feasible start takes a search."""
+    if near and (draft := search.fixed(model, stepsizes, near, rival=rival)):
+        return draft
+    if draft := search.fixed(model, stepsizes, rival=rival):
+        return draft
+    start = _quietly(search.free, model, largest=True, enough=-stepsizes.high - 0.1)
+    if start and start.log_alpha_bar > stepsizes.high:
+        return search.fixed(model, stepsizes, start, rival=rival)
+    return None
 
 
 def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Found | None:
     """A certificate for a printable stepsize just below the draft's, sought as if it had been typed in."""
-    for clearance in (1e-4, 0.01, 0.1, 1):
-        alpha_bar = round_down(arb(draft.a - clearance).exp(), min(question.digits, _STEPSIZE_DIGITS))
+    digits = min(question.digits, _STEPSIZE_DIGITS)
+    for clearance in (3e-5, 1e-3, 0.01, 0.1, 1):
+        alpha_bar = round_down(arb(draft.log_alpha_bar - clearance).exp(), digits)
         typed = question._replace(alpha_bar=alpha_bar, lr=None)
         final = _covering(model, _stepsizes(typed)[2], draft)
         if final and (found := _checked(typed, model, final, drafts)):
@@ -155,7 +181,7 @@ def _rounded(question: Question, model: Model, draft: Draft, drafts: Drafts) -> 
     return None
 
 
-def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsize]:
+def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsizes]:
     """The stepsize in both forms, the new one rounded down, and their range as given and as printed."""
     alpha_bar, lr, T = question.alpha_bar, question.lr, question.setting.values["T"]
     if alpha_bar:
@@ -168,7 +194,7 @@ def _stepsizes(question: Question) -> tuple[Exact, Exact, Stepsize]:
         for value, shift in ((alpha_bar, 0.0), (from_lr, 0.0), (lr, logarithm(T) / 2))
         for form in (value, round_down(value, question.digits))
     ]
-    return alpha_bar, lr, Stepsize(min(logs), max(logs))
+    return alpha_bar, lr, Stepsizes(min(logs), max(logs))
 
 
 def _root_down(square: Exact, digits: int) -> Exact:
@@ -181,22 +207,21 @@ def _root_down(square: Exact, digits: int) -> Exact:
 
 def _checked(question: Question, model: Model, draft: Draft, drafts: Drafts) -> Found | None:
     """The draft in decimal digits, if the checker accepts them. If it can be, S is the printed bound."""
-    (alpha_bar, lr, size), digits = _stepsizes(question), question.digits
-    logs = search.log_delta1(model, draft.odds), draft.eta, draft.eta_prime
-    delta1, eta, eta_prime = (round_down(arb(x).exp(), _SHARE_DIGITS) for x in logs)
-    shares = logarithm(delta1), logarithm(eta), logarithm(eta_prime)
-    if (tight := search.finish(model, size, draft, shares, -math.inf)) is None:
+    alpha_bar, lr, stepsizes = _stepsizes(question)
+    choices = model.choose_rounded(draft.choices)
+    if (tight := search.finish(model, stepsizes, draft)) is None:
         return None
-    draft = draft._replace(g=tight[0], q=tight[1], s=tight[2])
-    bound = round_up(arb(draft.s).exp(), min(digits, _SOLVED_DIGITS))
-    for solved in (search.finish(model, size, draft, shares, logarithm(bound)), tight):
+
+    def rounded_up(logarithm: float, digits: int = _SOLVED_DIGITS) -> Exact:
+        return round_up(arb(logarithm).exp(), digits)
+
+    printed = rounded_up(tight.log_S, min(question.digits, _SOLVED_DIGITS))
+    loose = search.finish(model, stepsizes, tight, logarithm(printed))
+    for solved, S in (loose, printed), (tight, rounded_up(tight.log_S)):
         if solved:
-            G_z, Q, S = (round_up(arb(x).exp(), _SOLVED_DIGITS) for x in solved)
-            S = S if solved is tight else bound
-            numbers = {"G_z": G_z, "Q": Q, "S": S, "delta1": delta1, "eta": eta, "eta_prime": eta_prime}
-            stepsizes = {"alpha_bar": alpha_bar, "lr": lr}
-            if check := accept(
-                Certificate(STATEMENTS[model.route], model.setting, stepsizes, numbers), digits
-            ):
+            numbers = {"G_z": rounded_up(solved.log_G_z), "Q": rounded_up(solved.log_Q), "S": S, **choices}
+            statement = STATEMENTS[model.route]
+            certificate = Certificate(statement, model.setting, {"alpha_bar": alpha_bar, "lr": lr}, numbers)
+            if check := accept(certificate, question.digits):
                 return Found(check, drafts)
     return None

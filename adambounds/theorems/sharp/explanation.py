@@ -29,11 +29,12 @@ _SCALES = {
 }
 _NUMBERS = {
     "G_z": "bounds the gradient norm at z_t",
-    "Q": "bounds the average of |g_t|^2",
+    "Q": "bounds a weighted average of |g_t|^2",
     "S": "bounds the average squared gradient",
     "delta1": "the part of delta spent on Q",
     "eta": "a share of the descent given up to noise",
     "eta_prime": "a second such share",
+    "tilt": "how much more Q counts late samples, and those taken at high curvature",
 }
 
 

@@ -13,7 +13,7 @@ Matrix = tuple[Triple, Triple, Triple]
 
 _DIFFERENCE, _SHALLOW = 1e-5, 0.05
 _MAX_NEWTON_STEPS, _MAX_HALVINGS = 40, 4
-_MAX_SWEEPS, _MAX_DOUBLINGS = 40, 30
+_MAX_SWEEPS, _MAX_DOUBLINGS, _MAX_APPROACHES = 40, 30, 12
 
 
 class Root(NamedTuple):
@@ -112,7 +112,7 @@ def descend(
     for sweep in range(_MAX_SWEEPS):
         origin, before = x, value
         for axis, length in enumerate(steps):
-            direction = [length * (axis == other) for other in range(len(x))]
+            direction = [length if other == axis else 0.0 for other in range(len(x))]
             moved, x, value = _line(f, x, value, direction, tolerance / 4)
             steps[axis] = math.copysign(min(max(abs(moved), 0.25) * abs(length), 2), moved * length)
             if value <= enough:
@@ -145,8 +145,18 @@ def _line(
             a, fa, b, fb = b, fb, c, fc
             if fa - fb < tolerance:
                 break
+        if fa == math.inf:
+            a, fa, c, fc = c, fc, a, fa
+        for _ in range(_MAX_APPROACHES):  # the minimum may lie at the edge of the domain, between b and c
+            if fc < math.inf or a == b or not tolerance < (fa - fb) * (c - b) / (b - a) < math.inf:
+                break
+            middle = (b + c) / 2
+            if (value_there := f(point(middle))) < fb:
+                a, fa, b, fb = b, fb, middle, value_there
+            else:
+                c, fc = middle, value_there
         depth = max(fa, fc) - fb
-        if b != c and tolerance < depth < math.inf:
+        if a != b != c and tolerance < depth < math.inf:
             left, right = (b - a) * (fb - fc), (b - c) * (fb - fa)
             vertex = b - ((b - a) * left - (b - c) * right) / (2 * (left - right))
             if (lowest := f(point(vertex))) < fb:

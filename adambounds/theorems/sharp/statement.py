@@ -15,7 +15,7 @@ from adambounds.theorems.claims import MEAN_SQUARE, OURS, Claim, Identity
 IDENTITY = Identity("sharp", "the sharp bound", OURS, ALGORITHM_1, "3.1 to 3.3")
 CLAIM = Claim(MEAN_SQUARE, "probability")
 ROUTES = ("joint", "basic", "logarithmic")
-NUMBERS = ("G_z", "Q", "S", "delta1", "eta", "eta_prime")
+NUMBERS = ("G_z", "Q", "S", "delta1", "eta", "eta_prime", "tilt")
 CONDITIONS = {
     "confidence": "delta1 < delta",
     "momentum": "q < 1",
@@ -46,6 +46,7 @@ STATEMENTS = {
         claim=CLAIM,
         formulas=Generated(f"sharp-{route}", partial(_definitions, route)),
         numbers=NUMBERS,
+        optional=("tilt",),
         conditions=CONDITIONS,
         choices={"alpha_bar": positive, "lr": positive},
         cases=_both_stepsizes,

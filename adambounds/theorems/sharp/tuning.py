@@ -21,9 +21,8 @@ def tuned(question: Question, names: Collection[str]) -> Found | None:
     question = tuned_momentum(question, names)
     if "v_init" not in names:
         return certify(question)
-    found = _tuned_v_init(
-        question._replace(digits=max(question.digits, 4))
-    )  # coarse digits would hide the slope
+    finely = question._replace(digits=max(question.digits, 4))  # coarse digits would hide the slope
+    found = _tuned_v_init(finely)
     return found and certify(question._replace(setting=found.certificate.setting))
 
 
@@ -58,20 +57,15 @@ def tuned_momentum(question: Question, names: Collection[str]) -> Question:
 def _tuned_v_init(question: Question) -> Found | None:
     setting = question.setting
     values = scan(question, "v_init", digits=2)
-    natural = [
-        setting.C,
-        setting.steepest_start**2,
-        setting.eps**2,
-    ]  # the sizes that g^2 and v are compared with
+    natural = setting.C, setting.steepest_start**2, setting.eps**2  # what g^2 and v are compared with
     start = max(logarithm(size) for size in natural if size)
     _walk(values, start, DECADE)
     _walk(values, start, -DECADE)
     if values.least() == math.inf:
         return None
     values.refine(DECADE, halvings=3)
-    return values.smallest(
-        values.least() + math.log(SLACK) - 0.005
-    )  # less what the walk upward may have left
+    overlooked = 0.005  # what the walk upward may have left
+    return values.smallest(values.least() + math.log(SLACK) - overlooked)
 
 
 def _walk(values: Scan[Found], x: float, step: float) -> None:
