@@ -1,8 +1,7 @@
-"""The minibatch kernel, the real PyTorch and optax optimisers, and the verdicts on their settings."""
+"""Real PyTorch and optax optimisers: those that a result gives, and the verdicts on live ones."""
 
 import copy
-import json
-import pickle
+import functools
 from collections import Counter
 from itertools import islice
 
@@ -11,25 +10,22 @@ import numpy as np
 import optax
 import pytest
 from scipy.stats import chisquare
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 
 from adambounds.bounds.questions import bound
-from adambounds.cli import main
 from adambounds.errors import InputError
-from adambounds.optimisers.check import check, check_optimiser
+from adambounds.optimisers.check import check_optimiser
 from adambounds.optimisers.presets import optax_adam, torch_adam
-from adambounds.problems.models.losses import LOSSES
-from adambounds.problems.models.model import build, logistic
+from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import build, least_squares, logistic
 from adambounds.setting import Setting
-from adambounds.simulation.adam import Adam
 from adambounds.simulation.batches import batches
-from adambounds.simulation.minibatch import MinibatchBlock
 from adambounds.simulation.simulate import simulate
 
 torch = pytest.importorskip("torch")
+every_optimiser = pytest.importorskip("torch.optim.optimizer")
 
 SMOOTH = Setting.preset("smooth", d=3)
-COVERED = {"lr": "1e-4", "betas": ("0.9", "0.999999"), "v_init": 1, "bias_correction": False}
 
 
 def small_model(kind, **options):
@@ -40,33 +36,6 @@ def small_model(kind, **options):
 
 def weights(size=3, dtype=torch.float64):
     return torch.zeros(size, dtype=dtype, requires_grad=True)
-
-
-@pytest.mark.parametrize("kind", LOSSES)
-def test_the_kernel_matches_a_plain_loop(kind):
-    model, T = small_model(kind, replace=kind != "poisson"), 60
-    runs = simulate(model, T=T, alpha_bar=8, v_init=0.1, runs=10, seed=3, keep=10, points=[T])
-    theta, m, v, total, top = model.start, 0, 0.1, 0, model.value(model.start)
-    for rows in islice(batches(model, seed=3, run=9), T - 1):
-        g, before = model.gradient(theta, rows), theta
-        total += model.gradient(theta) @ model.gradient(theta)
-        m, v = 0.9 * m + 0.1 * g, (1 - 1 / T) * v + g * g / T
-        theta = theta - 8 / T**0.5 * m / (np.sqrt(v) + 1e-8)
-        top = max(top, model.value((theta - 0.9 * before) / 0.1))
-    assert runs.trajectories.theta[9, 0] == pytest.approx(theta, rel=1e-9)
-    assert (runs.stationarity[9], runs.max_value[9]) == pytest.approx((total / T, top), rel=1e-9)
-
-
-def test_a_run_depends_only_on_its_seed_and_index():
-    model, adam = small_model("logistic", replace=False), Adam.read(100, 1)
-    whole, part = MinibatchBlock(model, adam, 1, range(8)), MinibatchBlock(model, adam, 1, range(5, 7))
-    whole.advance(99)
-    for steps in (1, 40, 58):
-        part = pickle.loads(pickle.dumps(part))
-        part.advance(steps)
-    for name in ("position", "squared_gradients", "max_value"):
-        assert (getattr(whole, name)[5:7] == getattr(part, name)).all()
-    assert len(set(whole.squared_gradients)) == 8
 
 
 def test_the_papers_stepsize_moves_and_overflow_is_counted():
@@ -134,105 +103,254 @@ def test_optax_has_no_bias_correction_at_a_long_horizon():
         )
 
 
+def failing(coverage):
+    return [verdict.hypothesis for verdict in coverage.verdicts if verdict.status == "fails"]
+
+
+@pytest.mark.filterwarnings("ignore:.*vacuous")
 def test_what_the_optimisers_refuse():
     result = bound(SMOOTH.replace(T="1e7"), theorem="sharp")
     with pytest.raises(InputError, match=r"float32.*19\.2% off"):
         torch_adam(result, [weights(dtype=torch.float32)])
     with pytest.raises(InputError, match=r"float32.*19\.2% off"):
         optax_adam(result).init(jax.numpy.zeros(3, "float32"))
-    short = SMOOTH.replace(T=1000)
+    short, shared = SMOOTH.replace(T=1000), weights(2)
     assert torch_adam(bound(short), [weights(dtype=torch.float32)]).defaults["betas"] == (0.9, 0.999)
     for given, tensors, message in [
         (result, [weights(4)], "must be d = 3"),
         (result, [{"params": [weights()]}], "not groups"),
+        (result, None, "must be tensors"),
+        (result, [], "at least one"),
+        (result, [weights() * 2], "leaf"),
+        (result, [torch.zeros(3, dtype=torch.int64)], "floating-point"),
+        (result, [torch.full((3,), torch.nan, dtype=torch.float64)], "NaN"),
+        (result, [weights(1)] * 3, "twice"),
+        (result, [shared, shared.detach()[1:].requires_grad_()], "share"),
         (bound(short, theorem="sharp"), [weights(dtype=torch.bfloat16)], "use float64"),
         (bound(short, theorem="paper"), [weights(dtype=torch.float32)], "cannot hold lr"),
         (bound(short, theorem="paper", lr=1), [weights()], "certifies no stepsize"),
+        (bound(short, theorem="sgd"), [weights()], "for SGD.*nothing about Adam"),
+        (SMOOTH, [weights()], "must be what bound"),
     ]:
         with pytest.raises(InputError, match=message):
             torch_adam(given, tensors)
+    with pytest.raises(InputError, match="nothing about Adam"):
+        optax_adam(bound(short, theorem="sgd"))
 
 
-def failing(coverage):
-    return [verdict.hypothesis for verdict in coverage.verdicts if verdict.status == "fails"]
+def test_a_vacuous_result_is_taken_with_a_warning():
+    result = bound(SMOOTH.replace(T=100), theorem="sharp")
+    with pytest.warns(UserWarning, match="vacuous"):
+        torch_adam(result, [weights()])
+    with pytest.warns(UserWarning, match="vacuous"):
+        optax_adam(result)
+
+
+def test_the_parameters_must_stand_at_the_start_that_the_constants_are_for():
+    model = least_squares(*load_diabetes(return_X_y=True), batch=32, standardise=True)
+    result = bound(model.setting(T=16_000), theorem="sharp", tune="v_init")
+    theta = torch.randn(10, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    with pytest.raises(InputError, match=r"proved for a start.*start="):
+        torch_adam(result, [theta])
+    with jax.enable_x64(), pytest.raises(InputError, match="start="):
+        optax_adam(result).init(theta.numpy())
+    optimiser = torch_adam(result, [moved := weights(10)])
+    moved.data[9] = 1e-9
+    assert failing(check_optimiser(optimiser, result.setting)) == ["start"]
+
+    result = bound(model.changed(start=theta).setting(T=16_000), theorem="sharp", tune="v_init")
+    assert check_optimiser(torch_adam(result, [theta[:4], theta[4:]]), result.setting).covered
+    with pytest.raises(InputError, match="parameter 0 is"):
+        torch_adam(result, [theta[4:], theta[:4]])
+
+
+def test_precision_is_judged_by_a_real_step():
+    """Near the minimiser a step is a thousandth of the lr, which is below float32's spacing at 100."""
+    start = 100 + 2**-10
+    setting = Instance("(x-100)^2/2", start=start).setting(T=16_000, v_init=1)
+    result = bound(setting, theorem="sharp")
+    assert float(result.lr) > 1000 * np.spacing(np.float32(100)) / 2
+    with pytest.raises(InputError, match=r"float32 rounds away steps"):
+        torch_adam(result, [torch.tensor([start])])
+    optimiser = torch_adam(result, [theta := torch.tensor([start], dtype=torch.float64)])
+    assert check_optimiser(optimiser, setting).covered
+    theta.data = theta.data.float()
+    assert failing(check_optimiser(optimiser, setting)) == ["dtype"]
 
 
 @pytest.mark.parametrize(
-    ("change", "hypothesis"),
+    ("scale", "message"), [(1e19, "cannot hold the squared gradients"), (1e-18, "squared gradients to 0")]
+)
+def test_squared_gradients_must_fit_the_dtype(scale, message):
+    setting = Setting(L=scale, C=scale**2, gap=scale, d=3, T=10_000, v_init=scale**2, eps=scale / 1e8)
+    with pytest.raises(InputError, match=message):
+        torch_adam(bound(setting, theorem="sharp"), [weights(dtype=torch.float32)])
+
+
+def test_optax_checks_under_jit_too():
+    adam = optax_adam(bound(SMOOTH.replace(T=10_000), theorem="sharp"))
+    init, ones = jax.jit(adam.init), np.ones(3, np.float32)
+    assert init(ones)[0].nu.tolist() == [1, 1, 1]
+    with pytest.raises(InputError, match="rounds away steps"):
+        adam.init(1e6 * ones)
+    with pytest.raises((RuntimeError, ValueError), match=r"InputError.*rounds away steps"):
+        jax.block_until_ready(init(1e6 * ones))
+    doubled = optax.tree_utils.tree_map_params(adam, lambda x: 2 * x, adam.init({"w": ones}))
+    assert doubled[0].nu["w"].tolist() == [2, 2, 2]
+    with jax.enable_x64():
+        adam = optax_adam(bound(SMOOTH.replace(start=0.1), theorem="sharp"))
+        assert jax.jit(adam.init)(np.full(3, 0.1))[0].nu.dtype == np.float64
+
+
+def first(optimiser):
+    return optimiser.param_groups[0]["params"][0]
+
+
+def take_step(optimiser):
+    first(optimiser).grad = torch.ones(3, dtype=torch.float64)
+    optimiser.step()
+
+
+def add_group(optimiser, **settings):
+    optimiser.add_param_group({"params": [weights()], **settings})
+
+
+def add_frozen(optimiser):
+    frozen = torch.zeros(2, dtype=torch.float64)
+    frozen.grad = torch.ones(2, dtype=torch.float64)
+    optimiser.add_param_group({"params": [frozen]})
+
+
+def wrap_step(optimiser):
+    step = optimiser.step
+    optimiser.step = functools.wraps(step)(lambda: (step(), step()))
+
+
+def ignore(*arguments):
+    return None
+
+
+@pytest.mark.parametrize(
+    ("spoil", "hypothesis"),
     [
-        ({"betas": (0.9, 0.999)}, "beta2 = 1 - 1/T"),
-        ({"betas": (0.9, "0.99999900001")}, "beta2 = 1 - 1/T"),
-        ({"v_init": 0}, "v_init > 0"),
-        ({"eps": 0}, "eps > 0"),
-        ({"bias_correction": True}, "no bias correction"),
-        ({"weight_decay": 1e-9}, "no weight decay"),
-        ({"amsgrad": True}, "no AMSGrad"),
-        ({"lr": 1000, "v_init": "1e-30"}, "stepsize"),
-        ({"steps": 5, "betas": (0.9, 0.8)}, "T >= 10"),
+        (lambda o: add_group(o, lr=1), "one set of settings"),
+        (add_group, "dimension"),
+        (lambda o: add_group(o, weight_decay=0.1), "no weight decay"),
+        (lambda o: add_group(o, amsgrad=True), "no AMSGrad"),
+        (lambda o: add_group(o, maximize=True), "minimises"),
+        (take_step, "initial state"),
+        (lambda o: o.state[first(o)]["step"].fill_(5), "initial state"),
+        (lambda o: o.state[first(o)]["exp_avg_sq"][0].fill_(5), "initial state"),
+        (lambda o: torch.optim.lr_scheduler.StepLR(o, 1), "constant lr"),
+        (lambda o: torch.optim.lr_scheduler.LambdaLR(o, lambda k: k / 100), "constant lr"),
+        (lambda o: o.param_groups[0].update(lr=0.0), "lr > 0"),
+        (lambda o: o.register_step_pre_hook(ignore), "plain steps"),
+        (lambda o: o.register_step_post_hook(ignore), "plain steps"),
+        (lambda o: every_optimiser.register_optimizer_step_pre_hook(ignore), "plain steps"),
+        (lambda o: every_optimiser.register_optimizer_step_post_hook(ignore), "plain steps"),
+        (wrap_step, "plain steps"),
+        (lambda o: (wrap_step(o), setattr(o, "step", torch.optim.Adam([first(o)]).step)), "plain steps"),
+        (lambda o: setattr(o, "zero_grad", ignore), "plain steps"),
+        (lambda o: first(o).register_hook(lambda g: g.clamp(-1, 1)), "plain gradients"),
+        (lambda o: first(o).register_post_accumulate_grad_hook(ignore), "plain gradients"),
+        (add_frozen, "plain gradients"),
+        (lambda o: setattr(first(o), "grad", torch.ones(3, dtype=torch.float64)), "no stale gradient"),
+        (lambda o: o.add_param_group({"params": [torch.nn.Parameter(first(o).data)]}), "separate tensors"),
+        (lambda o: setattr(first(o), "data", weights(1).data.expand(3)), "separate tensors"),
+        (lambda o: first(o).data.fill_(1e12), "dtype"),
     ],
 )
-def test_each_hypothesis_fails_alone(change, hypothesis):
-    found = check(Setting.preset("generalized"), **COVERED | change)
-    assert failing(found) == [hypothesis] and not found.covered and found.result is None
+def test_what_spoils_a_live_optimiser(spoil, hypothesis, certified):
+    optimiser = torch_adam(certified, [weights()])
+    handle = spoil(optimiser)
+    try:
+        found = check_optimiser(optimiser, SMOOTH)
+    finally:
+        if isinstance(handle, torch.utils.hooks.RemovableHandle):
+            handle.remove()
+    assert hypothesis in failing(found) and found.result is None and not found.results
 
 
-def test_covered_settings_get_their_own_bound():
-    assert check(SMOOTH, **COVERED).result.bound == bound(SMOOTH, theorem="sharp", lr="1e-4").bound
-    assert check(SMOOTH, **COVERED, steps=999_999).covered
-    assert check(SMOOTH, **COVERED | {"betas": (0.9, 1 - 1 / 3e6)}, steps="3e6").covered
-    assert not check(**COVERED, steps="1e6").covered  # without constants the stepsize is undecided
+@pytest.fixture(scope="module")
+def certified():
+    result = bound(SMOOTH, theorem="sharp")
+    assert check_optimiser(torch_adam(result, [weights()]), SMOOTH).covered
+    return result
 
 
-def test_the_nearest_settings_are_accepted_when_typed_back(capsys):
-    def run(*flags):
-        status = main(["check", "--preset", "generalized", "--steps", "1e5", "--format", "json", *flags])
-        return status, json.loads(capsys.readouterr().out)
-
-    status, stock = run("--lr", "1e-3", "--betas", "0.9", "0.999", "--eps", "1e-8")
-    assert status == 1 and stock["settings"]["yours"]["bound"] == "-"
-    for title in ("nearest covered", "best covered"):
-        x = stock["settings"][title]
-        flags = "--lr", x["lr"], "--betas", f"({x['beta1']}, {x['beta2']})", "--v-init", x["v_init"]
-        status, again = run(*flags, "--no-bias-correction")
-        assert status == 0 and float(again["settings"]["yours"]["bound"]) <= float(x["bound"]) * 1.01
+def test_a_step_replaced_on_the_class(certified, monkeypatch):
+    optimiser, step = torch_adam(certified, [weights()]), torch.optim.Adam.step
+    monkeypatch.setattr(torch.optim.Adam, "step", functools.wraps(step)(lambda self: None))
+    assert failing(check_optimiser(optimiser, SMOOTH)) == ["plain steps"]
 
 
-def test_live_optimisers():
-    stock = torch.optim.AdamW([weights()], amsgrad=True)
-    expected = ["beta2 = 1 - 1/T", "v_init > 0", "no bias correction", "no weight decay", "no AMSGrad"]
-    assert failing(check_optimiser(stock, SMOOTH)) == expected and not stock.state
+def test_the_verdict_states_what_it_cannot_see(certified):
+    found = check_optimiser(torch_adam(certified, [weights(), torch.ones(5)]), SMOOTH)
+    for text in (" ".join(str(found).split()), repr(found), str(found.as_dict())):
+        assert all(
+            words in text for words in ("fresh", "not clip", "edits the lr", "f - f* <= 1 at the start")
+        )
 
-    def add_group(optimiser):
-        optimiser.add_param_group({"params": [weights()], "lr": 1})
 
-    def take_step(optimiser):
-        optimiser.param_groups[0]["params"][0].grad = torch.ones(3, dtype=torch.float64)
-        optimiser.step()
-
-    for spoil, hypothesis in [
-        (add_group, "one set of settings"),
-        (add_group, "dimension"),
-        (take_step, "initial state"),
-        (lambda optimiser: torch.optim.lr_scheduler.StepLR(optimiser, 1), "constant lr"),
-        (lambda optimiser: optimiser.register_step_pre_hook(lambda *_: None), "plain steps"),
-        (lambda optimiser: optimiser.param_groups[0]["params"][0].data.fill_(1e12), "dtype"),
-        (lambda optimiser: optimiser.param_groups[0].update(maximize=True), "minimises"),
+def test_live_sgd_and_other_optimisers():
+    found = check_optimiser(torch.optim.SGD([weights()], lr=1e-3), SMOOTH)
+    assert found.result.bound == bound(SMOOTH, theorem="sgd", lr=1e-3).bound
+    for settings, hypothesis in [
+        ({"momentum": 0.9}, "no momentum"),
+        ({"weight_decay": 1}, "no weight decay"),
     ]:
-        optimiser = torch_adam(bound(SMOOTH, theorem="sharp"), [weights()])
-        assert check_optimiser(optimiser, SMOOTH).covered
-        spoil(optimiser)
-        assert hypothesis in failing(check_optimiser(optimiser, SMOOTH))
-    assert "dtype" in failing(check_optimiser(torch.optim.Adam([weights(dtype=torch.float32)]), steps=1e7))
-    with pytest.raises(InputError, match="SGD"):
-        check_optimiser(torch.optim.SGD([weights()]), steps=100)
+        assert failing(check_optimiser(torch.optim.SGD([weights()], **settings), SMOOTH)) == [hypothesis]
+    assert failing(check_optimiser(torch.optim.SGD([weights(dtype=torch.float16)]), SMOOTH)) == ["dtype"]
+    assert failing(check_optimiser(torch.optim.SGD([weights()]), SMOOTH, clip=1)) == ["no clipping"]
+
+    class Adam(torch.optim.Adam):
+        pass
+
+    for other in (Adam([weights()]), torch.optim.Adagrad([weights()]), None):
+        with pytest.raises(InputError, match="itself"):
+            check_optimiser(other, steps=100)
 
 
-def test_steps_that_rounding_would_lose_are_refused():
-    result = bound(SMOOTH.replace(T=10_000), theorem="sharp")
-    assert torch_adam(result, [torch.ones(3)]).defaults["lr"] == float(result.lr)
-    with pytest.raises(InputError, match="rounds away steps"):
-        torch_adam(result, [torch.full((3,), 1e5)])
-    with pytest.raises(InputError, match="rounds away steps"):
-        optax_adam(result).init(np.full(3, 1e5, np.float32))
-    with pytest.raises(InputError, match="twice"):
-        torch_adam(bound(SMOOTH.replace(d=2), theorem="sharp"), [weights(1)] * 2)
+def random_case(seed):
+    """A model whose start may be far from 0 and close to its optimum, and parameters, maybe elsewhere."""
+    random = np.random.default_rng(seed)
+    X, far = random.standard_normal((40, 2)), 10.0 ** random.choice([-1, 0, 0, 2, 5])
+    optimum = far * random.standard_normal(2)
+    kind = random.choice(["least_squares", "huber", "logistic"])
+    y = X @ optimum + 0.1 * random.standard_normal(40) * random.integers(2)
+    dtype = [torch.float64, torch.float32, torch.float32, torch.bfloat16][random.integers(4)]
+    offset = 10.0 ** random.choice([-3, 0, 0]) * random.standard_normal(2)
+    theta = torch.tensor(offset - optimum / far if kind == "logistic" else offset + optimum, dtype=dtype)
+    start = theta.double().numpy() if random.random() < 0.8 else None
+    return build(str(kind), X, y > 0 if kind == "logistic" else y, batch=16, start=start), theta
+
+
+def test_whenever_it_is_covered_pytorch_follows_the_certified_run():
+    T, outcomes = 150, Counter()
+    for seed in range(40):
+        model, theta = random_case(seed)
+        result = bound(model.setting(T=T), theorem=["sharp", "sgd"][seed % 2])
+        if not result.guaranteed:
+            continue
+        x, optimiser = result.algorithm, torch.optim.SGD([theta], lr=float(result.lr))
+        if x.state:  # built by hand, so that only check_optimiser stands guard
+            optimiser = torch.optim.Adam([theta], float(x.lr), tuple(map(float, x.betas)), float(x.eps))
+            moments = {"exp_avg": 0 * theta, "exp_avg_sq": torch.full_like(theta, float(x.v_init))}
+            optimiser.state[theta] = {"step": torch.tensor(1e30), **moments}
+        found = check_optimiser(optimiser, result.setting)
+        outcomes.update(failing(found) or [theta.dtype])
+        if not found.covered:
+            continue
+        exact_theta, state, numbers = model.start, None, {k: float(v) for k, v in x.numbers().items()}
+        norms = []
+        for t, rows in enumerate(islice(batches(model, seed=seed), T - 1), 1):
+            real = theta.double().numpy()
+            norms.append(np.linalg.norm(model.gradient([real, exact_theta]), axis=1))
+            theta.grad = torch.tensor(model.gradient(real, rows), dtype=theta.dtype)
+            optimiser.step()
+            g = model.gradient(exact_theta, rows)
+            direction, state = x.step(np, numbers, state or x.init(numbers), g, exact_theta, t)
+            exact_theta = exact_theta - float(x.lr) * direction
+        real, certified = np.square(norms).sum(axis=0) / T
+        assert abs(real - certified) <= 0.01 * found.result.bound and real <= found.result.bound, seed
+    assert min(outcomes[key] for key in (torch.float32, torch.float64, "start", "dtype")) >= 3, outcomes

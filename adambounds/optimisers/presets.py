@@ -1,144 +1,162 @@
-"""PyTorch's and optax's own Adam, preset to be Algorithm 1 with a result's settings.
+"""PyTorch's and optax's own Adam, set to be the algorithm that a result is about.
 
-Two changes to the initial state suffice: the second moment starts at v_init, and the step count starts so
-high that both bias corrections are exactly 1.
+Stock Adam needs only its hyperparameters. Without bias correction, as in Algorithm 1, two changes to the
+initial state suffice: the second moment starts at v_init, and the step count starts so high that both
+corrections are exactly 1.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from adambounds.arithmetic.exact import Exact, exact
+import numpy as np
+
+from adambounds.algorithms.adam import Adam
 from adambounds.errors import InputError, refuse
+from adambounds.optimisers.extras import library
+from adambounds.optimisers.following import FollowSchedule, factor
+from adambounds.optimisers.parameters import Stored, dtype_objection, start_objections
+from adambounds.optimisers.precision import counter_objection
+from adambounds.optimisers.pytorch.tensors import (
+    LARGEST_COUNT,
+    require_real,
+    stored,
+    tensor_objections,
+    trained,
+)
 from adambounds.theorems.result import Answer, Result
 
+if TYPE_CHECKING:
+    import optax
+    import torch
+
 PRESET_STEP = 1e30  # a float32 that counting no longer changes, and at which beta ** step is 0
-MAX_DISTORTION = 1e-3
-"""The share of 1 - beta2, or of a step of length lr, that one rounding may change."""
-
-Storage = tuple[Any, float]
-"""An array's ``finfo``, and its largest absolute value."""
+_LARGEST_OPTAX_COUNT = 2**31 - 1
 
 
-class _Certified(NamedTuple):
-    lr: float
-    beta1: float
-    beta2: float
-    eps: float
-    v_init: float
-    T: Exact
-    d: Exact
+def torch_adam(result: Result | Answer, parameters: Iterable[torch.Tensor]) -> torch.optim.Adam:
+    """A ``torch.optim.Adam`` over the tensors ``parameters``. Take T - 1 steps, each on a fresh batch.
 
-    @classmethod
-    def read(cls, result: Result | Answer) -> _Certified:
-        result = result.best if isinstance(result, Answer) else result
-        if not isinstance(result, Result):
-            raise refuse("result", result, "must be what bound, horizon or best_bound returned")
-        if not result.guaranteed:
-            raise InputError(f"the result certifies no stepsize: {result.reason}")
-        x, lr = result.setting, result.request.lr or result.rational("alpha") or exact(result.alpha)
-        T = x.values["T"]
-        for name, value in {"lr": lr, "eps": x.eps, "v_init": x.v_init}.items():
-            if not float(value):
-                raise refuse(name, value, "is too small for any dtype to hold")
-        return cls(float(lr), float(x.beta1), 1 - float(1 / T), float(x.eps), float(x.v_init), T, x.d)
-
-    def check(self, count: int, storage: Iterable[Storage]) -> None:
-        if count != self.d:
-            raise refuse(
-                "parameters", f"{count} numbers", f"must be d = {self.d}, as in the result's setting"
-            )
-        for info, largest in storage:
-            if objection := dtype_objection((info, largest), self, self.T):
-                raise refuse("dtype", info.dtype, objection)
-
-
-def dtype_objection(storage: Storage, settings: Any, T: Exact) -> str:
-    """Why rounding would make another algorithm of these lr, beta1, eps and v_init; empty if it would not."""
-    info, largest = storage
-    if objection := _beta2_objection(info, T):
-        return objection
-    for name in ("lr", "eps", "v_init"):
-        value = getattr(settings, name)
-        if value and not float(info.tiny) <= float(value) <= float(info.max):
-            return f"cannot hold {name}"
-    if 1 - float(settings.beta1) < float(info.eps) / MAX_DISTORTION:
-        return f"cannot tell beta1 = {settings.beta1} from 1 well enough"
-    if not largest * float(info.eps) <= MAX_DISTORTION * float(settings.lr):
-        lr, cure = float(settings.lr), "; use float64" * (info.bits < 64)
-        return f"rounds away steps of lr = {lr:.3g} from a parameter of size {largest:.3g}{cure}"
-    return ""
-
-
-def torch_storage(tensor: Any) -> Storage:
-    return _library("torch").finfo(tensor.dtype), float(tensor.detach().abs().max()) if tensor.numel() else 0
-
-
-def _beta2_objection(info: Any, T: Exact) -> str:
-    """Why the float format with this ``finfo`` distorts beta2 = 1 - 1/T; empty if it does not."""
-    spacing = float(info.eps) / 2  # of the floats just below 1
-    if not exact(MAX_DISTORTION / spacing) < T:
-        return ""
-    horizon = min(float(T), 1e300)
-    error = abs(round(1 / (horizon * spacing)) * spacing * horizon - 1)
-    harm = (
-        f"makes 1 - beta2 = 1/T {error:.1%} off" if error > MAX_DISTORTION else "rounds away the decay of v"
-    )
-    cure = "use float64" if spacing > 2**-53 else "no dtype serves so long a horizon"
-    return f"{harm} at T = {T}, and is sound only up to T = {int(MAX_DISTORTION / spacing)}; {cure}"
-
-
-def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(f"{error}: install adambounds[{name}]", name=name) from None
-
-
-def trained(tensors: list[Any]) -> list[Any]:
-    """All but the frozen ones. If none requires a gradient, the caller sets the gradients by hand."""
-    return [tensor for tensor in tensors if tensor.requires_grad] or tensors
-
-
-def torch_adam(result: Result | Answer, parameters: Iterable[Any]) -> Any:
-    """A ``torch.optim.Adam`` over the tensors ``parameters``. Take T - 1 steps, each on a fresh batch."""
-    torch, x = _library("torch"), _Certified.read(result)
+    If the result has a schedule, the optimiser follows it by itself. A ridge belongs in the loss.
+    """
+    torch = library("torch")
+    result, adam = _certified(result, LARGEST_COUNT)
+    if not isinstance(parameters, Iterable):
+        raise refuse("parameters", type(parameters).__name__, "must be tensors, such as module.parameters()")
     tensors = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
-    tensors = [item[1] if isinstance(item, tuple) else item for item in tensors]  # named_parameters()
-    if not all(isinstance(tensor, torch.Tensor) and tensor.is_floating_point() for tensor in tensors):
-        raise InputError("parameters must be real floating-point tensors, not groups: all share one lr")
-    if len(set(tensors)) < len(tensors):
-        raise InputError("parameters must not hold the same tensor twice")
-    x.check(sum(t.numel() for t in trained(tensors)), map(torch_storage, tensors))
-    optimiser = torch.optim.Adam(tensors, lr=x.lr, betas=(x.beta1, x.beta2), eps=x.eps)
-    for tensor in tensors:
-        optimiser.state[tensor] = {
-            "step": torch.tensor(PRESET_STEP, dtype=torch.float32, device="cpu"),
-            "exp_avg": torch.zeros_like(tensor),
-            "exp_avg_sq": torch.full_like(tensor, x.v_init),
-        }
+    tensors = [item[-1] if isinstance(item, tuple) else item for item in tensors]  # named_parameters()
+    require_real(tensors)
+    _refuse_any(tensor_objections(tensors).values())
+    _require_suitable(stored(trained(tensors)), result)
+    optimiser = torch.optim.Adam(
+        tensors,
+        lr=float(adam.lr),
+        betas=(float(adam.beta1), 1 - float(adam.kappa)),
+        eps=float(adam.eps),
+    )
+    if _needs_preset(adam):
+        for tensor in tensors:
+            optimiser.state[tensor] = {
+                "step": torch.tensor(_first_count(adam), dtype=torch.float32, device="cpu"),
+                "exp_avg": torch.zeros_like(tensor),
+                "exp_avg_sq": torch.full_like(tensor, float(adam.v_init)),
+            }
+    if adam.schedule:
+        FollowSchedule(float(adam.lr), adam.schedule, int(result.setting.values["T"])).attach(optimiser)
     return optimiser
 
 
-def optax_adam(result: Result | Answer) -> Any:
-    """An optax transformation. Its ``init`` checks the dtype and the number of parameters."""
-    optax, jax, x = _library("optax"), import_module("jax"), _Certified.read(result)
-    adam, jnp = optax.adam(x.lr, b1=x.beta1, b2=x.beta2, eps=x.eps), jax.numpy
+def optax_adam(result: Result | Answer) -> optax.GradientTransformation:
+    """An optax transformation. Its ``init`` checks the parameters, under ``jit`` when it runs."""
+    optax, jax = library("optax"), import_module("jax")
+    result, adam = _certified(result, _LARGEST_OPTAX_COUNT)
+    jnp, T = jax.numpy, result.setting.values["T"]
+    if adam.schedule and T > _LARGEST_OPTAX_COUNT:
+        raise refuse("T", T, f"optax can follow a schedule for only {_LARGEST_OPTAX_COUNT} steps")
 
-    def storage(array: Any) -> Storage:
-        traced = isinstance(largest := jnp.abs(array).max(initial=0), jax.core.Tracer)  # no values under jit
-        return jnp.finfo(array.dtype), 0 if traced else float(largest)
+    def scheduled(count: Any) -> Any:
+        assert adam.schedule
+        return float(adam.lr) * factor(jnp, adam.schedule, count + 1, int(T))
+
+    plain = optax.adam(
+        scheduled if adam.schedule else float(adam.lr),
+        b1=float(adam.beta1),
+        b2=1 - float(adam.kappa),
+        eps=float(adam.eps),
+    )
 
     def init(parameters: Any) -> Any:
-        arrays = [jnp.asarray(leaf) for leaf in jax.tree.leaves(parameters)]
-        if not all(jnp.issubdtype(array.dtype, jnp.floating) for array in arrays):
-            raise InputError("parameters must be real floating-point arrays")
-        x.check(sum(array.size for array in arrays), map(storage, arrays))
-        moments, *rest = adam.init(parameters)
-        # The largest int32 would leave a bias correction from T = 1e8, and a float32 would round beta2.
-        nu = jax.tree.map(lambda zeros: zeros + x.v_init, moments.nu)
-        return moments._replace(count=jnp.asarray(PRESET_STEP, float), nu=nu), *rest
+        zero = _checked_zero(jax.tree.leaves(parameters), result)
+        moments, *rest = plain.init(parameters)
+        if _needs_preset(adam):
+            # The largest int32 would leave a bias correction from T = 1e8, and a float32 would round beta2.
+            nu = jax.tree.map(lambda zeros: zeros + float(adam.v_init), moments.nu)
+            moments = moments._replace(count=jnp.asarray(_first_count(adam), float), nu=nu)
+        return moments._replace(count=moments.count + zero), *rest
 
-    return optax.GradientTransformation(init, adam.update)
+    return optax.GradientTransformation(init, plain.update)
+
+
+def _checked_zero(leaves: Sequence[Any], result: Result) -> Any:
+    """0, once the parameters have passed. Under jit the state depends on it, so the check is not dropped."""
+    import jax
+
+    if not leaves:  # the placeholder with which optax.tree_utils finds the shape of a state
+        return 0
+    arrays = [jax.lax.stop_gradient(jax.numpy.asarray(leaf)) for leaf in leaves]
+    if not all(jax.numpy.issubdtype(array.dtype, jax.numpy.floating) for array in arrays):
+        raise InputError("parameters must be real floating-point arrays")
+    dtypes = [array.dtype for array in arrays]
+
+    def check(*octets: Any) -> np.int8:
+        values = [np.asarray(part).view(dtype) for part, dtype in zip(octets, dtypes, strict=True)]
+        _require_suitable([Stored(jax.numpy.finfo(x.dtype), x.astype(float)) for x in values], result)
+        return np.int8(0)
+
+    # As bytes, since a callback outside the caller's enable_x64 would receive float64 as float32.
+    octets = [array.ravel().view(np.uint8) for array in arrays]
+    if not any(isinstance(part, jax.core.Tracer) for part in octets):
+        return check(*octets)
+    return jax.pure_callback(check, jax.ShapeDtypeStruct((), np.int8), *octets, vmap_method="sequential")
+
+
+def _certified(given: Result | Answer, largest_count: int) -> tuple[Result, Adam]:
+    result = given.best if isinstance(given, Answer) else given
+    if not isinstance(result, Result):
+        raise refuse("result", result, "must be what bound, horizon or best_bound returned")
+    if not result.guaranteed:
+        raise InputError(f"the result certifies no stepsize: {result.reason}")
+    adam = result.algorithm
+    if type(adam) is not Adam or adam.clip or adam.amsgrad or adam.weight_decay:
+        raise refuse("result", result.label, f"is a guarantee for {adam!r}, and says nothing about Adam")
+    for name in ("lr", "eps", "v_init"):
+        if (value := getattr(adam, name)) and not 0 < float(value) < np.inf:
+            raise refuse(name, value, "is beyond the range of every dtype")
+    if objection := counter_objection(adam, result.setting.values["T"], largest_count):
+        raise InputError(f"the library {objection}")
+    if result.vacuous:
+        message = f"the bound {result.text('bound')} is vacuous: the start already meets it"
+        warnings.warn(message, stacklevel=3)
+    return result, adam
+
+
+def _needs_preset(adam: Adam) -> bool:
+    return bool(adam.v_init) or not adam.bias_correction
+
+
+def _first_count(adam: Adam) -> float:
+    return 0 if adam.bias_correction else PRESET_STEP
+
+
+def _require_suitable(arrays: Sequence[Stored], result: Result) -> None:
+    assert result.algorithm
+    _refuse_any(start_objections(arrays, result.setting).values())
+    _refuse_any([dtype_objection(arrays, result.algorithm, result)])
+
+
+def _refuse_any(objections: Iterable[str]) -> None:
+    if objection := next(filter(None, objections), ""):
+        raise InputError(f"parameters: {objection}")

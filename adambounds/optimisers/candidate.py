@@ -1,0 +1,71 @@
+"""An optimiser that is put up for checking: one algorithm, the length of its run, and its weight decay."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm
+from adambounds.algorithms.sgd import SGD
+from adambounds.arithmetic.exact import Exact, exact, nonnegative
+from adambounds.errors import refuse
+from adambounds.optimisers.precision import MAX_DISTORTION
+from adambounds.theorems.claims import Hypothesis
+from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.theorem import Theorem
+
+
+class Candidate(NamedTuple):
+    """Coupled weight ``decay`` is part of the objective, so it is held beside the algorithm and not in it."""
+
+    algorithm: Algorithm
+    steps: int
+    T: int
+    decay: Exact
+    zeros: tuple[str, ...] = ()
+    """Hyperparameters that were given as 0, which no algorithm allows. It has its defaults for them."""
+
+    @classmethod
+    def of(cls, algorithm: Algorithm, steps: int, **changes: Any) -> Candidate:
+        """``algorithm`` with other hyperparameters. Here lr and eps may be 0, and SGD may have a decay."""
+        if not isinstance(algorithm, Adam | SGD):
+            if changes:
+                raise refuse(*min(changes.items()), f"must be set in {algorithm.name} itself")
+            return cls(algorithm, steps, steps, exact(0))
+        for name in ("beta1", "beta2", "kappa"):
+            if name in changes and "betas" in changes:
+                raise refuse(name, changes[name], "must not be given together with betas")
+        positives = [name for name in ("lr", "eps") if name in changes and hasattr(algorithm, name)]
+        zeros = tuple(name for name in positives if not nonnegative(changes[name], name))
+        changes = {name: value for name, value in changes.items() if name not in zeros}
+        if isinstance(algorithm, SGD):
+            decay = nonnegative(changes.pop("weight_decay", 0), "weight_decay")
+            return cls(algorithm.replace(**changes), steps, steps, decay, zeros)
+        adam, decay = algorithm.replace(**changes), exact(0)
+        if not (adam.decoupled and adam.weight_decay):
+            adam, decay = adam.replace(weight_decay=0, decoupled=False), adam.weight_decay
+        if adam.v_init and not adam.schedule:
+            # Algorithm 1 takes T - 1 steps, and one more changes nothing bounded, so both readings count.
+            for T in (steps, steps + 1):
+                if _suits(adam.kappa, T):
+                    return cls(adam.replace(kappa=1 / exact(T)), steps, T, decay, zeros)
+        return cls(adam, steps, steps, decay, zeros)
+
+    def hypotheses(self, theorem: Theorem) -> list[Hypothesis]:
+        return theorem.hypotheses(self.algorithm, exact(self.T))
+
+    def closest_theorems(self) -> list[Theorem]:
+        """The theorems about optimisers of its class, those with the fewest unmet hypotheses first."""
+        unmet = {}
+        for theorem in THEOREMS.values():
+            holds = [each.status == "holds" for each in self.hypotheses(theorem)]
+            if any(holds):
+                unmet[theorem] = holds.count(False)
+        return sorted(unmet, key=unmet.__getitem__)
+
+
+def _suits(kappa: Exact, T: int) -> bool:
+    """Whether beta2 is 1 - 1/T, exactly or as the nearest float64, where that is near enough."""
+    if kappa * T == 1:
+        return True
+    return T * 2**-53 <= MAX_DISTORTION and kappa == exact(1 - exact(1 - 1 / T).fraction())

@@ -1,0 +1,206 @@
+"""The answer of ``check``: a verdict on each hypothesis, what is assumed, and what is then guaranteed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm
+from adambounds.caching import cached_property
+from adambounds.document import Block, Documented, Grid, Paragraph
+from adambounds.optimisers import suggestions
+from adambounds.optimisers.candidate import Candidate
+from adambounds.setting import Setting
+from adambounds.theorems.claims import Hypothesis
+from adambounds.theorems.result import Result
+from adambounds.theorems.wording import bound_text
+from adambounds.version import __version__
+
+_ADAMW = (
+    "AdamW can have no bound in these constants. Started without noise at the minimiser a of "
+    "(theta - a)^2/2, its first step is the decay alone, which leaves a gradient of lr * weight_decay * |a|, "
+    "and the constants do not limit a. Adam's own weight_decay is covered, as the problem's ridge."
+)
+_CLIPPING = (
+    "Clipping biases the gradient, and can reverse it: samples of 11 one time in ten, and -1 otherwise, have "
+    "the mean 0.2, but -0.8 once clipped at 1. A limit that no sampled gradient can reach changes nothing."
+)
+_OFF = {"clip": "none", "schedule": "constant"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Coverage(Documented):
+    """Only if all ``verdicts`` hold, and the run is as ``assumed``, is ``result`` a guarantee for it."""
+
+    candidate: Candidate
+    setting: Setting | None
+    criterion: str | None
+    verdicts: tuple[Hypothesis, ...]
+    assumed: tuple[str, ...]
+    """What could not be inspected."""
+    answers: tuple[Result, ...]
+    """For the algorithm alone, whatever else is wrong: the best result for each claim, bound or none."""
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.candidate.algorithm
+
+    @property
+    def covered(self) -> bool:
+        return all(verdict.status == "holds" for verdict in self.verdicts)
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The best guarantee for each statistic and criterion that has one."""
+        return tuple(result for result in self.answers if result.guaranteed and self.covered)
+
+    @property
+    def result(self) -> Result | None:
+        """The first of ``results`` that is not vacuous, or else the first."""
+        return suggestions.first_useful(self.results)
+
+    @property
+    def vacuous(self) -> bool | None:
+        return self.result.vacuous if self.result else None
+
+    @property
+    def status(self) -> str:
+        if self.covered:
+            return "covered but vacuous" if self.vacuous else "covered"
+        return "not covered" if any(verdict.status == "fails" for verdict in self.verdicts) else "undecided"
+
+    @cached_property
+    def nearest(self) -> Result | None:
+        """The covered settings with the fewest changes: v_init gives way before lr does."""
+        if own := suggestions.first_useful(result for result in self.answers if result.guaranteed):
+            return own
+        if self.setting is None:
+            return None
+        return suggestions.nearest(self.candidate, self.setting, self.criterion) or self.best
+
+    @cached_property
+    def best(self) -> Result | None:
+        """The covered settings with the least bound, when lr and v_init are tuned."""
+        criterion = self.result.claim.criterion if self.result and not self.vacuous else self.criterion
+        return self.setting and suggestions.best(self.candidate, self.setting, criterion)
+
+    def _columns(self) -> dict[str, tuple[dict[str, str], Result | None]]:
+        """By title, the hyperparameters as text and the result that they have."""
+        yours = _words(self.algorithm) | dict.fromkeys(self.candidate.zeros, "0")
+        ridge = {"weight_decay": str(self.candidate.decay)} if self.candidate.decay else {}
+        columns = {"yours": (yours | ridge, self.result)}
+        if any(v.hypothesis == "no weight decay" and v.status != "holds" for v in self.verdicts):
+            ridge = {}
+        for title, result in {"nearest covered": self.nearest, "best covered": self.best}.items():
+            if result and result.algorithm:
+                printed = {"lr": str(result.text("alpha"))}
+                columns[title] = _words(result.algorithm) | printed | ridge, result
+        return columns
+
+    def as_dict(self) -> dict[str, Any]:
+        def column(words: dict[str, str], result: Result | None) -> dict[str, Any]:
+            if result is None:
+                return {**words, "bound": "-", "vacuous": None, "claim": None}
+            return {
+                **words,
+                "bound": result.text("bound"),
+                "vacuous": result.vacuous,
+                "claim": str(result.claim),
+            }
+
+        return {
+            "version": __version__,
+            "inputs": self.setting and {**self.setting.as_dict(), "source": self.setting.source},
+            "steps": str(self.candidate.steps),
+            "covered": self.covered,
+            "status": self.status,
+            "vacuous": self.vacuous,
+            "hypotheses": [verdict._asdict() for verdict in self.verdicts],
+            "assumed": list(self.assumed),
+            "guarantees": [{"theorem": result.theorem, **result.fields()} for result in self.results],
+            "settings": {title: column(*parts) for title, parts in self._columns().items()},
+            "label": self.nearest and self.nearest.label,
+        }
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = [
+            Paragraph(self._headline()),
+            Grid(("hypothesis", "status", "why"), self.verdicts),
+        ]
+        blocks += map(Paragraph, self._known())
+        if self.covered:
+            rows = [
+                (
+                    r.claim.criterion,
+                    r.claim.statistic.words,
+                    bound_text(r) if r.guaranteed else f"none: {r.reason}",
+                )
+                for r in self.answers
+            ]
+            blocks.append(Grid(("in", "statistic", self._bound_word), rows, keys=2))
+        lead = "This assumes" if self.covered else "A guarantee would also assume"
+        blocks.append(Paragraph(f"{lead} what cannot be inspected: {'; '.join(self.assumed)}."))
+        return blocks + self._settings_blocks()
+
+    @property
+    def _bound_word(self) -> str:
+        return "estimate" if self.setting and self.setting.source == "fitted" else "bound"
+
+    def _headline(self) -> str:
+        condition = ", if the fitted constants hold" if self._bound_word == "estimate" else ""
+        return {
+            "covered": f"Covered{condition}.",
+            "covered but vacuous": f"Covered but vacuous{condition}: the start already meets the bound.",
+            "not covered": "Not covered: no theorem here applies to this optimiser.",
+            "undecided": "Undecided: no hypothesis fails, but not all could be checked.",
+        }[self.status]
+
+    def _known(self) -> list[str]:
+        """What is known of the common variants that no theorem covers."""
+        notes = []
+        if isinstance(self.algorithm, Adam) and self.algorithm.decoupled:
+            notes.append(_ADAMW)
+        if self.algorithm.clip and not self.covered:
+            notes.append(_CLIPPING)
+        return notes
+
+    def _settings_blocks(self) -> list[Block]:
+        columns = self._columns()
+        cells = [
+            words | {self._bound_word: bound_text(result) if result else "-"}
+            for words, result in columns.values()
+        ]
+        rows = [(name, *(column.get(name, "-") for column in cells)) for name in cells[0]]
+        blocks: list[Block] = [Grid(("", *columns), rows)]
+        titles: dict[Result, list[str]] = {}
+        for title, (_, result) in columns.items():
+            if result:
+                titles.setdefault(result, []).append(title)
+        for result, names in titles.items():
+            claim = f"over T = {result.T} iterates, {result.claim.inequality(result.setting.delta)}"
+            blocks.append(Paragraph(f"{' and '.join(names).capitalize()}: {claim}. {result.verdict()}"))
+        return blocks
+
+    def __repr__(self) -> str:
+        if self.covered:
+            return f"<{self.status}: {self.result!r}; assuming that {'; '.join(self.assumed)}>"
+        unmet = [f"{v.hypothesis} ({v.status})" for v in self.verdicts if v.status != "holds"]
+        return f"<not covered: {', '.join(unmet)}>"
+
+
+def _words(algorithm: Algorithm) -> dict[str, str]:
+    """Its hyperparameters, as a table shows them and as flags take them."""
+    words = {}
+    for name, value in algorithm.as_dict().items():
+        if isinstance(value, bool):
+            words[name] = "yes" if value else "no"
+        elif name == "kappa" and isinstance(algorithm, Adam):
+            words["beta2"] = str(algorithm.beta2)
+        elif name == "schedule" and value:
+            words[name] = str(algorithm.schedule)
+        else:
+            words["algorithm" if name == "name" else name] = (
+                _OFF.get(name, "-") if value is None else str(value)
+            )
+    return words

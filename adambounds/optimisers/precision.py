@@ -1,0 +1,112 @@
+"""Whether a float format is fine enough for a run to follow the exact one that a theorem is about."""
+
+from __future__ import annotations
+
+import math
+from types import SimpleNamespace
+from typing import Protocol
+
+from flint import arb
+
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import Exact
+from adambounds.start import second_moment_limit
+from adambounds.theorems.result import Result
+
+MAX_DISTORTION = 1e-3
+"""The share of 1 - beta1 or 1 - beta2 that one rounding may change."""
+
+MAX_STEP_ERROR = 1e-2
+"""The share of a step that rounding the parameters may change."""
+
+
+class FloatFormat(Protocol):
+    """A ``finfo`` of PyTorch, JAX or numpy."""
+
+    dtype: object
+    bits: int
+    eps: float
+    tiny: float
+    max: float
+
+
+def hyperparameter_objection(info: FloatFormat, algorithm: Algorithm) -> str:
+    """Why this format would make another algorithm of it; empty if it would not."""
+    for name, value in {"lr": algorithm.lr, **algorithm.numbers()}.items():
+        if name in ("lr", "eps", "v_init") and value and not float(info.tiny) <= value <= float(info.max):
+            return f"cannot hold {name} = {value}{_cure(info)}"
+    if not isinstance(algorithm, Adam):
+        return ""
+    spacing = float(info.eps) / 2  # of the floats just below 1
+    least = spacing / MAX_DISTORTION
+    if algorithm.kappa < least:
+        kappa = max(float(algorithm.kappa), 1e-300)
+        error = abs(round(kappa / spacing) * spacing / kappa - 1)
+        harm = f"makes 1 - beta2 {error:.1%} off" if error > MAX_DISTORTION else "rounds away the decay of v"
+        return f"{harm}, and is sound only if 1/(1 - beta2) is at most {int(1 / least)}{_cure(info)}"
+    if 1 - float(algorithm.beta1) < 2 * least:
+        return f"cannot tell beta1 = {algorithm.beta1} from 1 well enough{_cure(info)}"
+    return ""
+
+
+def counter_objection(algorithm: Algorithm, T: Exact, largest_count: int) -> str:
+    """A step counter stops at ``largest_count``. The bias corrections must have died away by then."""
+    if not (isinstance(algorithm, Adam) and algorithm.bias_correction and largest_count < T):
+        return ""
+    slowest = min(float(algorithm.kappa), 1 - float(algorithm.beta1))
+    if math.exp(-slowest * largest_count) <= MAX_DISTORTION:
+        return ""
+    return f"counts only {largest_count} steps, and the bias correction would then stay on; lower the betas"
+
+
+def step_objection(info: FloatFormat, norm: float, result: Result) -> str:
+    """Why rounding parameters of this norm would lose the steps that ``result`` counts on; empty if not.
+
+    A run meets its bound by bringing the gradient norm down to the bound's root. So the step at that norm,
+    which for Adam is about lr |g| / sqrt(v), must be far longer than one rounding of the parameters. They
+    are taken to be as large as descending such a slope can make them.
+    """
+    setting, algorithm = result.setting, result.algorithm
+    assert algorithm
+    with precision(64):
+        x = SimpleNamespace(**setting.balls())
+        slope = result.ball("bound").sqrt()
+        if setting.grad_norm:
+            slope = slope.min(x.grad_norm)
+        steepest = slope.max(x.grad_norm)
+        if isinstance(algorithm, Adam):
+            if not second_moment_limit(x, steepest) < MAX_DISTORTION * float(info.max):
+                return f"cannot hold the squared gradients{_cure(info)}"
+            if not _divisor(algorithm, x, slope) ** 2 * algorithm.kappa.ball() > float(info.tiny):
+                return f"rounds the squared gradients to 0{_cure(info)}"
+        lr = algorithm.lr.ball() * _mean_factor(algorithm, setting.values["T"])
+        step, longest = (lr * g / _divisor(algorithm, x, g) for g in (slope, steepest))
+        size = norm + (x.gap / slope).min(x.T * longest)
+        rounding = (size + float(info.tiny)) * float(info.eps) / 2
+        if rounding < MAX_STEP_ERROR * step:
+            return ""
+        lengths = f"steps of about {float(step):.2g} from parameters of norm up to {float(size):.3g}"
+        return f"rounds away {lengths}{_cure(info)}"
+
+
+def _divisor(algorithm: Algorithm, x: SimpleNamespace, gradient_norm: arb) -> arb:
+    """About the most that the algorithm divides a gradient of this norm by."""
+    if not isinstance(algorithm, Adam):
+        return arb(1)
+    return (algorithm.v_init.ball() + second_moment_limit(x, gradient_norm)).sqrt() + algorithm.eps.ball()
+
+
+def _mean_factor(algorithm: Algorithm, T: Exact) -> float:
+    """The schedule's mean factor; for a named one, a little less."""
+    schedule = algorithm.schedule
+    if schedule is None:
+        return 1
+    if schedule.factors:
+        return math.fsum(schedule.factors[: int(T)]) / int(T)
+    return min(1, float(T / schedule.warmup)) / 8
+
+
+def _cure(info: FloatFormat) -> str:
+    return "; use float64" if info.bits < 64 else ""

@@ -1,0 +1,118 @@
+"""Whether a DataLoader draws batches as the theorems assume, and the change that would make it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from adambounds.errors import refuse
+from adambounds.problems.models.design import dense
+from adambounds.problems.models.model import Model
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.utils.data import DataLoader, Dataset
+
+RESHUFFLING = (
+    "in a pass through the data no row comes twice, so a batch's gradient is biased given the earlier ones, "
+    "and no theorem here allows that"
+)
+_LOADER = (
+    "DataLoader(dataset, {0}, sampler=RandomSampler(dataset, replacement=True, num_samples={0} * steps))"
+)
+
+
+def batch_size(loader: DataLoader) -> int | None:
+    """None if the loader does not batch a dataset by PyTorch's own rule."""
+    from torch.utils.data import BatchSampler, DataLoader, IterableDataset
+
+    if not isinstance(loader, DataLoader):
+        raise refuse("loader", type(loader).__name__, "must be a torch.utils.data.DataLoader")
+    is_plain = type(loader) is DataLoader and type(loader.batch_sampler) is BatchSampler
+    if not is_plain or isinstance(loader.dataset, IterableDataset):
+        return None
+    return min(loader.batch_sampler.batch_size, len(loader.batch_sampler.sampler))
+
+
+def sampling_objection(loader: DataLoader) -> str:
+    """Why the batches are not independent, uniform and of one size; empty if they are."""
+    from torch.utils.data import RandomSampler, SequentialSampler, SubsetRandomSampler, default_collate
+
+    size = batch_size(loader)
+    if size is None:
+        return f"its way of batching cannot be inspected; use {_LOADER.format('batch')}"
+    if loader.collate_fn is not default_collate:
+        return "a collate_fn may change the batches; apply it to the dataset instead"
+    sampler, drop_last = loader.batch_sampler.sampler, loader.batch_sampler.drop_last
+    if is_full_batch(loader):
+        return ""
+    if type(sampler) is not RandomSampler or not sampler.replacement:
+        is_pass = type(sampler) in (RandomSampler, SequentialSampler, SubsetRandomSampler)
+        why = RESHUFFLING if is_pass else f"a {type(sampler).__name__} may not draw uniformly and afresh"
+        return f"{why}. Sample with replacement: {_LOADER.format(size)}"
+    if len(sampler.data_source) != len(loader.dataset):
+        return (
+            f"the sampler draws from {len(sampler.data_source)} rows, not the dataset's {len(loader.dataset)}"
+        )
+    if len(sampler) % size and not drop_last:
+        return f"each pass ends with a batch of only {len(sampler) % size} rows; set drop_last=True"
+    return ""
+
+
+def is_full_batch(loader: DataLoader) -> bool:
+    """Whether each batch holds every row once, so that the gradient is exact."""
+    from torch.utils.data import RandomSampler, SequentialSampler
+
+    sampler = loader.batch_sampler.sampler
+    is_one_pass = type(sampler) is SequentialSampler or (
+        type(sampler) is RandomSampler and not sampler.replacement
+    )
+    return is_one_pass and batch_size(loader) == len(sampler) == len(sampler.data_source) == len(
+        loader.dataset
+    )
+
+
+def fixed_rows(dataset: Dataset) -> tuple[Tensor, Tensor] | None:
+    """The inputs and the targets, if reading them runs none of the user's code, such as a transform."""
+    import torch
+    from torch.utils.data import Subset, TensorDataset
+
+    if type(dataset) is Subset:
+        whole, rows = fixed_rows(dataset.dataset), torch.as_tensor(dataset.indices, dtype=torch.long)
+        return whole and (whole[0][rows], whole[1][rows])
+    if type(dataset) is TensorDataset and len(dataset.tensors) == 2:
+        return dataset.tensors
+    return None
+
+
+def batches_objection(loader: DataLoader, problem: object) -> str:
+    """Whether the loader draws the batches that the problem's constants are for."""
+    size, batch, n = batch_size(loader), getattr(problem, "batch", None), getattr(problem, "n", None)
+    if size is None:
+        return "the size of a batch is unknown"
+    if (size, len(loader.dataset)) != (batch, n):
+        return (
+            f"the loader draws {size} of {len(loader.dataset)} rows, but the constants are for {batch} of {n}"
+        )
+    if not isinstance(problem, Model):
+        return ""
+    if not (problem.replace or is_full_batch(loader)):
+        return "the constants are for batches in which no row is repeated; get them with replace=True"
+    rows = fixed_rows(loader.dataset)
+    if rows and not _has_features(problem, as_floats(rows[0]).reshape(problem.n, -1)):
+        return "the loader's inputs are not the model's X"
+    return ""
+
+
+def _has_features(model: Model, inputs: np.ndarray) -> bool:
+    """Whether each column holds the model's numbers, to float32's accuracy. The rows may be in any order."""
+    if inputs.shape[1] not in (model.design.features, model.design.width):
+        return False
+    X = dense(model.X)[:, : inputs.shape[1]]
+    return bool((abs(np.sort(inputs, axis=0) - np.sort(X, axis=0)) <= 1e-5 * abs(X).max(axis=0)).all())
+
+
+def as_floats(tensor: Tensor) -> np.ndarray:
+    """A copy in float64."""
+    return np.array(tensor.detach().to_dense().cpu().double().numpy())

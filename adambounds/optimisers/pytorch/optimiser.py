@@ -1,0 +1,142 @@
+"""A live ``torch.optim`` optimiser, read as an algorithm and inspected for whatever would make it another."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from adambounds.errors import refuse
+from adambounds.optimisers.following import FollowSchedule
+from adambounds.optimisers.parameters import Objections
+from adambounds.optimisers.pytorch.tensors import require_real, tensor_objections, trained
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.optim import Optimizer
+
+_KINDS = ("Adam", "AdamW", "RMSprop", "SGD")
+_IN_ANY_GROUP = ("weight_decay", "amsgrad", "decoupled_weight_decay", "maximize", "centered", "nesterov")
+_HYPERPARAMETERS = ("lr", "initial_lr", "betas", "alpha", "eps", "momentum", "dampening", *_IN_ANY_GROUP)
+_SECOND_MOMENTS = ("exp_avg_sq", "square_avg")
+_FIRST_MOMENTS = ("exp_avg", "momentum_buffer")
+
+
+class LiveOptimiser:
+    """``settings`` holds the first group's hyperparameters, and whatever any other group switches on."""
+
+    def __init__(self, optimiser: Optimizer) -> None:
+        self.kind = type(optimiser).__name__
+        if self.kind not in _KINDS or type(optimiser).__module__ != f"torch.optim.{self.kind.lower()}":
+            condition = (
+                "must be torch.optim.Adam, AdamW, RMSprop or SGD itself: a subclass may step otherwise"
+            )
+            raise refuse("optimiser", self.kind, condition)
+        self.optimiser = optimiser
+        self.tensors: list[Tensor] = [t for group in optimiser.param_groups for t in group["params"]]
+        require_real(self.tensors)
+        self.trained = trained(self.tensors)
+        moving = set(self.trained)
+        self.groups = [group for group in optimiser.param_groups if moving.intersection(group["params"])]
+        self.each_group = [hyperparameters(group) for group in self.groups]
+        switched_on = {name: max(group.get(name, 0) for group in self.each_group) for name in _IN_ANY_GROUP}
+        self.settings = self.each_group[0] | switched_on
+        self.states = [optimiser.state.get(tensor, {}) for tensor in self.trained]
+        after_step = optimiser._optimizer_step_post_hooks.values()
+        self.follower = next((hook for hook in after_step if type(hook) is FollowSchedule), None)
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments of ``SGD`` or ``Adam``, but for lr and the schedule. RMSprop is an Adam too."""
+        x = self.settings
+        if self.kind == "SGD":
+            return {"momentum": x["momentum"], "weight_decay": x["weight_decay"]}
+        betas = x.get("betas") or (0, x["alpha"])
+        return {
+            "betas": betas,
+            "eps": x["eps"],
+            "weight_decay": x["weight_decay"],
+            "decoupled": bool(x["decoupled_weight_decay"]) or self.kind == "AdamW",
+            "amsgrad": bool(x["amsgrad"]),
+            "bias_correction": self.kind != "RMSprop" and not self._is_past_correction(),
+            "v_init": min(self._second_moments()),
+        }
+
+    def objections(self) -> Objections:
+        differ = [name for name in _HYPERPARAMETERS if len({g.get(name) for g in self.each_group}) > 1]
+        stale = any(tensor.grad is not None and tensor.grad.any() for tensor in self.trained)
+        return {
+            "initial state": self._state_objection(),
+            "one set of settings": f"the parameter groups differ in {', '.join(differ)}" if differ else "",
+            "plain steps": self._step_objection(),
+            **tensor_objections(self.tensors),
+            "no stale gradient": "a .grad is left from before; call zero_grad() first" if stale else "",
+            "minimises": "negate the loss instead of maximize=True" if self.settings["maximize"] else "",
+        }
+
+    def _counts(self) -> set[float]:
+        return {float(state.get("step", 0)) for state in self.states}
+
+    def _is_past_correction(self) -> bool:
+        """Whether the step count is preset so high that both bias corrections are 1."""
+        count = min(self._counts())
+        return count > 0 and all(1 - beta ** (count + 1) == 1 for beta in self.settings["betas"])
+
+    def _second_moments(self) -> set[float]:
+        """The least and the largest entry of v in each tensor."""
+        ends = set()
+        for state in self.states:
+            v = next((state[name] for name in _SECOND_MOMENTS if name in state), None)
+            ends |= {0.0} if v is None else {float(end) for end in v.aminmax()}
+        return ends
+
+    def _state_objection(self) -> str:
+        moments = [state.get(name) for state in self.states for name in _FIRST_MOMENTS]
+        if any(m is not None and m.any() for m in moments) or len(self._second_moments()) > 1:
+            return "m must be 0 and v the same everywhere; check before the first step"
+        if "betas" in self.settings and self._counts() != {0} and not self._is_past_correction():
+            return "the step count is not 0; check before the first step"
+        return ""
+
+    def _step_objection(self) -> str:
+        optimiser, x = self.optimiser, self.settings
+        shared = import_module("torch.optim.optimizer")
+        if optimiser._optimizer_step_pre_hooks or len(optimiser._optimizer_step_post_hooks) > bool(
+            self.follower
+        ):
+            return "a step hook is registered"
+        if shared._global_optimizer_pre_hooks or shared._global_optimizer_post_hooks:
+            return "a step hook is registered for all optimisers"
+        if replaced := replaced_methods(optimiser, ("step", "zero_grad", "_init_group")):
+            return f"{replaced[0]} has been replaced"
+        variants = ("centered", "momentum") if self.kind == "RMSprop" else ("nesterov", "dampening")
+        if used := [name for name in variants if x.get(name)]:
+            return f"no theorem here is about {self.kind} with {used[0]} = {x[used[0]]}"
+        return ""
+
+
+def hyperparameters(group: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a parameter group, as plain numbers: PyTorch allows tensors in their place."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return tuple(map(plain, value))
+        return value.item() if hasattr(value, "item") else value
+
+    return {name: plain(group[name]) for name in _HYPERPARAMETERS if name in group}
+
+
+def replaced_methods(owner: object, names: Sequence[str]) -> list[str]:
+    """The methods that run code from outside PyTorch, under however many wrappers, or another object's."""
+    import torch
+
+    home = Path(torch.__file__).parent
+
+    def is_original(method: object) -> bool:
+        code = getattr(method, "__code__", None)
+        if code is None or not Path(code.co_filename).is_relative_to(home):
+            return False
+        wrapped = getattr(method, "__wrapped__", None)
+        return getattr(method, "__self__", owner) is owner and (wrapped is None or is_original(wrapped))
+
+    return [name for name in names if hasattr(owner, name) and not is_original(getattr(owner, name))]

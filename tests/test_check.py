@@ -1,0 +1,154 @@
+"""Verdicts on optimisers that are described by their hyperparameters, in Python and on the command line."""
+
+import json
+
+import numpy as np
+import pytest
+
+from adambounds.algorithms.sgd import SGD
+from adambounds.bounds.questions import bound
+from adambounds.cli import main
+from adambounds.errors import InputError
+from adambounds.optimisers.check import check
+from adambounds.problems.models.model import logistic
+from adambounds.setting import Setting
+
+SMOOTH = Setting.preset("smooth")
+COVERED = {"lr": "1e-4", "betas": ("0.9", "0.999999"), "v_init": 1, "bias_correction": False}
+ALGORITHM_1 = ["--lr", "5e-4", "--v-init", "1", "--no-bias-correction", "--betas", "0.9", "0.999999"]
+
+
+def failing(coverage):
+    return [verdict.hypothesis for verdict in coverage.verdicts if verdict.status == "fails"]
+
+
+def prose(coverage):
+    return " ".join(str(coverage).split())
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*flags):
+        status = main(["check", "--format", "json", *map(str, flags)])
+        out, error = capsys.readouterr()
+        return status, json.loads(out) if out else error
+
+    return command
+
+
+@pytest.mark.parametrize(
+    ("change", "hypothesis"),
+    [
+        ({"betas": (0.9, 0.999)}, "beta2 = 1 - 1/T"),
+        ({"betas": (0.9, "0.99999900001")}, "beta2 = 1 - 1/T"),
+        ({"v_init": 0}, "v_init > 0"),
+        ({"eps": 0}, "eps > 0"),
+        ({"lr": 0}, "lr > 0"),
+        ({"bias_correction": True}, "no bias correction"),
+        ({"weight_decay": 1e-9}, "no weight decay"),
+        ({"weight_decay": 1e-9, "decoupled": True}, "no weight decay"),
+        ({"amsgrad": True}, "no AMSGrad"),
+        ({"clip": 1}, "no clipping"),
+        ({"schedule": "cosine"}, "constant lr"),
+        ({"reshuffle": True}, "fresh batches"),
+        ({"lr": 1000, "v_init": "1e-30"}, "stepsize"),
+        ({"steps": 5, "betas": (0.9, 0.8)}, "T >= 10"),
+    ],
+)
+def test_each_hypothesis_fails_alone(change, hypothesis):
+    found = check(Setting.preset("generalized"), **COVERED | change)
+    assert failing(found) == [hypothesis] and not found.covered and found.result is None
+
+
+def test_covered_settings_get_their_own_bound():
+    assert check(SMOOTH, **COVERED).result.bound == bound(SMOOTH, theorem="sharp", lr="1e-4").bound
+    assert check(SMOOTH, **COVERED, steps=999_999).covered
+    assert check(SMOOTH, **COVERED | {"betas": np.array([0.9, 1 - 1 / 3e6])}, steps="3e6").covered
+    assert check(**COVERED, steps="1e6").status == "undecided"  # without constants
+
+
+def test_each_criterion_has_its_own_guarantee():
+    found = check(SMOOTH, optimiser=SGD(lr="1e-3"))
+    for result in found.results:
+        criterion = result.claim.criterion
+        assert result.bound == bound(SMOOTH, theorem="sgd", lr="1e-3", criterion=criterion).bound
+        assert check(SMOOTH, optimiser="sgd", criterion=criterion).result.bound == result.bound
+    assert [result.claim.criterion for result in found.results] == ["probability", "expectation"]
+    assert all(result.algorithm.name == "SGD" for result in (found.nearest, found.best))
+    assert not check(SMOOTH, **COVERED, criterion="expectation").covered
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"bias_correction": None},
+        {"amsgrad": "no"},
+        {"reshuffle": "no"},
+        {"lr": None},
+        {"lr": -1},
+        {"betas": "0.9"},
+        {"betas": (0.9, 1)},
+        {"betas": (0.9, 0.99), "beta1": 0.5},
+        {"clip": 0},
+        {"max_grad_norm": 1},
+        {"momentum": 0.9},
+        {"steps": 1.5},
+        {"criterion": "mean"},
+        {"optimiser": object()},
+        {"setting": "smooth"},
+    ],
+)
+def test_wrong_input_is_refused_by_name(wrong):
+    with pytest.raises(InputError, match=list(wrong)[-1].rstrip("s")):
+        check(**{"setting": SMOOTH} | wrong)
+
+
+def test_coupled_weight_decay_is_counted_exactly_once():
+    X = np.random.default_rng(0).standard_normal((30, 2))
+    plain, ridged = (logistic(X, X[:, 0] > 0, batch=8, l2=l2, start=1) for l2 in (0, 0.5))
+
+    def judged(problem, decay):
+        return check(problem, optimiser="sgd", weight_decay=decay, steps=10_000)
+
+    in_the_loss = judged(ridged, 0)
+    assert "itself contains the ridge 0.5" in prose(in_the_loss)
+    for problem in (plain, ridged):
+        found = judged(problem, 0.5)
+        assert found.result.bound == in_the_loss.result.bound != judged(plain, 0).result.bound
+        assert "without the ridge" in prose(found)
+    assert judged(ridged.setting(), 0.5).covered
+    for problem, decay in [(ridged, 0.25), (ridged, 1), (plain.setting(), 0.5), (SMOOTH, 0.5)]:
+        assert failing(judged(problem, decay)) == ["no weight decay"]
+
+
+def test_every_vacuous_bound_is_called_vacuous():
+    found = check(SMOOTH, **COVERED | {"betas": (0.9, 0.9)}, steps=10)
+    row = next(line for line in str(found).splitlines() if line.startswith("bound"))
+    assert found.status == "covered but vacuous" and row.count("vacuous") == 3
+    assert all(column["vacuous"] for column in found.as_dict()["settings"].values())
+
+
+def test_the_suggested_settings_are_accepted_when_typed_back(run):
+    problem = "--preset", "generalized", "--steps", "1e5"
+    status, stock = run(*problem, "--lr", "1e-3", "--betas", "0.9", "0.999", "--eps", "1e-8")
+    assert status == 1 and stock["settings"]["yours"]["bound"] == "-"
+    for title in ("nearest covered", "best covered"):
+        x = stock["settings"][title]
+        flags = ["--lr", x["lr"], "--betas", f"({x['beta1']}, {x['beta2']})", "--v-init", x["v_init"]]
+        if x["bias_correction"] == "no":
+            flags.append("--no-bias-correction")
+        status, again = run(*problem, *flags)
+        assert status == 0 and float(again["settings"]["yours"]["bound"]) <= float(x["bound"]) * 1.01
+
+
+def test_the_command(run, tmp_path):
+    (problem := tmp_path / "problem.toml").write_text(SMOOTH.to_toml())
+    assert run(*ALGORITHM_1, problem)[0] == 0  # the file comes straight after --betas
+    for flag in ("--max-grad-norm", "--clip"):
+        status, found = run(problem, *ALGORITHM_1, flag, 1)
+        assert (status, found["status"], found["guarantees"]) == (1, "not covered", [])
+    assert run(problem, "--optimizer", "sgd")[1]["guarantees"][0]["theorem"] == "sgd"
+    for name in ("config.json", "config.YAML"):
+        (tmp_path / name).write_text('{"lr": 0.001}')
+        status, error = run(tmp_path / name)
+        assert status == 2 and "--lr, --betas" in error
