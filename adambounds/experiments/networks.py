@@ -1,0 +1,249 @@
+"""Constants for any PyTorch module, fitted by autograd to its real minibatches along two probe runs.
+
+The objective is the mean of the loss over random batches, plus the ridge. A batch's gradient is unbiased for
+it whatever the module does, be it dropout, batch normalisation or weighting the classes.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from adambounds.arithmetic.exact import Exact, Numeral
+from adambounds.document import Block, Documented, Paragraph
+from adambounds.errors import InputError, refuse
+from adambounds.optimisers.pytorch.loader import fixed_rows
+from adambounds.optimisers.pytorch.tensors import stored
+from adambounds.problems.conversions import rounded_up
+from adambounds.setting import Setting
+from adambounds.version import __version__
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Module
+    from torch.utils.data import Dataset
+
+LossFunction = Callable[["Tensor", "Tensor"], "Tensor"]
+
+PROBE_RATES = (1e-3, 1e-2)
+_CHECKPOINTS = 8  # in each probe run
+_PAIRS = 32  # of batches, for the noise at a checkpoint; four times as many at the start
+_CURVATURE_BATCHES = 16
+_POWER_STEPS = 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class NetworkFit(Documented):
+    """The largest curvature and noise that the probe runs met. Whatever is built on them is an estimate."""
+
+    fitted: Setting
+    n: int
+    batch: int
+    probe_steps: int
+    reason: str
+    """Why the constants could not be proved."""
+
+    def setting(self, **parameters: Numeral | None) -> Setting:
+        """The fitted constants, with the given T, delta, beta1, eps and v_init."""
+        return self.fitted.replace(**parameters)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "version": __version__,
+            "inputs": {"rows": str(self.n), "batch": str(self.batch), "probe steps": str(self.probe_steps)},
+            "source": "fitted",
+            "reason": self.reason,
+            "setting": self.fitted.as_dict(),
+        }
+
+    def blocks(self) -> list[Block]:
+        method = (
+            f"No constants could be proved, as {self.reason}. These are the largest seen in runs of Adam for "
+            f"{self.probe_steps} steps, at lr = {' and '.join(map(str, PROBE_RATES))}, with batches of "
+            f"{self.batch} from {self.n} rows. Another run may meet larger ones, and at a kink, such as "
+            "ReLU's, no curvature bound holds. Results built on them are estimates, not guarantees."
+        )
+        return [*self.fitted.blocks(), Paragraph(method)]
+
+    def __repr__(self) -> str:
+        return f"<an estimate, fitted to probe runs, as {self.reason}: d={self.fitted.d}, batch={self.batch}>"
+
+
+class Noise(NamedTuple):
+    """What a sample of batches shows at one point."""
+
+    value: float
+    grad_norm: float
+    C: float
+    C_coord: float
+    C4: float
+
+
+class Objective:
+    """A private copy of the module and the loss, on batches drawn with replacement."""
+
+    def __init__(self, module: Module, loss: LossFunction, dataset: Dataset, batch: int, l2: float) -> None:
+        self.module, self.loss = copy.deepcopy((module, loss))
+        self.parameters = [tensor for tensor in self.module.parameters() if tensor.requires_grad]
+        self.dataset, self.rows, self.batch, self.l2 = dataset, fixed_rows(dataset), batch, l2
+
+    def sample(self) -> Tensor:
+        """The loss of a fresh batch, with the ridge."""
+        import torch
+        from torch.utils.data import default_collate
+
+        drawn = torch.randint(len(self.dataset), (self.batch,))
+        if self.rows:
+            inputs, targets = self.rows[0][drawn], self.rows[1][drawn]
+        else:
+            inputs, targets = default_collate([self.dataset[row] for row in drawn.tolist()])
+        device = self.parameters[0].device
+        value = apply_loss(self.loss, self.module(inputs.to(device)), targets.to(device))
+        if value < 0:
+            raise refuse("loss", value.item(), "must not be negative, since 0 stands for its infimum")
+        if self.l2:
+            value = value + self.l2 / 2 * sum(tensor.square().sum() for tensor in self.parameters)
+        return value
+
+    def gradient(self, value: Tensor, **options: bool) -> Tensor:
+        import torch
+
+        parts = torch.autograd.grad(value, self.parameters, materialize_grads=True, **options)
+        return torch.cat([part.reshape(-1) for part in parts])
+
+    def noise(self, pairs: int) -> Noise:
+        """Two batches' gradients differ by x, with E x² = 2 E xi² and E x⁴ = 2 E xi⁴ + 6 (E xi²)²."""
+        value: float = 0
+        mean = variance = fourth = np.zeros(1)
+        for _ in range(pairs):
+            values = self.sample(), self.sample()
+            g, other = (self.gradient(v).cpu().double().numpy() for v in values)
+            half_square = (g - other) ** 2 / 2
+            value += (values[0].item() + values[1].item()) / (2 * pairs)
+            mean = mean + (g + other) / (2 * pairs)
+            variance = variance + half_square / pairs
+            fourth = fourth + 2 * half_square**2 / pairs
+        fourth = np.maximum(fourth - 3 * variance**2, variance**2)
+        sampling_error = variance.sum() / (2 * pairs)  # what the noise adds to |mean|²
+        grad_norm = math.sqrt(max(mean @ mean - sampling_error, sampling_error))
+        return Noise(*map(float, (value, grad_norm, variance.sum(), variance.max(), fourth.sum())))
+
+    def curvature(self) -> float:
+        """The norm of the Hessian on a sample of batches, by the power method."""
+        import torch
+
+        value = sum(self.sample() for _ in range(_CURVATURE_BATCHES)) / _CURVATURE_BATCHES
+        gradient = self.gradient(value, create_graph=True)
+        if not gradient.requires_grad:
+            return 0
+        image, norm = torch.randn_like(gradient), 0.0
+        for _ in range(_POWER_STEPS):
+            image = self.gradient(gradient @ (image / image.norm()), retain_graph=True)
+            before, norm = norm, image.norm().item()
+            if not norm > before * 1.005:
+                break
+        return norm
+
+    def train(self, lr: float, steps: int) -> Iterator[None]:
+        """Run Adam, and pause at each checkpoint. They are denser early, where the run moves fastest."""
+        import torch
+
+        optimiser = torch.optim.Adam(self.parameters, lr=lr)
+        checkpoints = {math.ceil(steps * (k / _CHECKPOINTS) ** 2) for k in range(1, _CHECKPOINTS + 1)}
+        for step in range(1, steps + 1):
+            optimiser.zero_grad()
+            self.sample().backward(inputs=self.parameters)
+            optimiser.step()
+            if step in checkpoints:
+                yield
+
+
+def apply_loss(loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
+    import torch
+
+    value = loss(outputs, targets)
+    if not isinstance(value, torch.Tensor) or value.numel() != 1:
+        raise refuse("loss", loss, 'must return a tensor with one number; use reduction="mean"')
+    return value.reshape(())
+
+
+def fit_network(
+    module: Module,
+    loss: LossFunction,
+    dataset: Dataset,
+    *,
+    batch: int,
+    l2: Exact,
+    steps: int,
+    seed: int,
+    reason: str,
+) -> NetworkFit:
+    originals = [tensor for tensor in module.parameters() if tensor.requires_grad]
+    with private_randomness(seed), users_code():
+        objective = Objective(module, loss, dataset, batch, float(l2))
+        _require_own_parameters(objective, originals)
+        noises, curvatures = [objective.noise(4 * _PAIRS)], [objective.curvature()]
+        for lr in PROBE_RATES:
+            objective = Objective(module, loss, dataset, batch, float(l2))
+            for _ in objective.train(lr, steps):
+                noises.append(objective.noise(_PAIRS))
+                curvatures.append(objective.curvature())
+    if not (np.isfinite(noises).all() and np.isfinite(curvatures).all() and np.any(curvatures)):
+        raise InputError("the probe runs overflowed, or met no curvature: check the data and their scale")
+    first, worst = noises[0], Noise(*np.max(noises, axis=0).tolist())
+    L = max(*curvatures, first.grad_norm**2 / (2 * first.value or math.inf))  # as |grad f|² <= 2 L gap
+    constants = rounded_up(L=L * 1.001, C=worst.C, C_coord=worst.C_coord, C4=worst.C4, gap=first.value)
+    start = np.concatenate([array.values for array in stored(originals)])
+    at_start = rounded_up(grad_norm=first.grad_norm if first.value else 0)
+    fitted = Setting(**constants, **at_start, d=len(start), start=start, ridge=l2, source="fitted")
+    return NetworkFit(fitted, len(dataset), batch, steps, reason)
+
+
+def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -> None:
+    """A closure over the user's module would see it stand still while the copy trains."""
+    import torch
+
+    reached = torch.autograd.grad(objective.sample(), originals, allow_unused=True)
+    if any(gradient is not None for gradient in reached):
+        raise InputError(
+            "the loss or a hook refers to the module's own parameters; give a ridge as weight_decay= instead"
+        )
+
+
+@contextmanager
+def private_randomness(seed: int) -> Iterator[None]:
+    """Seed PyTorch, numpy and Python, any of which a transform may use, and put their states back."""
+    import torch
+
+    states = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng():
+            torch.manual_seed(seed % 2**63)
+            np.random.seed(seed % 2**32)
+            random.seed(seed)
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Switch autograd on, and report a failure of the module, the loss or the dataset as bad input."""
+    import torch
+
+    try:
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
+    except InputError:
+        raise
+    except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"loss(module(inputs), targets) fails on a batch of the dataset: {cause}") from error

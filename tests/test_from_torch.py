@@ -1,0 +1,204 @@
+"""From a PyTorch script to constants and a verdict."""
+
+import random
+
+import numpy as np
+import pytest
+
+from adambounds.errors import InputError
+from adambounds.experiments.from_torch import from_torch
+from adambounds.optimisers.check import check_optimiser
+
+torch = pytest.importorskip("torch")
+nn, data, schedulers = torch.nn, torch.utils.data, torch.optim.lr_scheduler
+
+X = torch.tensor(np.random.default_rng(0).standard_normal((48, 4)))
+REALS = 3 * X[:, :1] * X[:, 1:2]
+CLASSES = (X[:, 0] > 0).long() + (X[:, 1] > 0)
+BITS = (REALS > 0).double()
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def linear(outputs=3, bias=True):
+    return nn.Linear(4, outputs, bias, dtype=torch.float64)
+
+
+def failing(coverage):
+    return {verdict.hypothesis: verdict.reason for verdict in coverage.verdicts if verdict.status == "fails"}
+
+
+@pytest.mark.parametrize(
+    ("loss", "outputs", "targets"),
+    [
+        (nn.CrossEntropyLoss(), 3, CLASSES),
+        (nn.CrossEntropyLoss(reduction="sum"), 5, CLASSES),
+        (nn.functional.cross_entropy, 3, CLASSES),
+        (nn.BCEWithLogitsLoss(), 1, BITS),
+        (nn.SoftMarginLoss(), 1, 2 * BITS - 1),
+        (nn.MSELoss(), 1, REALS),
+        (nn.MSELoss(reduction="sum"), 1, REALS),
+        (nn.HuberLoss(delta=0.7), 1, REALS),
+        (nn.SmoothL1Loss(beta=0.3), 1, REALS),
+    ],
+)
+def test_a_linear_module_becomes_the_model_that_autograd_sees(loss, outputs, targets):
+    for module in (linear(outputs), nn.Sequential(nn.Flatten(), linear(outputs, bias=False))):
+        model = from_torch(module, loss, (X, targets), batch=8, weight_decay=0.1)
+        theta = nn.utils.parameters_to_vector(module.parameters())
+        values = [
+            loss(module(X[rows]), targets[rows]) + 0.05 * theta @ theta
+            for rows in np.arange(48).reshape(6, 8)
+        ]
+        gradient = torch.autograd.grad(values[0], list(module.parameters()))
+        assert model.setting().source == "proved" and list(model.setting().start) == theta.tolist()
+        assert model.value(model.start) == pytest.approx(sum(values).item() / 6, rel=1e-12)
+        expected = nn.utils.parameters_to_vector(gradient).numpy()
+        assert model.gradient(model.start, np.arange(8)) == pytest.approx(expected, rel=1e-9)
+
+
+class Doubled(nn.Linear):
+    def forward(self, inputs):
+        return 2 * super().forward(inputs)
+
+
+class Jittered(data.TensorDataset):
+    def __getitem__(self, row):
+        inputs, target = super().__getitem__(row)
+        return inputs + random.random() + np.random.rand(), target
+
+
+def changed(part, change):
+    change(part)
+    return part
+
+
+def twice(module, inputs, outputs):
+    return 2 * outputs
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"module": Doubled(4, 3, dtype=torch.float64)}, "not nn.Linear"),
+        ({"module": nn.utils.parametrizations.weight_norm(linear())}, "not nn.Linear"),
+        ({"module": changed(linear(), lambda m: m.register_forward_hook(twice))}, "Linear has a hook"),
+        ({"module": changed(linear(), lambda m: m.bias.requires_grad_(False))}, "frozen"),
+        ({"loss": changed(nn.CrossEntropyLoss(), lambda m: m.register_forward_hook(twice))}, "has a hook"),
+        ({"loss": nn.CrossEntropyLoss(weight=torch.tensor([1.0, 2, 3]).double())}, "weights"),
+        ({"loss": nn.CrossEntropyLoss(label_smoothing=0.1)}, "smooths"),
+        ({"loss": nn.CrossEntropyLoss(ignore_index=0, reduction="sum")}, "ignores"),
+        ({"loss": lambda outputs, targets: nn.functional.cross_entropy(outputs, targets)}, "none of"),
+        ({"dataset": (X, nn.functional.one_hot(CLASSES).double())}, "probabilities"),
+        ({"dataset": Jittered(X, CLASSES)}, "transform"),
+        ({"loss": nn.MSELoss(), "dataset": (X, X[:, :3])}, "more than one output"),
+        ({"module": linear(1), "loss": nn.BCEWithLogitsLoss(), "dataset": (X, 0.9 * BITS)}, "two labels"),
+    ],
+)
+def test_nothing_else_is_called_proved(change, reason, monkeypatch):
+    monkeypatch.setattr("adambounds.experiments.from_torch.fit_network", lambda *_, reason, **__: reason)
+    script = {"module": linear(), "loss": nn.CrossEntropyLoss(), "dataset": (X, CLASSES)} | change
+    assert reason in from_torch(**script, batch=8)
+
+
+def test_what_from_torch_refuses():
+    module = linear()
+    for change, message in [
+        ({"module": len}, "module"),
+        ({"module": nn.LazyLinear(3)}, "initialised"),
+        ({"module": changed(linear(), lambda m: m.weight.register_hook(torch.sign))}, "hook"),
+        (
+            {
+                "module": nn.Sequential(
+                    changed(linear(), lambda m: m.weight.register_hook(torch.sign)), nn.Tanh()
+                )
+            },
+            "hook",
+        ),
+        ({"module": nn.Linear(5, 3)}, "fails on a batch"),
+        ({"loss": nn.CrossEntropyLoss}, "loss"),
+        ({"loss": nn.CrossEntropyLoss(reduction="none")}, "reduction"),
+        ({"loss": lambda outputs, _: outputs.mean() - 100}, "negative"),
+        (
+            {"loss": lambda outputs, _: outputs.square().mean() + module.weight.square().sum()},
+            "weight_decay=",
+        ),
+        ({"module": linear(1), "loss": nn.MSELoss(), "dataset": (X, REALS[:, 0])}, "shape"),
+        ({"dataset": data.DataLoader([1])}, "its .dataset"),
+        ({"dataset": (X, CLASSES[1:])}, "a target for each"),
+        ({"dataset": "wine.csv"}, "dataset"),
+        ({"batch": 0}, "batch"),
+    ]:
+        script = {"module": module, "loss": nn.CrossEntropyLoss(), "dataset": (X, CLASSES), "batch": 8}
+        with pytest.raises(InputError, match=message):
+            from_torch(**script | change)
+
+
+def test_fitted_constants_are_near_the_true_ones():
+    """A squared error has one Hessian everywhere, and is noisiest at this start, far from its optimum."""
+    module = changed(linear(1, bias=False), lambda m: m.weight.data.fill_(50))
+    found = from_torch(
+        module, lambda z, y: (z - y).square().mean(), (X, REALS), batch=8, probe_steps=1
+    ).setting()
+    rows = (2 * (module(X) - REALS) * X).detach()
+    noise = rows[torch.randint(48, (20_000, 8))].mean(axis=1) - rows.mean(axis=0)
+    true = {
+        "L0": torch.linalg.eigvalsh(2 * X.T @ X / 48)[-1] / 2,
+        "C": noise.var(axis=0).sum(),
+        "C_coord": noise.var(axis=0).max(),
+        "C4": (noise**4).mean(axis=0).sum(),
+        "gap": (module(X) - REALS).square().mean().detach(),
+        "grad_norm": rows.mean(axis=0).norm(),
+    }
+    for name, value in true.items():
+        assert 0.85 < float(found.values[name]) / value < (2.5 if name == "C4" else 1.5), name
+
+
+def test_a_fit_is_an_estimate_and_leaves_the_script_untouched():
+    module = nn.Sequential(linear(), nn.BatchNorm1d(3), nn.Dropout(0.1), nn.Tanh(), nn.Linear(3, 3)).double()
+
+    def snapshot():
+        tensors = [torch.get_rng_state(), *module.state_dict().values()]
+        return [t.tolist() for t in tensors], random.getstate(), np.random.get_state()[1].tolist()
+
+    before = snapshot()
+    with torch.no_grad():
+        fitted = from_torch(module, nn.CrossEntropyLoss(), Jittered(X, CLASSES), batch=8, probe_steps=1)
+    assert snapshot() == before and all(tensor.grad is None for tensor in module.parameters())
+    found = check_optimiser(torch.optim.SGD(module.parameters(), lr=1e-4), fitted, steps=10**6)
+    assert "an estimate, not a guarantee" in found.result.label and "if the fitted constants hold" in str(
+        found
+    )
+
+
+def test_the_loader_must_draw_the_models_batches():
+    module, dataset = linear(), data.TensorDataset(X, CLASSES)
+    model = from_torch(module, nn.CrossEntropyLoss(), dataset, batch=8)
+
+    def objections(size=8, problem=model, rows=dataset, **options):
+        loader = data.DataLoader(rows, size, **options)
+        return failing(
+            check_optimiser(torch.optim.SGD(module.parameters()), problem, steps=1000, loader=loader)
+        )
+
+    def sampler(count=48, rows=dataset):
+        return data.RandomSampler(rows, replacement=True, num_samples=count)
+
+    assert not objections(sampler=sampler()) and not objections(sampler=sampler(50), drop_last=True)
+    assert not objections(48, model.changed(batch=48), shuffle=True)
+    for options, words in [
+        ({"shuffle": True}, "RandomSampler(dataset, replacement=True, num_samples=8 * steps)"),
+        ({}, "Sample with replacement"),
+        ({"sampler": data.WeightedRandomSampler(range(48), 48)}, "uniformly"),
+        ({"sampler": sampler(50)}, "drop_last"),
+        ({"sampler": sampler(rows=range(10))}, "from 10 rows"),
+        ({"sampler": sampler(), "collate_fn": list}, "collate_fn"),
+        ({"sampler": sampler(), "size": 4}, "constants are for 8"),
+        ({"sampler": sampler(), "problem": model.changed(replace=False)}, "replace=True"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(2 * X, CLASSES)}, "not the model's"),
+        ({"size": None}, "cannot be inspected"),
+    ]:
+        assert words in " ".join(objections(**options).values())
