@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from adambounds.audit.claim import Claim, Kind
 from adambounds.audit.claims import descent, lower, sharp, theorem, tools
-from adambounds.errors import InputError, refuse, shown, unknown
+from adambounds.errors import InputError, refuse, shown, suggestion, unknown
 
 CATALOGUE: dict[str, Claim] = {
     claim.id: claim for module in (tools, descent, theorem, lower, sharp) for claim in module.CLAIMS
@@ -42,10 +41,9 @@ def _matching(selector: str) -> list[Claim]:
     }
     cited = [c for c in CATALOGUE.values() if wanted & {_key(place) for place in c.source.split(",")}]
     if not cited:
-        known = {name.lower(): name for name in (*CATALOGUE, *(kind.value for kind in Kind))}
-        if get_close_matches(shown(selector).lower(), known, n=1, cutoff=0.5):
-            raise unknown("claim", selector, known.values())
-        raise InputError(f"unknown claim {shown(selector)}: verify, with no claim named, lists them all")
+        known = [*CATALOGUE, *(kind.value for kind in Kind)]
+        hint = suggestion(selector, known) or "verify, with no claim named, lists them all"
+        raise InputError(f"unknown claim {shown(selector)}: {hint}")
     return cited
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from functools import reduce
@@ -23,6 +23,7 @@ from adambounds.audit.language import Relation
 from adambounds.audit.numbers import BALLS, FLOATS, Array
 from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.audit.search import BROOD, ISLANDS, climb, sample
+from adambounds.audit.typeset import Inequality
 
 GENERATIONS = 60
 UNDEFINED = -2.0
@@ -63,6 +64,15 @@ class Outcome:
     ratio: float | None
     witness: Mapping[str, Any]
     evaluations: int
+    searched: str = ""
+    """How far the search went, where ``domain`` does not say."""
+    note: str = ""
+    inequality: Inequality | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def latex(self) -> str:
+        """The statement for math mode, as a paper would print it."""
+        return self.inequality.latex() if self.inequality else ""
 
     @property
     def rank(self) -> tuple[int, float]:

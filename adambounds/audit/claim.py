@@ -74,9 +74,13 @@ class Claim:
 
     @property
     def theorem(self) -> str:
-        """The ids of this project's own theorems begin with their name and a dot."""
-        name, dot, _ = self.id.partition(".")
-        return name if dot and name.isalpha() else "paper"
+        return theorem_of(self.id)
+
+
+def theorem_of(id: str) -> str:
+    """The ids of this project's own theorems begin with their name and a dot."""
+    name, dot, _ = id.partition(".")
+    return name if dot and name.isalpha() else "paper"
 
 
 def claim(id: str, source: str, kind: Kind, summary: str, *parts: Part, **notes: Any) -> Claim:

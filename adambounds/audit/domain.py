@@ -11,18 +11,27 @@ from typing import Any, Self
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.language import FUNCTIONS, OPERATORS, Relation, any_name, define, formula, relations
+from adambounds.arithmetic.backends import ELEMENTARY
+from adambounds.audit.language import (
+    FUNCTIONS,
+    OPERATORS,
+    STEP_OPERATORS,
+    Relation,
+    any_name,
+    define,
+    formula,
+    relations,
+)
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.audit.variables import Variable
 from adambounds.errors import refuse, unknown
-from adambounds.problems.backends import ELEMENTARY
-from adambounds.problems.formulas.parser import parse
+from adambounds.problems.formulas.parser import CONSTANTS, parse
 from adambounds.theory.algorithm import update
 
-_EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "sign", "Piecewise", "Max", "Min"}
+_EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "expm1", "sign", "Piecewise", "Max", "Min"}
 _AXES = {
-    **dict.fromkeys(("running", "highest", "discounted", "previous", "final"), STEP),
+    **dict.fromkeys(STEP_OPERATORS, STEP),
     **dict.fromkeys(("taken", "expect", "worst"), PATH),
     "mean": BRANCH,
 }
@@ -97,29 +106,50 @@ class Domain:
                 pending |= {x.name for x in body.free_symbols} - seen
         return seen
 
+    @staticmethod
+    def words(text: str) -> list[str]:
+        """The names in a statement, calls and constants apart."""
+        return [x for x in re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", text) if x not in CONSTANTS]
+
     def lacks(self, text: str) -> list[str]:
-        """The quantities and operators in a statement that mean nothing here."""
-        known = self.names | {"e", "pi"}
-        words = re.findall(r"\b([A-Za-z_]\w*)\s*(\(?)", text)
-        return [
-            word
-            for word, is_call in words
-            if (word in _AXES and _AXES[word] not in self.sizes if is_call else word not in known)
-        ]
+        """The operators and quantities in a statement that mean nothing here."""
+        calls = [x for x in re.findall(r"(\w+)\s*\(", text) if x in _AXES and _AXES[x] not in self.sizes]
+        return calls + [word for word in self.words(text) if word not in self.names]
+
+    def parsed(self, text: str, name: str = "inequality") -> list[Relation]:
+        """The links of a statement, whatever names it uses. ``name`` is what an error calls it."""
+        functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
+        links = relations(text, lambda side: parse(side, any_name, functions, name), name)
+        for side in (side for link in links for side in (link.left, link.right)):
+            for part in side.atoms(sp.Function, sp.Derivative):
+                if (kind := type(part).__name__) not in _EVALUABLE:
+                    raise refuse(name, text, f"must not involve {kind}")
+        return links
 
     def read(self, text: str) -> list[Relation]:
         """The links of a statement, which may use only what this family defines."""
-        functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
-        links = relations(text, lambda side: parse(side, any_name, functions, "inequality"))
-        for word in self.lacks(text):
-            if word in _AXES:
-                raise refuse("inequality", text, f"must not use {word}, which means nothing on {self.about}")
-            raise unknown("quantity", word, sorted(self.names))
-        for side in (side for link in links for side in (link.left, link.right)):
-            for part in side.atoms(sp.Function, sp.Derivative):
-                if (name := type(part).__name__) not in _EVALUABLE:
-                    raise refuse("inequality", text, f"must not involve {name}")
+        links, lacking = self.parsed(text), self.lacks(text)
+        if lacking and lacking[0] in _AXES:
+            raise refuse(
+                "inequality", text, f"must not use {lacking[0]}, which means nothing on {self.about}"
+            )
+        if lacking:
+            raise unknown("quantity", lacking[0], sorted(self.names))
         return links
+
+    def varies(self, formula: sp.Expr, leaves: Collection[str], summaries: Collection[str]) -> bool:
+        """Whether a formula depends on one of the leaves, other than through one of the operators."""
+
+        @cache
+        def depends(part: sp.Expr) -> bool:
+            if not part.is_Symbol:
+                return type(part).__name__ not in summaries and any(map(depends, part.args))
+            body = self.definitions.get(part.name)
+            return part.name in leaves or (
+                part.name not in self.variables and isinstance(body, sp.Basic) and depends(body)
+            )
+
+        return depends(formula)
 
     def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
         return rebuilt(self._in_terms_of(variable, formula), {variable: value})
@@ -136,6 +166,8 @@ class Domain:
         def opened(name: str) -> sp.Expr:
             body = self.definitions.get(name)
             if name == variable.name or name in self.variables or not isinstance(body, sp.Basic):
+                return sp.Symbol(name)
+            if type(body).__name__ == "previous":  # the past is not changed
                 return sp.Symbol(name)
             body = renamed(body, opened)
             return body if body.has(variable) else sp.Symbol(name)

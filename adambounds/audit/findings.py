@@ -6,10 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from adambounds.audit.check import Options, Outcome, Status
-from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.audit.claim import theorem_of
+from adambounds.document import Block, Documented, Grid, Heading, Math, Paragraph
 from adambounds.errors import unknown
 from adambounds.version import __version__
 
@@ -26,11 +28,31 @@ def _ratio_data(ratio: float | None) -> float | str | None:
 
 
 def _input_text(value: Any) -> str:
-    """In full, so that it can be fed back in; only a long list is cut."""
+    """In full, so that it can be fed back in. Repeats are counted, and only a long list is cut."""
     if not isinstance(value, list):
-        return repr(value).removesuffix(".0")
-    entries = [*map(_input_text, value[:12]), *(["..."] if len(value) > 12 else [])]
+        return repr(value + 0).removesuffix(".0")
+    runs = [(_input_text(entry), len(list(same))) for entry, same in groupby(value)]
+    entries = [
+        ", ".join([text] * count) if count < 4 else f"{text} ({count:,} times)" for text, count in runs
+    ]
+    if len(entries) > 9:
+        entries = [*entries[:4], f"... ({len(value):,} in all)", entries[-1]]
     return f"[{', '.join(entries)}]"
+
+
+def _outcome_grid(outcome: Outcome) -> Grid:
+    inputs = ", ".join(f"{name} = {_input_text(value)}" for name, value in outcome.witness.items())
+    is_telling = outcome.ratio is not None or outcome.status in (Status.REFUTED, Status.UNDECIDED)
+    rows = {
+        "inequality": Math(outcome.statement, outcome.latex),
+        "on": outcome.domain,
+        "searched": outcome.searched,
+        "status": outcome.status,
+        "left/right": "" if outcome.ratio is None else _ratio_text(outcome.ratio),
+        "at": inputs if is_telling else "",
+        "note": outcome.note,
+    }
+    return Grid(("", ""), [row for row in rows.items() if row[1]])
 
 
 def _outcome_data(outcome: Outcome) -> dict[str, Any]:
@@ -41,6 +63,9 @@ def _outcome_data(outcome: Outcome) -> dict[str, Any]:
         "ratio": _ratio_data(outcome.ratio),
         "witness": dict(outcome.witness),
         "evaluations": outcome.evaluations,
+        "searched": outcome.searched or None,
+        "note": outcome.note or None,
+        "latex": outcome.latex,
     }
 
 
@@ -73,6 +98,11 @@ class Finding(Documented):
         return dict(self.tightest.witness)
 
     @property
+    def latex(self) -> str:
+        """Its inequalities for math mode, as a paper would print them."""
+        return r", \qquad ".join(outcome.latex for outcome in self.outcomes)
+
+    @property
     def slack(self) -> float | None:
         """The orders of magnitude between the sides of its loosest inequality, where those came closest."""
         ratios = [outcome.ratio for outcome in self.outcomes if outcome.ratio and 0 < outcome.ratio <= 1]
@@ -94,18 +124,12 @@ class Finding(Documented):
 
     def blocks(self) -> list[Block]:
         notes = [f"{self.source}; {self.kind}: {self.summary}."]
-        notes += [f"It also rests on {self.rests_on}."] if self.rests_on else []
-        notes += [f"See erratum {self.erratum} in docs/errata.md."] if self.erratum else []
-        blocks: list[Block] = [Heading(f"{self.id}: {self.status}"), Paragraph(" ".join(notes))]
-        for outcome in self.outcomes:
-            rows = [("inequality", outcome.statement), ("on", outcome.domain), ("status", outcome.status)]
-            if outcome.ratio is not None:
-                rows.append(("left/right", _ratio_text(outcome.ratio)))
-            if outcome.witness and (outcome.ratio is not None or outcome.status == Status.REFUTED):
-                inputs = (f"{name} = {_input_text(value)}" for name, value in outcome.witness.items())
-                rows.append(("at", ", ".join(inputs)))
-            blocks.append(Grid(("", ""), rows))
-        return blocks
+        if self.rests_on:
+            notes.append(f"It also rests on {self.rests_on}.")
+        if self.erratum:
+            notes.append(f"See erratum {self.erratum} in docs/errata.md.")
+        heading = Heading(f"{self.id}: {self.status}")
+        return [heading, Paragraph(" ".join(notes)), *map(_outcome_grid, self.outcomes)]
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -155,7 +179,7 @@ class Audit(Documented):
     def tally(self) -> str:
         counts = Counter(finding.status for finding in self)
         listed = ", ".join(
-            f"{counts[status]} {'with ' * (status == Status.UNREFUTED)}{status}"
+            f"{counts[status]} with {status}" if status == Status.UNREFUTED else f"{counts[status]} {status}"
             for status in Status
             if counts[status]
         )
@@ -179,8 +203,8 @@ class Audit(Documented):
             )
         if any(finding.status == Status.UNREFUTED for finding in self):
             notes.append("A search that finds no counterexample is not a proof.")
-        if any(finding.id.startswith("sharp.") for finding in self):
-            notes.append("The sharp bound is this project's own theorem, and is not peer reviewed.")
+        if ours := dict.fromkeys(name for finding in self if (name := theorem_of(finding.id)) != "paper"):
+            notes.append(f"This project's own theorems ({', '.join(ours)}) are not peer reviewed.")
         if len(self) > DETAILED:
             notes.append(
                 "Ratio: the largest left/right reached. Slack: the orders of magnitude left unused by the "

@@ -13,17 +13,17 @@ import sympy as sp
 from adambounds.errors import refuse
 from adambounds.problems.formulas.parser import parse
 
-OPERATORS = {
-    **dict.fromkeys(("total", "largest", "running", "highest", "previous", "final"), 1),
-    **dict.fromkeys(("mean", "taken", "expect", "worst"), 1),
-    **dict.fromkeys(("discounted", "above"), 2),
-}
-"""With the number of arguments that each takes. docs/audit.md says what they do."""
+STEP_OPERATORS = ("running", "highest", "discounted", "previous", "final")
+COORDINATE_OPERATORS = ("total", "largest")
+OPERATORS = (*STEP_OPERATORS, *COORDINATE_OPERATORS, "mean", "taken", "expect", "worst", "above")
+"""docs/audit.md says what they do."""
+
+_ARGUMENTS = {"discounted": (2,), "above": (2,), "previous": (1, 2)}
 
 
 def _operator(name: str) -> Callable[..., sp.Expr]:
     def call(*arguments: sp.Expr) -> sp.Expr:
-        if len(arguments) != OPERATORS[name]:
+        if len(arguments) not in _ARGUMENTS.get(name, (1,)):
             raise TypeError
         return sp.Function(name)(*arguments)
 

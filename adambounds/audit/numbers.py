@@ -22,6 +22,23 @@ Array = NDArray[Any]
 ROUNDING = 2e-15
 """The relative error charged to every input. No result is taken to be more accurate than that."""
 
+UNDERFLOW = 1e-300
+"""The absolute error charged wherever a result could have underflowed."""
+
+
+def _discounted(x: Array, factor: Array) -> Array:
+    """y_t = factor_t y_(t-1) + x_t along the third axis from the right. Pairs of steps merge, recursively."""
+    if (steps := x.shape[-3]) == 1:
+        return x
+    odd, even, rest = (np.s_[..., start:end:2, :, :] for start, end in ((0, steps - 1), (1, None), (2, None)))
+    varies = factor.ndim >= 3 and factor.shape[-3] > 1
+    first, second, third = (factor[part] if varies else factor for part in (odd, even, rest))
+    pairs = _discounted(x[even] + second * x[odd], first * second)
+    y = np.empty(np.broadcast_shapes(x.shape, factor.shape), pairs.dtype)
+    y[..., :1, :, :], y[even] = x[..., :1, :, :], pairs
+    y[rest] = x[rest] + third * pairs[..., : (steps - 1) // 2, :, :]
+    return y
+
 
 class Approximation(NamedTuple):
     value: Any
@@ -49,20 +66,20 @@ class Floats:
         return Approximation(x.value + y.value, x.error + y.error)
 
     def multiply(self, x: Approximation, y: Approximation) -> Approximation:
-        return Approximation(
-            x.value * y.value, x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value)
-        )
+        error = x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value) + UNDERFLOW
+        return Approximation(x.value * y.value, error)
 
     def raise_to(self, x: Approximation, exponent: Fraction) -> Approximation:
         power = float(exponent)
+        if power < 0:  # no estimate holds where the base may be 0
+            x = Approximation(x.value, np.where(2 * x.error < np.abs(x.value), x.error, np.nan))
         return self._through(lambda base: base**power, x)
 
     def power(self, x: Approximation, y: Approximation) -> Approximation:
         value = x.value**y.value
         moved = np.abs((x.value + x.error) ** y.value - value)
-        return Approximation(
-            value, moved + np.abs(value) * (ROUNDING + np.abs(np.log(x.value + 1e-300)) * y.error)
-        )
+        relative = ROUNDING + np.abs(np.log(np.abs(x.value) + UNDERFLOW)) * y.error
+        return Approximation(value, moved + np.abs(value) * relative + UNDERFLOW)
 
     def apply(self, name: str, x: Approximation) -> Approximation:
         if name == "Abs":
@@ -71,7 +88,8 @@ class Floats:
 
     def _through(self, function: Callable[[Array], Array], x: Approximation) -> Approximation:
         value = function(x.value)
-        return Approximation(value, np.abs(function(x.value + x.error) - value) + ROUNDING * np.abs(value))
+        moved = np.abs(function(x.value + x.error) - value)
+        return Approximation(value, moved + ROUNDING * np.abs(value) + UNDERFLOW)
 
     def larger(self, x: Approximation, y: Approximation) -> Approximation:
         value = np.maximum(x.value, y.value)
@@ -96,9 +114,14 @@ class Floats:
         value = np.maximum.accumulate(x.value, axis)
         return Approximation(value, np.maximum.accumulate(x.value + x.error, axis) - value)
 
+    def discounted(self, x: Approximation, factor: Approximation) -> Approximation:
+        value = _discounted(x.value, factor.value)
+        fresh = x.error + np.abs(value - x.value) * (factor.error / (np.abs(factor.value) + UNDERFLOW))
+        return Approximation(value, _discounted(fresh + UNDERFLOW, np.abs(factor.value)))
+
 
 def _ball(value: Any) -> arb:
-    return arb(value) if isinstance(value, arb | float) else exact(value).ball()
+    return arb(value) if isinstance(value, arb | float | int) else exact(value).ball()
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
@@ -133,6 +156,7 @@ class Balls:
     larger = maximum = staticmethod(_each_larger)
     is_positive = staticmethod(np.frompyfunc(_ball_is_positive, 1, 1))
     choose = staticmethod(np.where)
+    discounted = staticmethod(_discounted)
 
     def number(self, value: Any) -> Array:
         return _each_ball(np.atleast_1d(np.asarray(value, object)))

@@ -96,6 +96,8 @@ class Prover:
             base, exponent = part.as_base_exp()
             if exponent.is_Rational and exponent.q == 2:
                 yield from self._squarings(formula, base, slack)
+            if base == sp.E:
+                yield from ([put(value)] for value in (1 + exponent + slack, 1 / (1 - exponent + slack)))
             yield [base, put(slack)]
             yield [exponent, base - 1, put(1 + slack)]
             yield [exponent - 1, base - 1, put(base + slack)]

@@ -16,7 +16,7 @@ from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import QUANTITIES, clock
 from adambounds.audit.language import Relation
 from adambounds.audit.numbers import FLOATS, Array
-from adambounds.audit.scope import COORDINATE, STEP
+from adambounds.audit.scope import COORDINATE, STEP, Scope
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational
 from adambounds.problems.data.table import read_table
@@ -29,16 +29,15 @@ _COUNTERS = ("t", "step", "iter", "iteration")
 @dataclass(frozen=True, eq=False)
 class Recording(Domain):
     @cached_property
-    def states(self) -> dict[str, Array]:
-        """The recursion in floats, which every inequality shares."""
-        scope = self.scope(FLOATS, {})
-        return {name: scope[name] for name in ("theta", "m_prev", "v_prev")}
+    def floats(self) -> Scope:
+        """The run in floats, which every inequality shares."""
+        return self.scope(FLOATS, {})
 
     def check(self, relation: Relation, options: Options) -> Outcome:
         """Floats scan every step. Balls take over up to the first that is violated or out of range."""
         relation, steps = shrunk(relation, options.shrink), self.sizes[STEP]
         with np.errstate(all="ignore"):
-            scope = self.scope(FLOATS, self.states)
+            scope = self.scope(FLOATS, {name: self.floats[name] for name in ("theta", "m_prev", "v_prev")})
             found = ratios(relation, scope)
             finite = np.isfinite(sum(sum(scope.value(side)) for side in (relation.left, relation.right)))
         by_step = np.broadcast_to(np.where(finite, found, np.inf), (steps, self.sizes[COORDINATE], 1))
@@ -60,20 +59,21 @@ class Recording(Domain):
         return replace(self, fixed=fixed, sizes={**self.sizes, STEP: steps})
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, header: bool | None, decimal: str | None) -> tuple[Any, str]:
+    """The numbers, and what was passed over to get them."""
     if path.suffix.lower() != ".npy":
-        table = read_table(path)
-        return table.numbers([i for i, name in enumerate(table.names) if name.lower() not in _COUNTERS])
+        table = read_table(path, header=header, decimal=decimal)
+        counters = [name for name in table.names if name.lower() in _COUNTERS]
+        facts = table.facts | ({"counters left out": ", ".join(counters)} if counters else {})
+        numbers = table.numbers([i for i, name in enumerate(table.names) if name not in counters])
+        return numbers, "".join(f"; {name}: {fact}" for name, fact in facts.items())
     try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
+        return np.load(path, mmap_mode="r", allow_pickle=False), ""
     except (OSError, ValueError, EOFError):
         raise refuse("gradients", path, "must be a readable .npy file of numbers") from None
 
 
-def _table(gradients: Any) -> Array:
-    is_file = isinstance(gradients, str | PathLike)
-    label = gradients if is_file else "an array"
-    given = _load(Path(gradients)) if is_file else gradients
+def _table(given: Any, label: object) -> Array:
     try:
         table = np.asarray(given)
     except ValueError:
@@ -87,18 +87,26 @@ def _table(gradients: Any) -> Array:
     return table.astype(float).reshape(len(table), -1, 1)
 
 
-def recording(gradients: Any, alpha_bar: Numeral | None, **parameters: Numeral) -> Recording:
+def recording(
+    gradients: Any,
+    alpha_bar: Numeral = 1,
+    header: bool | None = None,
+    decimal: str | None = None,
+    **parameters: Numeral,
+) -> Recording:
     """From an array, or a CSV or .npy file. T defaults to one more than the steps, and at least 10."""
-    table, values = _table(gradients), read_parameters(parameters)
+    is_file = isinstance(gradients, str | PathLike)
+    given, facts = _load(Path(gradients), header, decimal) if is_file else (gradients, "")
+    table, values = _table(given, gradients if is_file else "an array"), read_parameters(parameters)
     steps, d, _ = table.shape
     least = max(10, steps + 1)
     T = integer(values.get("T", least), "T", least, 10**12)
-    values["alpha_bar"] = positive(1 if alpha_bar is None else alpha_bar, "alpha_bar")
+    values["alpha_bar"] = positive(alpha_bar, "alpha_bar")
     names = ("alpha_bar", "beta1", "eps", "v_init")
     listed = ", ".join(f"{name} = {values[name]}" for name in names)
     fixed = {name: rational(values[name], name) for name in names}
     return Recording(
-        f"{steps} recorded gradients, T = {T}, d = {d}, {listed}",
+        f"{steps} recorded gradients, T = {T}, d = {d}, {listed}{facts}",
         {},
         QUANTITIES,
         {**fixed, "T": T, "d": d, "start": 0, "t": clock(steps), "g": table},

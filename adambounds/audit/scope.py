@@ -102,7 +102,9 @@ class Scope:
             case "above":
                 return numbers.is_positive(numbers.add(parts[0], self._negated(parts[1])))
             case "total":
-                return self._sum(parts[0], COORDINATE)
+                has_groups = "copies" in self.inputs  # each coordinate then stands for so many equal ones
+                x = numbers.multiply(self.named("copies"), parts[0]) if has_groups else parts[0]
+                return self._sum(x, COORDINATE)
             case "mean" | "taken" | "expect":
                 weight, axis = _WEIGHTS[name]
                 return self._sum(numbers.multiply(self.named(weight), parts[0]), axis)
@@ -111,7 +113,7 @@ class Scope:
             case "worst":
                 return self._maximum(self._maximum(parts[0], STEP), PATH)
             case "previous":
-                return self._delayed(parts[0], 1)
+                return self._previous(*parts)
             case "running":
                 return numbers.linear(lambda x: x.cumsum(STEP), self._spread(parts[0], STEP))
             case "highest":
@@ -119,7 +121,7 @@ class Scope:
             case "final":
                 return self._entry(self._spread(parts[0], STEP), STEP, -1)
             case "discounted":
-                return self._discounted(*parts)
+                return numbers.discounted(self._spread(parts[0], STEP), parts[1])
         return numbers.apply(name, *parts)
 
     def _spread(self, x: Any, axis: int) -> Any:
@@ -139,19 +141,10 @@ class Scope:
     def _maximum(self, x: Any, axis: int) -> Any:
         return self._entry(self.numbers.running_maximum(self._spread(x, axis), axis), axis, -1)
 
-    def _delayed(self, x: Any, steps: int) -> Any:
-        def shift(a: Array) -> Array:
-            return np.concatenate([0 * a[..., :steps, :, :], a[..., :-steps, :, :]], STEP)
-
-        return self.numbers.linear(shift, self._spread(x, STEP))
-
-    def _discounted(self, x: Any, factor: Any) -> Any:
-        """By doubling: after each round, every step has summed twice as far back."""
-        numbers, reach = self.numbers, 1
-        while reach < self.sizes.get(STEP, 1):
-            x = numbers.add(x, numbers.multiply(factor, self._delayed(x, reach)))
-            factor, reach = numbers.multiply(factor, self._delayed(factor, reach)), 2 * reach
-        return x
+    def _previous(self, x: Any, start: Any = None) -> Any:
+        first = along(STEP, np.arange(self.sizes[STEP]) == 0)
+        rolled = self.numbers.linear(lambda a: np.roll(a, 1, STEP), self._spread(x, STEP))
+        return self.numbers.choose(first, self.value(sp.S.Zero) if start is None else start, rolled)
 
     def _piecewise(self, pieces: tuple[Any, ...]) -> Any:
         (formula, condition), rest = pieces[0], pieces[1:]

@@ -61,6 +61,7 @@ class Stage(NamedTuple):
     alpha_bar: float
     bound: float
     regained: float | None = None
+    vacuous: bool = False
 
 
 class Sum(NamedTuple):
@@ -82,7 +83,10 @@ class Slack(Documented):
     sums: tuple[Sum, ...]
 
     def blocks(self) -> list[Block]:
-        stages = [(s.what, s.status, *map(_orders, s[2:])) for s in self.stages]
+        stages = [
+            (s.what, f"{s.status}; vacuous" if s.vacuous else s.status, *map(_orders, s[2:5]))
+            for s in self.stages
+        ]
         return [
             Heading("Where the bound loses its orders of magnitude"),
             Paragraph(", ".join(f"{name}={value}" for name, value in self.setting.values.items())),
@@ -139,8 +143,9 @@ def slack(setting: Setting) -> Slack:
         return Scope(BALLS, {**setting.values, **changes}, _DIRECT, {}).value(formula(text))[0]
 
     def stage(what: str, status: str, alpha_bar: arb, bound: arb) -> None:
+        vacuous = not bound < setting.steepest_start.ball() ** 2
         regained = stages[-1].bound - _log10(bound) if stages else None
-        stages.append(Stage(what, status, _log10(alpha_bar), _log10(bound), regained))
+        stages.append(Stage(what, status, _log10(alpha_bar), _log10(bound), regained, vacuous))
 
     def relax(what: str, load: str, **changes: arb) -> None:
         known = changes | {name: value(name, **changes) for name in ("U", "R", "V_q", "h", "Z", "ell")}

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from adambounds.arithmetic.exact import Numeral, integer, positive
+from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.exact import Numeral, exact, integer, positive
 from adambounds.audit.assembly import Statement
 from adambounds.audit.catalogue import select
-from adambounds.audit.check import Options, Outcome, Status, check
+from adambounds.audit.check import Options, Outcome, Status, check, shrunk
 from adambounds.audit.claim import (
-    CONDITIONAL,
     OBJECTIVE,
     PATHWISE,
-    PROBABILISTIC,
     Claim,
-    Domains,
     Kind,
     Part,
     claim,
@@ -24,27 +23,32 @@ from adambounds.audit.claim import (
 )
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives, of_instance, sublinear_objectives
-from adambounds.audit.domains.oracles import STEPS, TREE
-from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
+from adambounds.audit.domains.runs import RUNS
 from adambounds.audit.findings import Audit, Finding
 from adambounds.audit.language import Relation
+from adambounds.audit.lemma.families import FAMILIES, family_of, narrowed
+from adambounds.audit.lemma.reading import Lemma, read_lemma
+from adambounds.audit.lemma.search import Ranges, attack
 from adambounds.audit.recording import Recording, recording
+from adambounds.audit.scope import BRANCH, STEP
+from adambounds.audit.typeset import Inequality
 from adambounds.document import Progress
-from adambounds.errors import refuse, unknown
+from adambounds.errors import expect, refuse, unknown
 from adambounds.problems.backends import rational
 from adambounds.problems.formulas.catalogue import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.setting import read_parameter, require
 
-MAX_EFFORT = 1000
+MAX_EFFORT, MAX_STEPS, MAX_DECADES = 1000, 10**6, 30
 
-_OVER: dict[str, tuple[Kind, Domains]] = {
-    "runs": (PATHWISE, RUNS),
-    "split": (PATHWISE, SPLIT_RUNS),
-    "step": (CONDITIONAL, STEPS),
-    "tree": (PROBABILISTIC, (TREE,)),
-    "objective": (OBJECTIVE, objectives),
+_MODES = {
+    "gradients": ("alpha_bar", "beta1", "eps", "v_init", "T", "header", "decimal"),
+    "objective": ("L0", "Lp", "p", "d", "f_star"),
+    "an inequality": ("alpha_bar", "beta1", "eps", "v_init", "T", "d"),
 }
+"""The parameters that each kind of input takes."""
+
+_STEPWISE = ("t", "g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")
 
 # fmt: off
 _ASSUMPTIONS = [
@@ -60,7 +64,11 @@ def verify(
     *,
     kind: str | Iterable[str] = (),
     inequality: str | Iterable[str] = (),
+    assume: str | Iterable[str] = (),
+    optimiser: str | Algorithm | None = None,
     over: str | None = None,
+    steps: Numeral | None = None,
+    decades: Numeral | None = None,
     gradients: Any = None,
     objective: str | None = None,
     seed: Numeral = 0,
@@ -68,7 +76,7 @@ def verify(
     shrink: Numeral = 1,
     details: bool = False,
     progress: Progress | None = None,
-    **parameters: Numeral,
+    **parameters: Any,
 ) -> Audit:
     """Check the proofs' claims, or an ``inequality`` of your own; docs/audit.md has the language.
 
@@ -76,6 +84,9 @@ def verify(
     alpha_bar, beta1, eps, v_init, T) the pathwise claims are checked on that run. With ``objective`` (a
     formula; then also L0, Lp, p, d, f_star) the claims about objectives are searched on it. ``effort``
     scales the search, and ``shrink`` multiplies every right side, to show that a check can fail.
+
+    An inequality may ``assume`` hypotheses, and be about another ``optimiser`` than Algorithm 1.
+    ``steps`` is the longest run searched, and 10^``decades`` the largest number.
 
     >>> verify("eq26e")["eq26e"]
     <eq26e: no counterexample found, ratio 0.527>
@@ -85,10 +96,20 @@ def verify(
     options = Options(
         integer(seed, "seed", 0, 2**63), _effort(effort), rational(positive(shrink, "shrink"), "shrink")
     )
-    selectors, kinds, statements = map(_listed, (claims, kind, inequality))
-    own = _own_inputs(gradients, objective, parameters)
-    if over is not None and not statements:
-        raise refuse("over", over, "applies only to an inequality of your own")
+    selectors, kinds = _listed(claims, "claims"), _listed(kind, "kind")
+    statements, hypotheses = _listed(inequality, "inequality"), _listed(assume, "assume")
+    of_lemma = {
+        "assume": hypotheses or None,
+        "optimiser": optimiser,
+        "over": over,
+        "steps": steps,
+        "decades": decades,
+    }
+    if not statements:
+        _refuse_any(of_lemma, "applies only to an inequality of your own")
+    modes = {"gradients": gradients, "objective": objective, "an inequality": statements or None}
+    run, shape, fixed = _shared_out(parameters, modes)
+    own = _own_domains(gradients, run, objective, shape)
     chosen = select(selectors, kinds) if selectors or kinds or not statements else []
     if own:
         chosen = _moved(chosen, own)
@@ -99,33 +120,89 @@ def verify(
             )
     if objective is not None:
         chosen = _moved(_ASSUMPTIONS, own) + chosen
-    chosen += [_own_claim(text, number, over, own) for number, text in enumerate(statements, 1)]
+    hypotheses += [f"{name} = {exact(value, name)}" for name, value in fixed.items()]
+    ranges = Ranges(
+        integer(Ranges().steps if steps is None else steps, "steps", 1, MAX_STEPS),
+        integer(Ranges().decades if decades is None else decades, "decades", 2, MAX_DECADES),
+    )
+
+    jobs = [
+        partial(examine, entry, is_excused=entry.is_false and entry.id not in selectors) for entry in chosen
+    ]
+    for number, text in enumerate(statements, 1):  # all are read, and perhaps refused, before any search
+        family = _family(text, hypotheses, over, own, optimiser)
+        nature, domains = FAMILIES[family]
+        entry = claim(f"inequality{number}", "your own", nature, "an inequality of your own")
+        if nature == PATHWISE and not own:
+            lemma = read_lemma(text, hypotheses, optimiser, is_split=family == "split")
+            jobs.append(partial(_examine_lemma, entry, lemma, ranges))
+            continue
+        _refuse_any(
+            {"optimiser": optimiser, "steps": steps, "decades": decades},
+            f"does not apply here, over {family}",
+        )
+        if nature == PATHWISE:
+            _refuse_any({"assume": hypotheses or None}, "does not apply to recorded gradients")
+        narrow = [
+            narrowed(domain, hypotheses, text) for domain in on(own.get(id(domains), domains)).domains()
+        ]
+        jobs.append(partial(examine, replace(entry, parts=(on(narrow, text),))))
 
     findings = []
-    for entry in chosen:
-        findings.append(examine(entry, options, entry.is_false and entry.id not in selectors))
+    for job in jobs:
+        findings.append(job(options))
         if progress:
-            progress(len(findings), len(chosen))
+            progress(len(findings), len(jobs))
     return Audit(tuple(findings), options, details)
 
 
-def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding:
+def assert_lemma(inequality: str, assume: str | Iterable[str] = (), **options: Any) -> Finding:
+    """For a test suite: raise AssertionError, with the counterexample, unless the inequality survives.
+
+    ``options`` are those of ``verify``. An inequality that is undecided fails too.
+
+    >>> assert_lemma("log(1 + x) <= x", assume="x > -1").status.value
+    'proved'
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    expect(str, "inequality", inequality)
+    audit = verify(inequality=inequality, assume=assume, **options)
+    if failed := [finding for finding in audit if not finding.passed]:
+        raise AssertionError(f"{failed[0].status}: {inequality}\n\n{failed[0]}")
+    return audit["inequality1"]
+
+
+def _finding(entry: Claim, outcomes: list[Outcome], statuses: list[Status], is_excused: bool) -> Finding:
     """A claim is as good as its worst inequality."""
-    outcomes, statuses = [], [Status.UNREFUTED if entry.rests_on else Status.PROVED]
-    for part in entry.parts:
-        found = _outcomes(part, options)
-        outcomes += found
-        statuses += [o.status for o in found if part.is_needed or o.status != Status.UNREFUTED]
     status = max(statuses, key=lambda status: status.severity)
     labels = entry.id, entry.source, entry.kind.value, entry.summary
     return Finding(*labels, status, tuple(outcomes), entry.rests_on, entry.erratum, is_excused)
 
 
+def _examine_lemma(entry: Claim, lemma: Lemma, ranges: Ranges, options: Options) -> Finding:
+    outcomes = [attack(lemma, link, options, ranges) for link in lemma.links]
+    entry = entry if lemma.axes else replace(entry, kind=Kind.ALGEBRAIC)
+    return _finding(entry, outcomes, [outcome.status for outcome in outcomes], False)
+
+
+def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding:
+    outcomes, statuses = [], [Status.UNREFUTED if entry.rests_on else Status.PROVED]
+    for part in entry.parts:
+        found = _outcomes(part, options)
+        outcomes += found
+        statuses += [o.status for o in found if part.is_needed or o.status != Status.UNREFUTED]
+    return _finding(entry, outcomes, statuses, is_excused)
+
+
 def _outcomes(part: Part, options: Options) -> list[Outcome]:
     def one(link: Relation, domain: Domain) -> Outcome:
         if isinstance(domain, Recording | Statement):
-            return domain.check(link, options)
-        return check(link, domain, options, part.is_attempted)
+            outcome = domain.check(link, options)
+        else:
+            outcome = check(link, domain, options, part.is_attempted)
+        stepwise = _STEPWISE if domain.sizes.keys() & {STEP, BRANCH} else ()
+        inequality = Inequality.on(domain, shrunk(link, options.shrink), stepwise, stepwise[1:])
+        return replace(outcome, inequality=inequality)
 
     outcomes = []
     for text in part.statements:
@@ -136,7 +213,9 @@ def _outcomes(part: Part, options: Options) -> list[Outcome]:
     return outcomes
 
 
-def _listed(given: str | Iterable[str]) -> list[str]:
+def _listed(given: str | Iterable[str], name: str) -> list[str]:
+    if not isinstance(given, int | Iterable):
+        raise refuse(name, given, "must be text, or a list of texts")
     return [str(given)] if isinstance(given, str | int) else [str(entry) for entry in given]
 
 
@@ -146,22 +225,35 @@ def _effort(value: Numeral) -> float:
     return effort
 
 
-def _own_inputs(gradients: Any, objective: str | None, parameters: dict[str, Any]) -> dict[int, Domain]:
-    """The user's family for each built-in one that it stands in for, which is keyed by identity."""
-    uses = {
-        "gradients": (gradients, ("alpha_bar", "beta1", "eps", "v_init", "T")),
-        "objective": (objective, ("L0", "Lp", "p", "d", "f_star")),
-    }
-    parameters = {name: value for name, value in parameters.items() if value is not None}
-    for name, value in parameters.items():
-        owner = next((owner for owner, (_, names) in uses.items() if name in names), None)
-        if owner is None or uses[owner][0] is None:
-            raise refuse(name, value, f"applies only with {owner}" if owner else "has no part in an audit")
-    run, shape = ({n: parameters[n] for n in names if n in parameters} for _, names in uses.values())
+def _refuse_any(values: Mapping[str, object], condition: str) -> None:
+    if given := [name for name, value in values.items() if value is not None]:
+        raise refuse(given[0], values[given[0]], condition)
 
+
+def _shared_out(parameters: Mapping[str, Any], modes: Mapping[str, object]) -> list[dict[str, Any]]:
+    """For each mode, its parameters. Each goes to the first mode in use that takes it."""
+    shares: dict[str, dict[str, Any]] = {mode: {} for mode in _MODES}
+    for name, value in parameters.items():
+        takers = [mode for mode, names in _MODES.items() if name in names]
+        if value is None:
+            continue
+        if not (active := [mode for mode in takers if modes[mode] is not None]):
+            raise refuse(
+                name,
+                value,
+                f"applies only with {' or '.join(takers)}" if takers else "has no part in an audit",
+            )
+        shares[active[0]][name] = value
+    return list(shares.values())
+
+
+def _own_domains(
+    gradients: Any, run: dict[str, Any], objective: str | None, shape: dict[str, Any]
+) -> dict[int, Domain]:
+    """The user's family for each built-in one that it stands in for, which is keyed by identity."""
     own: dict[int, Domain] = {}
     if gradients is not None:
-        own[id(RUNS)] = recording(gradients, run.pop("alpha_bar", None), **run)
+        own[id(RUNS)] = recording(gradients, **run)
     if objective is not None:
         instance = Instance(objective, d=shape.pop("d", None), f_star=shape.pop("f_star", None))
         constants = None if shape else instance.objective.smoothness
@@ -183,15 +275,15 @@ def _moved(claims: Sequence[Claim], own: Mapping[int, Domain]) -> list[Claim]:
     ]
 
 
-def _own_claim(text: str, number: int, over: str | None, own: Mapping[int, Domain]) -> Claim:
-    """On the named family, or else on the first that defines all that the inequality mentions."""
-    if over is not None and over not in _OVER:
-        raise unknown("family", over, _OVER)
-    names = [name for name, (_, families) in _OVER.items() if not own or id(families) in own]
-    if over is not None and over not in names:
-        raise refuse("over", over, f"must be {' or '.join(names)} for the inputs that were given")
-    allowed = [_OVER[name] for name in names if over in (None, name)]
-    candidates = [(kind, on(own.get(id(families), families), text)) for kind, families in allowed]
-    kind, part = min(candidates, key=lambda candidate: len(candidate[1].domains()[0].lacks(text)))
-    part.domains()[0].read(text)  # refuses now, before any search
-    return claim(f"inequality{number}", "your own", kind, "an inequality of your own", part)
+def _family(
+    text: str, hypotheses: list[str], over: str | None, own: Mapping[int, Domain], optimiser: object
+) -> str:
+    """The named family, or else the one whose quantities the inequality uses."""
+    if over is not None and (not isinstance(over, str) or over not in FAMILIES):
+        raise unknown("family", over, FAMILIES)
+    if not own:
+        return over or ("runs" if optimiser is not None else family_of(text, hypotheses))
+    supplied = {name: own[id(domains)] for name, (_, domains) in FAMILIES.items() if id(domains) in own}
+    if over is not None and over not in supplied:
+        raise refuse("over", over, f"must be {' or '.join(supplied)} for the inputs that were given")
+    return over or min(supplied, key=lambda name: len(supplied[name].lacks(text)))

@@ -1,6 +1,7 @@
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -13,69 +14,103 @@ from adambounds.setting import PROBLEM, Setting, overridden, preset_parameters
 _Words = tuple[str, ...]
 
 
-def _words(help: str) -> Parameter:
-    return Parameter(help=help, show_default=False, allow_leading_hyphen=False)
+def _words(help: str, is_formula: bool = False) -> Parameter:
+    return Parameter(help=help, show_default=False, allow_leading_hyphen=is_formula)
+
+
+@Parameter(name="*", group="Choosing among the proofs' claims")
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    claim: Annotated[_Words, _words("Claims by id; repeat the flag, or use commas.")] = ()
+    lemma: Annotated[_Words, _words("The claims of a lemma, such as C.4.")] = ()
+    equation: Annotated[_Words, _words("The claims of an equation, such as 38.")] = ()
+    kind: Annotated[
+        _Words, _words("Only: algebraic, ledger, objective, pathwise, conditional, probabilistic, assembly.")
+    ] = ()
+
+
+@Parameter(name="*", group="Your own lemma (--T, --d, --beta1, --eps, --v-init and --alpha-bar fix a value)")
+@dataclass(frozen=True, kw_only=True)
+class OwnLemma:
+    inequality: Annotated[_Words, _words("The claim, such as 'abs(lam*m) <= alpha_bar'.", True)] = ()
+    assume: Annotated[_Words, _words("A hypothesis, such as '0 <= a <= 1'; repeat the flag.", True)] = ()
+    optimiser: Annotated[
+        str | None,
+        Parameter(alias="--optimizer", help="adam, adamw, amsgrad, rmsprop or sgd. [default: Algorithm 1]"),
+    ] = None
+    over: Annotated[
+        str | None, Parameter(help="runs, split, step, tree or objective. [default: the one that it names]")
+    ] = None
+    steps: Annotated[Number, Parameter(help="The longest run to search. [default: 1e5]")] = None
+    decades: Annotated[Number, Parameter(help="Search sizes from 10^-X to 10^X. [default: 12]")] = None
+
+
+@Parameter(name="*", group="Your own run (with --T, --beta1, --eps and --v-init)")
+@dataclass(frozen=True, kw_only=True)
+class OwnRun:
+    gradients: Annotated[
+        Path | None, Parameter(help="Check the pathwise claims on this CSV or .npy file, a row a step.")
+    ] = None
+    alpha_bar: Annotated[Number, Parameter(help="The prefactor of the run. [default: 1]")] = None
+    header: Annotated[
+        bool | None, Parameter(help="Whether the first row holds names, if unclear.", negative="--no-header")
+    ] = None
+    decimal: Annotated[Literal["point", "comma"] | None, Parameter(help="The mark, if unclear.")] = None
+
+
+@Parameter(name="*", group="Your own objective (with --L0, --Lp, --p and --d)")
+@dataclass(frozen=True, kw_only=True)
+class OwnObjective:
+    objective: Annotated[
+        str | None, Parameter(help="Check Lemmas C.1 to C.3 on this formula.", allow_leading_hyphen=True)
+    ] = None
+    f_star: Annotated[Number, Parameter(help="Its infimum, where that cannot be proved.")] = None
+
+
+@Parameter(name="*", group="Every search (not --slack, nor a certificate)")
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    seed: Annotated[Number, Parameter(help="Of the search. [default: 0]")] = None
+    effort: Annotated[Number, Parameter(help="Scales the length of each search. [default: 1]")] = None
+    shrink: Annotated[Number, Parameter(help="Multiply each right side, to see a check fail.")] = None
+    details: Annotated[
+        bool | None, Parameter(help="Show every inequality and its tightest input.", negative="")
+    ] = None
 
 
 def command(
     *what: Annotated[
         str,
         Parameter(
-            help="Claims by id, equation, lemma or kind (eq26c, 38, C.4, ledger, sharp); all by default. "
-            "Or one file: a saved certificate, or with --slack a setting."
+            help="Claims by id, equation, lemma, kind or theorem (eq26c, 38, C.4, ledger, sharp); all by "
+            "default. Or one file: a saved certificate, or with --slack a setting."
         ),
     ],
-    claim: Annotated[_Words, _words("Claims by id; repeat the flag, or use commas.")] = (),
-    lemma: Annotated[_Words, _words("The claims of a lemma, such as C.4.")] = (),
-    equation: Annotated[_Words, _words("The claims of an equation, such as 38.")] = (),
-    kind: Annotated[
-        _Words, _words("Only these: algebraic, ledger, objective, pathwise, conditional, probabilistic.")
-    ] = (),
-    inequality: Annotated[
-        _Words,
-        Parameter(
-            help="Attack your own, such as 'abs(lam*m) <= alpha_bar'.",
-            show_default=False,
-            allow_leading_hyphen=True,
-        ),
-    ] = (),
-    over: Annotated[
-        str | None,
-        Parameter(help="Its family: runs, split, step, tree or objective. [default: the first that fits]"),
-    ] = None,
-    gradients: Annotated[
-        Path | None, Parameter(help="Check the pathwise claims on this CSV or .npy file, a row a step.")
-    ] = None,
-    alpha_bar: Annotated[Number, Parameter(help="The prefactor of the recorded run. [default: 1]")] = None,
-    objective: Annotated[
-        str | None,
-        Parameter(
-            help="Check Lemmas C.1 to C.3 on this formula, with L0, Lp and p.", allow_leading_hyphen=True
-        ),
-    ] = None,
-    f_star: Annotated[Number, Parameter(help="Its infimum, where that cannot be proved.")] = None,
-    slack: Annotated[bool, Parameter(help="Show where the bound loses its orders of magnitude.")] = False,
-    seed: Annotated[Number, Parameter(help="Of the search. [default: 0]")] = None,
-    effort: Annotated[Number, Parameter(help="Scales the length of each search. [default: 1]")] = None,
-    shrink: Annotated[Number, Parameter(help="Multiply each right side, to see a check fail.")] = None,
-    details: Annotated[bool, Parameter(help="Show every inequality and its tightest input.")] = False,
+    selection: Selection = Selection(),
+    own_lemma: OwnLemma = OwnLemma(),
+    own_run: OwnRun = OwnRun(),
+    own_objective: OwnObjective = OwnObjective(),
+    search: Search = Search(),
+    slack: Annotated[
+        bool,
+        Parameter(help="Show where the paper's bound loses its orders. Only this takes a whole setting."),
+    ] = False,
     parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
-    flags: dict[str, Any] = {"claim": claim, "lemma": lemma, "equation": equation, "kind": kind}
-    flags = {name: [word for text in texts for word in text.split(",")] for name, texts in flags.items()}
-    flags |= {"inequality": inequality, "over": over, "gradients": gradients, "objective": objective}
-    flags |= {"alpha_bar": alpha_bar, "f_star": f_star, "seed": seed, "effort": effort, "shrink": shrink}
+    flags: dict[str, Any] = {name: _split(texts) for name, texts in vars(selection).items()}
+    flags |= vars(own_lemma) | vars(own_run) | vars(own_objective) | vars(search)
     given = {name: value for name, value in flags.items() if value not in (None, [], ())}
-    given |= {"details": True} if details else {}
 
     if slack or any(map(_is_file, what)):
-        extras = given | ({} if slack else parameters.given()) | ({"argument": what[1]} if what[1:] else {})
-        extras |= {"plot": plot} if plot and not slack else {}
-        for name, value in extras.items():
-            raise refuse(name, value, f"does not apply to {'--slack' if slack else 'a certificate'}")
+        if not slack:
+            given |= parameters.given() | ({"plot": plot} if plot else {})
+        if extras := given | ({"argument": what[1]} if what[1:] else {}):
+            raise refuse(
+                *next(iter(extras.items())), f"does not apply to {'--slack' if slack else 'a certificate'}"
+            )
         file = Path(what[0]) if what else None
         if file and file.suffix.lower() == ".toml" and not slack:
             raise refuse(
@@ -85,13 +120,18 @@ def command(
 
     from adambounds.audit.verify import verify
 
-    selectors = [word for text in what for word in text.split(",")]
-    selectors += [word for name in ("claim", "lemma", "equation") for word in given.pop(name, [])]
+    selectors = _split(what) + [
+        word for name in ("claim", "lemma", "equation") for word in given.pop(name, [])
+    ]
     with progress_bar("claims") as progress:
         audit = verify(selectors, **given, **parameters.given(), progress=progress)
     draw(audit)
     emit(audit, format)
     return 0 if audit.passed else 1
+
+
+def _split(texts: _Words) -> list[str]:
+    return [word for text in texts for word in text.split(",")]
 
 
 def _is_file(word: str) -> bool:

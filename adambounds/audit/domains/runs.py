@@ -1,13 +1,12 @@
 """Whole runs on any sequence of gradients, at any stepsize. No objective and no oracle is involved."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from adambounds.audit.domain import Domain, adam, at_step
+from adambounds.audit.domain import Domain
 from adambounds.audit.language import by_name, define
 from adambounds.audit.numbers import Array
-from adambounds.audit.scope import COORDINATE, STEP, Scope, along
+from adambounds.audit.recursion import ALGORITHM_1, PAPER_NUMBERS, history
+from adambounds.audit.scope import COORDINATE, STEP, along
 from adambounds.audit.variables import between, gradients, magnitude, momentum
 from adambounds.theory import descent
 
@@ -26,12 +25,13 @@ SUMS = define(
 )
 
 
-def _replay(scope: Scope) -> Callable[[int, Array], Array]:
-    samples = scope["g"]
-    return lambda index, theta: at_step(samples, index)
+SPLIT = by_name({name: descent.DESCENT[name] for name in (descent.xi, descent.E)}) | SUMS
+"""What can be said once each sample is split into a true gradient h and noise."""
 
-
-QUANTITIES = {**by_name(descent.STEP), "Z": SUMS["Z"], **adam(_replay)}
+_HISTORY = history(ALGORITHM_1, PAPER_NUMBERS) or {}
+QUANTITIES = (
+    by_name(descent.STEP) | {"Z": SUMS["Z"]} | {x: _HISTORY[x] for x in ("theta", "m_prev", "v_prev")}
+)
 
 
 def clock(steps: int) -> Array:
@@ -55,9 +55,8 @@ RUNS = (_runs(10, 1, 0.7), _runs(10, 3, 0.15), _runs(40, 1, 0.15))
 
 def _split(runs: Domain) -> Domain:
     """Each sample is split at will into a true gradient h and noise."""
-    split = by_name({name: descent.DESCENT[name] for name in (descent.xi, descent.E)})
     extra = gradients(runs.sizes[STEP], runs.sizes[COORDINATE])
-    return runs.where("any h", share=between(0, 1), extra=extra, h="share*g + extra", **split, **SUMS)
+    return runs.where("any h", share=between(0, 1), extra=extra, h="share*g + extra", **SPLIT)
 
 
 SPLIT_RUNS = tuple(map(_split, RUNS))

@@ -1,0 +1,1 @@
+"""A user's own lemma: reading it, searching for a counterexample, simplifying one, and proving it."""

@@ -1,0 +1,114 @@
+"""Reading a user's hypotheses, and solving them for one input each, so that a search can meet them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import sympy as sp
+
+from adambounds.audit.language import Relation
+from adambounds.audit.recursion import previous, solved
+from adambounds.errors import refuse
+
+MAX_HYPOTHESES = 50
+COUNTS = ("T", "d", "t")
+
+
+class Hypotheses(NamedTuple):
+    texts: list[str]
+    declared: dict[str, str]
+    """Each name that is said to be "real" or "integer"."""
+    definitions: dict[str, sp.Expr]
+    inequalities: list[Relation]
+
+    @property
+    def names(self) -> set[str]:
+        sides = (side for link in self.inequalities for side in (link.left, link.right))
+        used = {x.name for formula in (*sides, *self.definitions.values()) for x in formula.free_symbols}
+        return {*self.declared, *self.definitions, *used}
+
+
+class Bound(NamedTuple):
+    formula: sp.Expr
+    is_lower: bool
+    is_strict: bool
+
+
+def read_hypotheses(given: Iterable[str], read: Callable[[str, str], list[Relation]]) -> Hypotheses:
+    """``read(text, "assume")`` gives the links of one chain. A semicolon separates hypotheses."""
+    found = Hypotheses(
+        [part.strip() for text in given for part in text.split(";") if part.strip()], {}, {}, []
+    )
+    if len(found.texts) > MAX_HYPOTHESES:
+        raise refuse("assume", f"{len(found.texts)} hypotheses", f"must be at most {MAX_HYPOTHESES}")
+    for text in found.texts:
+        if declaration := re.fullmatch(r"(\w+(?:\s*,\s*\w+)*)\s+(real|integer)", text):
+            found.declared.update(dict.fromkeys(re.findall(r"\w+", declaration[1]), declaration[2]))
+            continue
+        for link in read(text, "assume"):
+            inequality = link._replace(is_identity=False)
+            if not link.is_identity:
+                found.inequalities.append(link)
+            elif not link.left.is_Symbol or link.left.name in found.definitions:
+                raise refuse("assume", text, "an equation must define a new name, as q = p/(p - 1) does")
+            elif link.left.name in COUNTS:
+                found.inequalities.extend([inequality, inequality._replace(left=link.right, right=link.left)])
+            else:
+                found.definitions[link.left.name] = _definition(link)
+    return found
+
+
+def _earlier(formula: sp.Expr, name: sp.Symbol) -> sp.Expr | None:
+    """The formula's one mention of the previous value of ``name``."""
+    mentions = [x for x in formula.atoms(previous) if x.args[0] == name]
+    return mentions[0] if len(mentions) == 1 else None
+
+
+def _recursion(update: sp.Expr, earlier: sp.Expr) -> sp.Expr | None:
+    before, (name, *start) = sp.Dummy(), earlier.args
+    update = update.xreplace({earlier: before})
+    return None if update.has(name) else solved(update, before, start[0] if start else sp.S.Zero)
+
+
+def _definition(link: Relation) -> sp.Expr:
+    if not link.right.has(link.left):
+        return link.right
+    earlier = _earlier(link.right, link.left)
+    if earlier is None or (sequence := _recursion(link.right, earlier)) is None:
+        raise refuse("assume", link.text, f"a recursion must be linear in previous({link.left})")
+    return sequence
+
+
+def _isolated(link: Relation, part: sp.Expr, hidden: sp.Expr | None = None) -> Bound | None:
+    """The link as a bound on ``part``, if that stands alone in it, times a number. ``hidden`` may stay."""
+    x, kept = sp.Dummy(), sp.Dummy()
+    excess = (link.left - link.right).xreplace({part: x} if hidden is None else {hidden: kept, part: x})
+    rest, term = excess.as_independent(x, as_Add=True)
+    if not (factor := term / x).is_Rational or factor == 0:
+        return None
+    return Bound((-rest / factor).xreplace({kept: hidden}), bool(factor < 0), link.is_strict)
+
+
+def bounds_on(name: str, link: Relation) -> list[Bound]:
+    """Bounds on ``name`` that say the same as the link, or none."""
+    x = sp.Symbol(name)
+    if bound := _isolated(link, x):
+        return [bound]
+    if (bound := _isolated(link, sp.Abs(x, evaluate=False))) and not bound.is_lower:
+        return [bound, Bound(-bound.formula, True, bound.is_strict)]
+    return []
+
+
+def by_slack(name: str, link: Relation, slack: sp.Symbol) -> sp.Expr | None:
+    """Every sequence that meets a recursive inequality, in terms of the amount by which it does.
+
+    Mere monotony is left to the search, whose sequences often have it.
+    """
+    x = sp.Symbol(name)
+    earlier = _earlier(link.left - link.right, x)
+    bound = None if earlier is None else _isolated(link, x, earlier)
+    if bound is None or bound.formula == earlier:
+        return None
+    return _recursion(bound.formula + (slack if bound.is_lower else -slack), earlier)

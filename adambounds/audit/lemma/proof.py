@@ -1,0 +1,86 @@
+"""Handing a lemma about numbers to the prover, in cases that together cover its hypotheses.
+
+Each input is written in terms of a new positive variable, within one lower and one upper bound. An end
+that this only approaches is a case of its own. Other hypotheses are not used, which only asks for more.
+"""
+
+from __future__ import annotations
+
+from itertools import islice, product
+
+import sympy as sp
+
+from adambounds.audit.domain import rebuilt, renamed
+from adambounds.audit.language import Relation
+from adambounds.audit.lemma.hypotheses import Bound
+from adambounds.audit.lemma.reading import Lemma
+from adambounds.audit.prover import Prover, is_zero
+
+MAX_CASES, MAX_DEGREE, MAX_CHOICES = 243, 24, 4
+_JUMPS = {"above", "floor", "sign", "Piecewise"}
+
+
+def _cases(low: Bound | None, high: Bound | None, small: sp.Symbol, large: sp.Symbol) -> list[sp.Expr]:
+    """Values that cover the range, as ``small`` > 0 and ``large`` >= 1 vary."""
+    ends = [bound.formula for bound in (low, high) if bound and not bound.is_strict]
+    if low and high:
+        return [low.formula + (high.formula - low.formula) / large, *ends]
+    if low and low.formula.is_number and low.formula.is_positive:
+        return [low.formula * large]
+    if low:
+        return [low.formula + small, *ends]
+    return [high.formula - small, *ends] if high else [small, -small, sp.S.Zero]
+
+
+def _degree(formula: sp.Expr) -> float:
+    """A limit on the work of expanding it."""
+    if formula.is_Pow and formula.exp.is_Rational and not formula.base.is_Symbol:
+        return max(1, abs(formula.exp)) * _degree(formula.base)
+    degrees = [_degree(part) for part in formula.args]
+    return sum(degrees) if formula.is_Mul else max(degrees, default=1 if formula.is_Symbol else 0)
+
+
+def proves(lemma: Lemma, link: Relation) -> bool:
+    """Whether the link holds wherever the hypotheses do and both its sides are defined."""
+    definitions = lemma.domain.definitions
+
+    def opened(formula: sp.Expr) -> sp.Expr:
+        return renamed(
+            formula, lambda x: opened(sp.sympify(definitions[x])) if x in definitions else sp.Symbol(x)
+        )
+
+    def with_bounds(choice: tuple[tuple[Bound | None, Bound | None], ...]) -> bool:
+        goals, large = [margin], []
+        for name, (low, high) in reversed(list(zip(lemma.inputs, choice, strict=True))):
+            x, small = sp.Symbol(name), sp.Symbol(f"{name} beyond", positive=True)
+            large.append(sp.Symbol(f"{name} ratio", positive=True))
+            values = [opened_bounds(value) for value in _cases(low, high, small, large[-1])]
+            goals = list({rebuilt(goal, {x: value}): None for goal in goals for value in values})
+            if len(goals) > MAX_CASES:
+                return False
+        defined = [goal for goal in goals if not goal.has(sp.nan, sp.zoo)]
+        if any(x.base == 0 for goal in defined for x in goal.atoms(sp.Pow)):  # 0^x jumps at 0
+            return False
+        return all(is_zero(x) if link.is_identity else Prover(large).nonnegative(x) for x in defined)
+
+    def opened_bounds(value: sp.Expr) -> sp.Expr:
+        return rebuilt(value, {x: opened(x) for x in value.free_symbols if x.name in definitions})
+
+    if len(lemma.domain.reached([link.left, link.right]) & set(definitions)) > 16:
+        return False
+    margin = opened(link.right - link.left)
+    if _degree(margin) > MAX_DEGREE or any(type(x).__name__ in _JUMPS for x in sp.preorder_traversal(margin)):
+        return False
+    pairs = []
+    for entry in lemma.inputs.values():
+        lows, highs = ([x for x in reversed(entry.bounds) if x.is_lower == side] for side in (True, False))
+        pairs.append(list(product(lows or [None], highs or [None])))
+    try:
+        return any(map(with_bounds, islice(product(*pairs), MAX_CHOICES)))
+    except (
+        NotImplementedError,
+        ValueError,
+        TypeError,
+        sp.PolynomialError,
+    ):  # sympy, on a form it cannot order
+        return False

@@ -1,0 +1,227 @@
+"""From a user's text to a lemma: its inputs, the order in which to choose them, and their bounds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+
+import sympy as sp
+
+from adambounds.algorithms.base import Algorithm
+from adambounds.audit.domain import Domain
+from adambounds.audit.language import COORDINATE_OPERATORS, STEP_OPERATORS, Relation, formula, relations
+from adambounds.audit.lemma.hypotheses import COUNTS, Bound, Hypotheses, bounds_on, by_slack, read_hypotheses
+from adambounds.audit.lemma.run import RANGES, Run, optimiser_run, paper_run
+from adambounds.audit.numbers import Array
+from adambounds.audit.recursion import previous
+from adambounds.audit.scope import COORDINATE, STEP
+from adambounds.errors import refuse, suggestion
+
+MAX_INPUTS = 30
+_SUFFIXES = {"t": (STEP,), "i": (COORDINATE,), "ti": (STEP, COORDINATE)}
+_SUBSCRIPTED = {"g", "m", "v", "lam", "theta", "h", "xi", "m_hat", "v_hat"}  # m_t is m
+_COMMON = {"r", "z", "Z", "Delta"}  # the user's own, in a lemma that is not about the run
+SLACK = "slack of "
+
+Inputs = dict[str, Array]
+"""The last axis is the candidate. Coordinates come in groups of equal ones, as many as ``copies`` says."""
+
+
+@dataclass(frozen=True)
+class Input:
+    axes: tuple[int, ...]
+    is_whole: bool = False
+    bounds: list[Bound] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Lemma:
+    links: list[Relation]
+    domain: Domain
+    inputs: dict[str, Input]
+    """Each one's bounds use only earlier ones."""
+    axes: tuple[int, ...]
+    """Those along which an operator works. With none, the lemma is about numbers."""
+    is_whole_run: bool
+    """Whether it looks at the last step. If not, the first steps of a longer run will do."""
+    written: list[sp.Expr]
+    """The formulas that the user wrote, hypotheses apart."""
+
+    def at(self, inputs: Inputs) -> Domain:
+        counted = {STEP: "t", COORDINATE: "copies"}
+        return replace(self.domain, sizes={axis: inputs[counted[axis]].shape[axis] for axis in self.axes})
+
+
+def axes_of(name: str) -> tuple[int, ...]:
+    stem, _, suffix = name.rpartition("_")
+    return _SUFFIXES.get(suffix, ()) if stem else ()
+
+
+def _sides(links: Iterable[Relation]) -> list[sp.Expr]:
+    return [side for link in links for side in (link.left, link.right)]
+
+
+def _operators(domain: Domain, formulas: Sequence[sp.Expr]) -> set[str]:
+    bodies = [domain.definitions[name] for name in domain.reached(formulas) if name in domain.definitions]
+    return {type(x).__name__ for body in (*formulas, *bodies) for x in sp.sympify(body).atoms(sp.Function)}
+
+
+def _own_names(run: Run, names: set[str], given: Hypotheses) -> set[str]:
+    """The names that mean nothing here but what the user says of them."""
+    known = {*run.definitions, *run.vectors, *RANGES}
+    aliases = {name for name in names if axes_of(name) and name.rpartition("_")[0] in known & _SUBSCRIPTED}
+    own = names - known - (aliases - {*given.declared, *given.definitions})
+    declared = known & set(given.declared)
+    common = known & _COMMON & (names if own else given.names)
+    rest = Domain("", {}, run.definitions).reached(map(sp.Symbol, names - declared - common))
+    is_about_run = bool(aliases - own or rest & {*run.vectors, "beta1"})
+    return own | (declared - rest) | (set() if is_about_run else common)
+
+
+def _check_names(text: str, own: set[str], given: Hypotheses, known: set[str]) -> None:
+    """A name that nothing introduces, and that looks like one of a run's, is taken for a slip."""
+    of_other_runs = {*paper_run(False, False).definitions, "m_hat", "v_hat", "v_max"} - known - _COMMON
+    for name in sorted(own - {*given.declared, *given.definitions}):
+        hint = f'for a number of your own, assume "{name} real"'
+        if name in of_other_runs:
+            raise refuse("inequality", text, f"uses {name}, which belongs to another optimiser; {hint}")
+        if name not in given.names and not axes_of(name) and (question := suggestion(name, known)):
+            raise refuse("inequality", text, f"has the unknown name {name}: {question} Or, {hint}")
+    if unusable := [name for name in own if not name.isascii() or name == "copies"]:
+        raise refuse("inequality", text, f"must not use the name {min(unusable)}")
+
+
+def _definitions(run: Run, names: set[str], own: set[str], given: Hypotheses) -> dict[str, sp.Expr]:
+    definitions = {name: body for name, body in run.definitions.items() if name not in own}
+    for name in names - own:
+        if axes_of(name):
+            definitions[name] = sp.Symbol(name.rpartition("_")[0])
+    for name, body in given.definitions.items():
+        definitions[name] = body
+        if isinstance(before := run.definitions.get(f"{name}_prev"), previous) and not body.has(before):
+            definitions[f"{name}_prev"] = previous(sp.Symbol(name), *before.args[1:])
+    definitions |= given.definitions
+    check_acyclic(definitions)
+    return definitions
+
+
+def check_acyclic(definitions: Mapping[str, sp.Expr]) -> None:
+    try:
+        graph = {name: {x.name for x in body.free_symbols} for name, body in definitions.items()}
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        circle = " from ".join(reversed(error.args[1]))
+        raise refuse(
+            "assume", circle, "must not define a name through itself, but by previous(name)"
+        ) from None
+
+
+def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, list[Relation]]:
+    """Trade each recursive inequality for a definition, and the hypothesis that its slack is not negative."""
+    left = []
+    for link in links:
+        for name in sorted(x.name for x in (link.left - link.right).free_symbols):
+            slack = sp.Symbol(SLACK + name)
+            is_free = STEP in axes_of(name) and name not in domain.definitions
+            sequence = by_slack(name, link, slack) if is_free else None
+            if sequence is not None and name not in domain.reached([sequence]):
+                domain = replace(domain.where(**{name: sequence}), shown=(*domain.shown, name))
+                link = link._replace(left=sp.S.Zero, right=slack)
+                break
+        left.append(link)
+    return domain, left
+
+
+def _usual_ranges(reached: set[str], domain: Domain, given: Hypotheses) -> list[str]:
+    """A value that the user gives may lie at the end of a range, and T may start below 10."""
+    bounds = [bound for link in given.inequalities for bound in bounds_on("T", link)]
+    is_bounded = any(x.formula.is_number and (x.is_lower or x.formula < 10) for x in bounds)
+    ranges = RANGES | {"T": "T >= 2"} if is_bounded else RANGES
+    return [
+        re.sub("([<>]) ", r"\1= ", text) if name in given.definitions else text
+        for name, text in ranges.items()
+        if name in reached and (name not in domain.definitions or name in given.definitions)
+    ]
+
+
+def _ordered(inputs: Mapping[str, Input], domain: Domain, links: Iterable[Relation]) -> dict[str, Input]:
+    """Make each link a bound on the last input that it can be solved for, without making a circle."""
+    needs: dict[str, set[str]] = {name: set() for name in inputs}
+
+    def used(formula: sp.Expr) -> set[str]:
+        operators = _operators(domain, [formula])
+        direct = domain.reached([formula]) | ({"d"} if operators & set(COORDINATE_OPERATORS) else set())
+        return {x for name in direct & set(inputs) for x in (name, *used_by(name))}
+
+    def used_by(name: str) -> set[str]:
+        return {x for other in needs[name] for x in (other, *used_by(other))}
+
+    for link in links:
+        for name in reversed(list(inputs)):
+            bounds = bounds_on(name, link) if link.left.has(x := sp.Symbol(name)) or link.right.has(x) else []
+            if bounds and name not in (earlier := used(bounds[0].formula)):
+                inputs[name].bounds.extend(bounds)
+                needs[name] |= earlier
+                break
+    order = TopologicalSorter({name: sorted(earlier) for name, earlier in needs.items()}).static_order()
+    return {name: inputs[name] for name in order}
+
+
+def read_lemma(
+    text: str, assume: Sequence[str], optimiser: str | Algorithm | None = None, is_split: bool = False
+) -> Lemma:
+    blank = Domain("", {}, {})
+    written = read_hypotheses(assume, blank.parsed)
+    names = set(blank.words(text)) | written.names
+    run = paper_run(is_split, "beta2" in names) if optimiser is None else optimiser_run(optimiser)
+    own = _own_names(run, names, written)
+    _check_names(text, own, written, {*run.definitions, *RANGES})
+    domain = Domain("", {}, _definitions(run, names, own, written))
+    links = domain.parsed(text, "inequality")
+    given = read_hypotheses([*assume, *run.hypotheses], domain.parsed)
+    domain, stated = _solve_recursions(domain, given.inequalities)
+
+    formulas = _sides([*links, *stated])
+    operators, reached = _operators(domain, formulas), domain.reached(formulas)
+    if strangers := operators & {"mean", "taken", "expect", "worst"}:
+        raise refuse("inequality", text, f"must not use {min(strangers)}, as these gradients are not random")
+    along = {STEP: STEP_OPERATORS, COORDINATE: COORDINATE_OPERATORS}
+    axes = tuple(axis for axis, names_ in along.items() if operators & set(names_))
+    counts = {name for axis in axes for name in {STEP: ("T", "t"), COORDINATE: ("d",)}[axis]}
+    reached, own = reached | counts, own - counts
+
+    usual = _usual_ranges(reached - own, domain, given)
+    implied = ["t <= T - 1"] if {"t", "T"} <= reached - own else []
+    implied += ["T - 1 <= final(t)"] if "final" in operators else []
+    vectors = set(run.vectors) - own
+    inputs = {
+        name: Input(
+            tuple(axis for axis in axes if name in vectors or axis in axes_of(name)),
+            (name in COUNTS and name not in own) or given.declared.get(name) == "integer",
+        )
+        for name in reached - set(domain.definitions) - ({"t"} if STEP in axes else set())
+    }
+    if len(inputs) > MAX_INPUTS:
+        raise refuse("inequality", text, f"must have at most {MAX_INPUTS} inputs")
+    ranks = {name: rank for rank, name in enumerate(RANGES)}
+    inputs = dict(sorted(inputs.items(), key=lambda x: (len(x[1].axes), ranks.get(x[0], len(ranks)), x[0])))
+
+    def picks_steps(link: Relation) -> bool:
+        uses = domain.reached(_sides([link]))
+        is_fixed = not any(inputs[name].axes for name in uses & set(inputs))
+        return STEP in axes and "t" in uses and is_fixed and "final" not in _operators(domain, _sides([link]))
+
+    steps = [link for link in stated if picks_steps(link)]
+    hypotheses = [link for x in (*usual, *implied) for link in relations(x, formula, "assume")]
+    hypotheses += [link for link in stated if link not in steps]
+    subject = (
+        [run.about] if reached & {f"{name}_prev" for name in ("m", "v")} or "direction" in reached else []
+    )
+    about = "; ".join([*subject, *(x for x in usual if x != RANGES["t"] or not axes), *given.texts])
+    domain = replace(domain, about=about, hypotheses=tuple(hypotheses), steps=tuple(steps))
+    own_formulas = [*_sides(links), *(body for name, body in given.definitions.items() if name in reached)]
+    return Lemma(
+        links, domain, _ordered(inputs, domain, hypotheses), axes, "final" in operators, own_formulas
+    )

@@ -1,0 +1,242 @@
+"""Attacking a lemma on ever longer runs, each search starting from the best inputs of the last."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from adambounds.audit.check import UNDEFINED, Options, Outcome, Status, confirm, scores, shrunk
+from adambounds.audit.language import Relation
+from adambounds.audit.lemma.counterexample import CLEAR, simplest, violation, witness
+from adambounds.audit.lemma.hypotheses import COUNTS
+from adambounds.audit.lemma.proof import proves
+from adambounds.audit.lemma.reading import Inputs, Lemma
+from adambounds.audit.lemma.sampling import SHORT, Sampler, Size, limits
+from adambounds.audit.numbers import FLOATS, Array
+from adambounds.audit.scope import COORDINATE, STEP, Scope
+from adambounds.audit.search import ISLANDS, climb, sample
+from adambounds.audit.typeset import Inequality
+from adambounds.errors import refuse
+
+
+class Ranges(NamedTuple):
+    steps: int = 10**5
+    """Of the longest run."""
+    decades: float = 12
+    """Numbers reach 10^decades in size, and come within its inverse of 0 and of their bounds."""
+
+
+class _Budget(NamedTuple):
+    """For each island."""
+
+    first: int
+    brood: int
+    generations: int
+
+
+_BUDGETS = {
+    SHORT: _Budget(384, 32, 30),
+    40: _Budget(256, 32, 20),
+    300: _Budget(64, 16, 10),
+    3000: _Budget(12, 4, 6),
+    20_000: _Budget(4, 2, 2),
+    math.inf: _Budget(3, 1, 1),
+}
+"""By the most steps to which each applies."""
+
+_GROUPS = {1: (1, 2, 3, 16), 2: (2, 4), SHORT: (1, 3)}  # by the number of steps
+_FALSE_ALARMS = 3  # ball arithmetic is slow on a long run, so each search may call on it only so often
+
+
+def _numeric_range(lemma: Lemma, name: str) -> tuple[float, float]:
+    """Of a whole number, from those of its bounds that are numbers."""
+    entry = lemma.inputs[name]
+    known = replace(entry, bounds=[x for x in entry.bounds if x.formula.is_number])
+    low, high = limits(known, Scope(FLOATS, {}, {}, {}))
+    return low.item(), high.item()
+
+
+def _sizes(lemma: Lemma, ranges: Ranges) -> list[Size]:
+    """From the smallest. A few groups of equal coordinates stand for any dimension."""
+    lengths = [1]
+    if STEP in lemma.axes:
+        least, most = (T - 1 for T in _numeric_range(lemma, "T"))
+        if lemma.is_whole_run and least > ranges.steps:
+            raise refuse("steps", ranges.steps, f"must be at least T - 1 = {least:g}, since final is used")
+        longest = int(max(1, min(most, ranges.steps)))
+        shortest = int(least) if lemma.is_whole_run else 1
+        usual = (1, 2, SHORT, 40, 300, 3000, 20_000, 10**5, longest)
+        lengths = sorted({min(max(n, shortest), longest) for n in usual})
+    widest = _numeric_range(lemma, "d")[1] if COORDINATE in lemma.axes else 1
+    sizes = [Size(n, int(max(1, min(k, widest)))) for n in lengths for k in _GROUPS.get(n, (1, 2))]
+    return [size for size in dict.fromkeys(sizes) if size.groups == 1 or size.steps <= max(300, lengths[0])]
+
+
+def _last_balance(link: Relation, scope: Scope) -> Array:
+    """How near the last step is to a violation, against the size of all the terms: 1 at equality.
+
+    The ratio gives no direction where a side is 0, or where the first step is always tight.
+    """
+    terms = [scope.value(term).value for side in (link.left, link.right) for term in sp.Add.make_args(side)]
+    excess = scope.value(link.left).value - scope.value(link.right).value
+    balance = np.atleast_3d(excess / sum(map(np.abs, terms)) * np.ones((1, 1, 1)))[-1]
+    return 1 + np.minimum(0, np.nan_to_num(np.fmax.reduce(balance), nan=-1))
+
+
+class _Search:
+    """One inequality's search, and what it has seen so far."""
+
+    def __init__(self, lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> None:
+        self.lemma, self.link, self.effort, self.ranges = lemma, link, options.effort, ranges
+        self.rng = np.random.default_rng([options.seed, zlib.crc32(link.text.encode())])
+        self.evaluations = self.steps = 0
+        self.champions: dict[int, Array] = {}
+        """By the number of groups: the best genes of the last long run."""
+        self.best: dict[int, tuple[float, Inputs]] = {}
+        """By the number of steps: the best admissible input that is no counterexample, and its score."""
+        self.is_confirmed = False
+        """Whether ball arithmetic has seen the hypotheses and the inequality hold at some input."""
+        self.outside: Inputs | None = None
+        """An admissible input at which the lemma takes a root or the logarithm of a negative number."""
+
+    def counterexample(self, size: Size) -> Inputs | None:
+        sampler, self.steps = Sampler(self.lemma, size, self.ranges.decades), size.steps
+        is_decided = size.steps > (40 if self.is_confirmed else 3000)
+        for score, inputs in self._candidates(sampler):
+            if score > CLEAR:
+                if (simple := simplest(self.lemma, self.link, inputs)) is not None:
+                    return simple
+                continue
+            if score > self.best.get(size.steps, (UNDEFINED - 1,))[0]:
+                self.best[size.steps] = score, inputs
+            if not is_decided:  # balls can see a violation that is below the resolution of floats
+                status = confirm(self.link, self.lemma.at(inputs), inputs).status
+                if status == Status.REFUTED:
+                    return simplest(self.lemma, self.link, inputs)
+                is_decided = status == Status.UNREFUTED
+                self.is_confirmed |= is_decided
+        if self.outside is None and size.steps <= 40:
+            self.outside = self._outside_domain(sampler)
+        return None
+
+    def _score(self, sampler: Sampler, link: Relation, by_balance: bool, genes: Array) -> Array:
+        def batch(genes: Array) -> Array:
+            inputs = sampler.decode(genes)
+            domain = self.lemma.at(inputs)
+            found = scores(link, domain, scope := domain.scope(FLOATS, inputs))
+            if by_balance and not link.is_identity:
+                found = np.where((found > UNDEFINED) & (found <= 1), _last_balance(link, scope), found)
+            return np.broadcast_to(found, genes.shape[1:])
+
+        self.evaluations += (count := genes.shape[1])
+        width = 1 if sampler.size.steps > 5000 else 40_000 // math.prod(sampler.size)  # to stay in the cache
+        return np.concatenate([batch(genes[:, start : start + width]) for start in range(0, count, width)])
+
+    def _first_sample(self, sampler: Sampler, each: int) -> Array:
+        genes = sample(sampler.blocks, ISLANDS * each, self.rng)
+        genes[:, ::2] = self.rng.random(genes[:, ::2].shape)
+        if sampler.size.steps > SHORT and (known := self.champions.get(sampler.size.groups)) is not None:
+            genes[:, ::each], genes[:, 1::each] = known, sampler.constant(known)
+        return genes
+
+    def _candidates(self, sampler: Sampler) -> Iterator[tuple[float, Inputs]]:
+        """Each new record above 1 as it appears, and at the end the islands' best admissible inputs."""
+        steps, finalists = sampler.size.steps, []
+        if not sampler.blocks:
+            yield self._score(sampler, self.link, False, np.empty((0, 1)))[0], {}
+            return
+        budget = next(budget for most, budget in _BUDGETS.items() if steps <= most)
+        generations = 1 + math.ceil(budget.generations * self.effort * (1 if self.lemma.axes else 4))
+        for by_balance in (False, True) if steps <= 300 else (False,):
+            score = partial(self._score, sampler, self.link, by_balance)
+            first = self._first_sample(sampler, max(2, math.ceil(budget.first * min(1, self.effort))))
+            history, record, alarms = climb(score, sampler.blocks, first, self.rng, budget.brood), CLEAR, 0
+            for genes, found in islice(history, generations):
+                if found.max() > record and alarms < _FALSE_ALARMS:
+                    record, alarms = found.max(), alarms + 1
+                    yield record, sampler.decode(genes[:, [found.argmax()]])
+            finalists.append(genes)
+        if len(finalists) > 1:
+            found = self._score(sampler, self.link, False, genes := np.concatenate(finalists, 1))
+        order = np.argsort(-found, kind="stable")
+        if steps > SHORT:
+            self.champions[sampler.size.groups] = genes[:, order[:ISLANDS]]
+        for index in order[found[order] >= UNDEFINED]:
+            yield found[index], sampler.decode(genes[:, [index]])
+
+    def _outside_domain(self, sampler: Sampler) -> Inputs | None:
+        parts = {x for formula in self.lemma.written for x in formula.atoms(sp.Pow, sp.log)}
+        arguments = {
+            x.args[0] for x in parts if not (x.is_Pow and x.exp.is_Integer) and x.args[0].free_symbols
+        }
+        for argument in sorted(arguments, key=sp.default_sort_key) if sampler.blocks else ():
+            needed, genes = Relation("", sp.S.Zero, argument, False), self._first_sample(sampler, 100)
+            if (found := self._score(sampler, needed, False, genes)).max() > 1:
+                inputs = sampler.decode(genes[:, [found.argmax()]])
+                if confirm(self.link, self.lemma.at(inputs), inputs).status == Status.UNDECIDED:
+                    return simplest(self.lemma, needed, inputs)
+        return None
+
+    def extent(self) -> str:
+        far, inputs = f"1e{self.ranges.decades:g}", self.lemma.inputs
+        parts = [f"runs of up to {self.steps:,} steps"] if STEP in self.lemma.axes else []
+        for name in [name for name in COUNTS if name in inputs and inputs[name].is_whole]:
+            if all(x.is_lower for x in inputs[name].bounds) and not (name == "T" and self.lemma.is_whole_run):
+                parts.append(f"{name} up to {far}")
+        if any(name not in COUNTS or not entry.is_whole for name, entry in inputs.items()):
+            parts.append(
+                f"numbers up to {far} in size, and within 1e-{self.ranges.decades:g} of 0 or a bound"
+            )
+        return "; ".join(parts)
+
+    def growth(self) -> str:
+        """A warning, if the ratio has not levelled off on the longest runs."""
+        *shorter, (steps, (ratio, _)) = self.best.items()
+        before = max((score for _, (score, _) in shorter), default=math.inf)
+        if not 0 < 1.02 * before < ratio:
+            return ""
+        return (
+            f"left/right is still rising, from {before:.3g} to {ratio:.3g} at {steps:,} steps: try more steps"
+        )
+
+
+def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Outcome:
+    """Refute the link, or else prove it, or else say how near it came to failing."""
+    link = shrunk(link, options.shrink)
+    search = _Search(lemma, link, options, ranges)
+    sequences, vectors = (
+        [name for name, x in lemma.inputs.items() if axis in x.axes] for axis in (STEP, COORDINATE)
+    )
+    inequality = Inequality.on(lemma.domain, link, [*sequences, "t"] if STEP in lemma.axes else [], vectors)
+
+    def outcome(status: Status, ratio: float | None, inputs: Inputs, note: str = "") -> Outcome:
+        searched = "" if status in (Status.PROVED, Status.REFUTED) else search.extent()
+        about, shown = lemma.domain.about or "any real numbers", witness(lemma, inputs)
+        return Outcome(link.text, about, status, ratio, shown, search.evaluations, searched, note, inequality)
+
+    with np.errstate(all="ignore"):
+        for size in _sizes(lemma, ranges):
+            if (inputs := search.counterexample(size)) is not None:
+                ratio, note = violation(lemma, link, inputs)
+                return outcome(Status.REFUTED, ratio, inputs, note)
+        if not search.best:
+            return outcome(Status.UNDECIDED, None, {}, "no input was found that meets the hypotheses")
+        if search.outside is not None:
+            note = "a side takes a root or logarithm of a negative number here: a hypothesis is missing"
+            return outcome(Status.UNDECIDED, None, search.outside, note)
+        score, inputs = max(search.best.values(), key=lambda entry: round(entry[0], 9))
+        if not search.is_confirmed:
+            note = "at the best inputs a side is undefined, or the hypotheses cannot be confirmed"
+            return outcome(Status.UNDECIDED, None, inputs, note)
+        ratio = min(1.0, float(score)) if score > 0 and not link.is_identity else None
+        if not lemma.axes and proves(lemma, link):
+            return outcome(Status.PROVED, ratio, inputs)
+        return outcome(Status.UNREFUTED, ratio, inputs, "" if link.is_identity else search.growth())
