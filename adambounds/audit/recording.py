@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from adambounds.audit.domains.runs import QUANTITIES, clock
 from adambounds.audit.language import Relation
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP, Scope
+from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational
 from adambounds.problems.data.table import read_table
