@@ -9,9 +9,10 @@ from adambounds.theorems import sgd
 from adambounds.theorems.paper import theorem as paper
 from adambounds.theorems.request import Request
 from adambounds.theorems.sharp import theorem as sharp
+from adambounds.theorems.stock import theorem as stock
 from adambounds.theorems.theorem import Theorem
 
-THEOREMS: dict[str, Theorem] = {module.THEOREM.name: module.THEOREM for module in (paper, sharp, sgd)}
+THEOREMS: dict[str, Theorem] = {module.THEOREM.name: module.THEOREM for module in (paper, sharp, stock, sgd)}
 
 
 def theorem_named(name: str) -> Theorem:

@@ -9,7 +9,7 @@ Comments give the steps of the proof.
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from adambounds.theory.sharp import Definitions, G, _excess, _min
+from adambounds.theory.assumptions import Definitions, best_step, excess, least, margin
 from adambounds.theory.symbols import (
     C4,
     L0,
@@ -45,7 +45,7 @@ D, S, delta1, c, eta, rho, knee, lam, z = sp.symbols("D S delta1 c eta rho knee 
 peak, total, total1, total2, rise, fall, climb = sp.symbols(
     "peak total total1 total2 rise fall climb", real=True
 )
-ramp, alpha, A1, b, ell, L, U, radius = sp.symbols("ramp alpha A1 b ell L U radius", real=True)
+ramp, alpha, A1, b, ell, L, G, U, radius = sp.symbols("ramp alpha A1 b ell L G U radius", real=True)
 sigma2, sigma0, t1, t2, D_needed, S_needed = sp.symbols("sigma2 sigma0 t1 t2 D_needed S_needed", real=True)
 q, gamma, b2, eps_bar, r, chi, E_bar, W0 = sp.symbols("q gamma b2 eps_bar r chi E_bar W0", real=True)
 Z, X, Y, K, W, o, nu, X0, H = sp.symbols("Z X Y K W o nu X0 H", real=True)
@@ -54,7 +54,7 @@ b_q, A_q, s, k, P, Lambda, E, room, eta2 = sp.symbols("b_q A_q s k P Lambda E ro
 kept, c_bar, N0, N1, zeta, N, Xi, spread = sp.symbols("kept c_bar N0 N1 zeta N Xi spread", real=True)
 first, top, dip, up, down, start = sp.symbols("first top dip up down start", real=True)
 mu4, nu4, G_max, drift = sp.symbols("mu4 nu4 G_max drift", real=True)
-curvature, noise, inertia, chance = sp.symbols("curvature noise inertia chance", real=True)
+curvature, noise, inertia, chance, F_max = sp.symbols("curvature noise inertia chance F_max", real=True)
 
 # Constants of the proof, rounded to the safe side.
 COSINE_RAMP = sp.Rational("0.148")  # 1/4 - 1/pi^2, rounded down
@@ -65,7 +65,7 @@ LATE = sp.Rational("0.614")  # 2 - 2 log 2
 sqrt, log, sigma = sp.sqrt, sp.log, sp.sqrt(sigma2)
 
 
-def _max(*values: sp.Expr) -> sp.Expr:
+def _most(*values: sp.Expr) -> sp.Expr:
     return sp.Max(*values, evaluate=False)
 
 
@@ -73,26 +73,24 @@ def _if(condition: sp.Basic, value: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
     return sp.Piecewise((value, condition), (otherwise, True))
 
 
-def _schedule(name: str, cosine: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
-    """A listed schedule's number is an input. A constant rate is a warm-up of one step."""
+def _schedule(name: str, cosine: sp.Expr, warm_up: sp.Expr) -> sp.Expr:
+    """A listed schedule's number is an input."""
     listed = sp.Symbol(f"listed_{name}", real=True)
-    return sp.Piecewise((listed, is_listed > 0), (cosine, is_cosine > 0), (otherwise, True))
+    return sp.Piecewise((listed, is_listed > 0), (cosine, is_cosine > 0), (warm_up, True))
 
 
-_SHARED: Definitions = {
-    ramp: _min(warmup, T),
+_CONSTANT = {peak: 1, total: T, total1: T, total2: T, rise: 0, fall: 0, climb: 1}
+_SCHEDULED = {
+    ramp: least(warmup, T),
     peak: _schedule("peak", ramp / warmup, ramp / warmup),  # the other six are in units of the peak
-    total: _schedule("total", _max((T - ramp) / 2 + 1, COSINE_RAMP * T), T - (ramp - 1) / 2),
+    total: _schedule("total", _most((T - ramp) / 2 + 1, COSINE_RAMP * T), T - (ramp - 1) / 2),
     total1: _schedule("total1", (T + 1) / 2, T),
     total2: _schedule("total2", (3 * T + 4) / 8, T),
     rise: _schedule("rise", 1 - 1 / ramp, 1 - 1 / ramp),
     fall: _schedule("fall", 1, 0),
     climb: _schedule("climb", 1, 1),
-    alpha: lr * peak,
-    A1: alpha * total,
-    b: beta1 / (1 - beta1),
-    ell: -log1p(-kappa),
 }
+_SHARED = {alpha: lr * peak, A1: alpha * total, b: beta1 / (1 - beta1), ell: -log1p(-kappa)}
 
 _has_bounded_variance = (sp.Eq(A, 0) | sp.Eq(rho1, 0)) & (
     sp.Eq(B, 0) | (rho2 < 2) | sp.Eq(rho2, 2) & (B <= 1)
@@ -107,8 +105,8 @@ _most_excess = sp.Piecewise(  # the supremum of B x^rho2 - x^2
 def _noise(in_probability: bool) -> Definitions:
     """Variances, and the factors that Markov's inequality puts on a standard deviation."""
     return {
-        sigma2: A * U**rho1 + C + _excess(G**2) if in_probability else A + C + _most_excess,
-        sigma0: sqrt(_if(has_C_coord > 0, _min(sigma2, C_coord), sigma2)),
+        sigma2: A * U**rho1 + C + excess(G**2, G) if in_probability else A + C + _most_excess,
+        sigma0: sqrt(_if(has_C_coord > 0, least(sigma2, C_coord), sigma2)),
         t1: 1 / sqrt(delta1) if in_probability else sp.S.One,
         t2: 1 / sqrt(delta - delta1) if in_probability else sp.S.One,
     }
@@ -119,12 +117,12 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
     if in_probability:
         chain = {
             L: L0 + Lp * G**p,
-            radius: _if(sp.Eq(p, 0), G / L, _min(G / L, 1 / Lp)),
+            radius: best_step(G, L),
             U: radius * (G - L * radius / 2),
             chi: G / (G + eps),
         }
     else:
-        chain = {L: L0 + Lp, G: sqrt(2 * L * D), U: D, chi: sp.S.One}
+        chain = {L: L0 + Lp, G: sqrt(2 * L * D), chi: sp.S.One}
     chain |= {
         **_noise(in_probability),
         b2: sqrt(b * (1 + 2 * b)),
@@ -148,7 +146,7 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
             W: 2 * W0 + 2 * t1 * sigma * chi * sqrt(2 * b) * Y,
         }
     else:  # S.6
-        lags = _min(total1, (1 + b) * (kappa * total1 + 1 + log(T)))
+        lags = least(total1, (1 + b) * (kappa * total1 + 1 + log(T)))
         chain |= {
             o: L * b2 * alpha / eps,
             nu: t1 * sigma / eps,
@@ -168,11 +166,12 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
         noise: K,
         chance: W if in_probability else sp.S.Zero,
         D_needed: start + curvature + inertia + noise + chance,  # S.7
+        F_max: D,
         vartheta: sqrt(1 + b),  # S.8
         y: D / A1,
         R1: eps_bar + G + t2 * sigma,
-        R2: eps_bar + _max(sigma, eps_bar / vartheta) + 2 * vartheta * y + start_up / total + wander,
-        M: _min(
+        R2: eps_bar + _most(sigma, eps_bar / vartheta) + 2 * vartheta * y + start_up / total + wander,
+        M: least(
             sqrt(y * R1), y * vartheta * sqrt(kappa) / 2 + sqrt((y * vartheta) ** 2 * kappa / 4 + y * R2)
         ),
         missed: b * climb,
@@ -193,10 +192,10 @@ def _passive(in_probability: bool) -> Definitions:
         A_q: (1 - beta1 * q) / (2 * gamma),
         k: sqrt(kappa / gamma),
         P: sqrt(d * gamma / (2 * A_q * kappa)),  # P.1
-        Lambda: L * alpha * _max(1, sqrt(kappa) / gamma),  # P.2
-        first: _min(gamma / sqrt(kappa), 1 / knee),
-        top: _min(sqrt(1 + saturation / ell), 1 / knee),
-        dip: _max(0, 1 - 1 / (knee * sqrt(1 + saturation / ell))),
+        Lambda: L * alpha * _most(1, sqrt(kappa) / gamma),  # P.2
+        first: least(gamma / sqrt(kappa), 1 / knee),
+        top: least(sqrt(1 + saturation / ell), 1 / knee),
+        dip: _most(0, 1 - 1 / (knee * sqrt(1 + saturation / ell))),
         up: rise + dip,
         down: fall + dip,
         missed: LATE * knee**2 / ell,
@@ -216,7 +215,7 @@ def _passive(in_probability: bool) -> Definitions:
         eta2: (b_q * s) ** 2 * (s + 4 * eps) / (16 * c**2 * room),  # P.7
         kept: 1 - eta - eta2,
         c_bar: eps + c / kept,
-        N: N0 + _max(N1, gamma * K / (1 - q)),
+        N: N0 + _most(N1, gamma * K / (1 - q)),
         spread: gamma * G * sqrt(Xi)  # P.9
         + q * sigma * sqrt((gamma * Xi + up * P**2) / (1 - q))
         + (2 + q / sqrt(2 * A_q * gamma)) * sigma * sqrt((E + G**2 / c) / (kept * c))
@@ -228,16 +227,17 @@ def _passive(in_probability: bool) -> Definitions:
         * (Lambda * b_q**2 * P / 2 + (up + down) * b_q * G + up * P * (c / (2 * gamma) + b_q * K)),
         chance: sp.Rational("1.01") * t1 * alpha * spread if in_probability else sp.S.Zero,
         D_needed: start + noise + inertia + chance,
+        F_max: U,
     }
 
 
 def _mean_norm(mu: sp.Expr, variance: sp.Expr, in_probability: bool) -> sp.Expr:
     """P.11: the mean norm, from an envelope of v that gains kappa (variance + mu |h|^2) a step."""
-    level, j = _max(sqrt(variance), c_bar), 1 - k * lam
+    level, j = _most(sqrt(variance), c_bar), 1 - k * lam
     near, far = j**2 / (4 * lam) + 3 * k * mu * lam**2 / j, sqrt(mu * kappa) / 2 + 2 * lam * sqrt(mu / gamma)
     start_up = (level + 2 * up * (t2 * level + sqrt(mu) * G)) / kappa
     wander = 2 * t2 * sigma / sqrt(kappa * total) if in_probability else 0
-    descent = (k + lam * mu + _max(near, far)) * E + G * missed
+    descent = (k + lam * mu + _most(near, far)) * E + G * missed
     return descent / total + lam * (c_bar + level + start_up / total + wander)
 
 
@@ -248,7 +248,7 @@ def _passive_mean(in_probability: bool) -> Definitions:
     return {
         mu4: 1 + 4 * sigma0**2 * sqrt(kappa / C4),  # P.10
         nu4: sigma0**2 + 2 * sqrt(C4 * kappa),
-        M: _if((has_C4 > 0) & (C4 > 0), _min(plain, _mean_norm(mu4, nu4, False)), plain),
+        M: _if((has_C4 > 0) & (C4 > 0), least(plain, _mean_norm(mu4, nu4, False)), plain),
         S_needed: M**2,
     }
 
@@ -266,41 +266,37 @@ def _passive_square() -> Definitions:
     }
 
 
-def _holds(condition: sp.Basic) -> sp.Expr:
-    return _if(condition, 1, -1)
-
-
-def conditions(route: str, criterion: str) -> dict[str, sp.Expr]:
+def _conditions(route: str, criterion: str) -> dict[str, sp.Expr]:
     """The theorem holds when each of these margins is positive."""
     in_probability, is_passive = criterion == "probability", route.startswith("passive")
     margins = {"budget": D - D_needed, "average": S - S_needed}
     if is_passive or not in_probability:
-        margins["smoothness"] = _holds(sp.Eq(p, 0))
+        margins["smoothness"] = margin(sp.Eq(p, 0))
     if in_probability:
         margins["confidence"] = delta - delta1
     else:
-        margins["variance"] = _holds(_has_bounded_variance)
+        margins["variance"] = margin(_has_bounded_variance)
     if is_passive:
-        margins["correction"] = _holds(is_corrected > 0)
+        margins["correction"] = margin(is_corrected > 0)
         margins["momentum"] = (1 - kappa) ** 3 - beta1**2
         margins |= {"level": c - s, "storage": room, "descent": kept, "weights": 1 - knee}
     else:
-        margins["correction"] = _holds((is_corrected > 0) | sp.Eq(beta1, 0))
+        margins["correction"] = margin((is_corrected > 0) | sp.Eq(beta1, 0))
         margins["momentum"] = 1 - kappa - beta1
         margins["descent"] = 1 - eta if route == "small-eps" else 1 - o
     if route == "passive":
         margins["conversion"] = 1 - k * lam
     elif route == "passive-square":
         margins["conversion"] = z - s**2
-        margins["moments"] = _holds((has_C4 > 0) & (has_G > 0))
+        margins["moments"] = margin((has_C4 > 0) & (has_G > 0))
     elif in_probability:  # S.7
-        longest_step = _min(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
+        longest_step = least(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
         margins["height"] = U - D
         margins["locality"] = _if(sp.Eq(p, 0), 1, 1 - Lp**2 * longest_step)
     return margins
 
 
-def definitions(route: str, criterion: str) -> Definitions:
+def definitions(route: str, criterion: str, is_scheduled: bool = False) -> Definitions:
     """Everything that ``route`` defines, each in terms of the inputs and of earlier symbols."""
     in_probability = {"expectation": False, "probability": True}[criterion]
     if route == "passive":
@@ -309,5 +305,6 @@ def definitions(route: str, criterion: str) -> Definitions:
         chain = _passive(False) | _passive_square()
     else:
         chain = _surrogate({"small-eps": True, "large-eps": False}[route], in_probability)
-    margins = conditions(route, criterion)
-    return _SHARED | chain | {sp.Symbol(name): margin for name, margin in margins.items()}
+    margins = _conditions(route, criterion)
+    chain = (_SCHEDULED if is_scheduled else _CONSTANT) | _SHARED | chain
+    return chain | {sp.Symbol(name): value for name, value in margins.items()}
