@@ -22,11 +22,11 @@ def plotter(path: Path | None) -> Draw:
     """
     if path is None:
         return lambda result, **options: None
-    from adambounds.report.plots.gallery import checked_format, library, save_plot
+    from adambounds.report.plots.gallery import checked_format, require_matplotlib, save_plot
 
     checked_format(path)
     try:
-        library()
+        require_matplotlib()
     except ModuleNotFoundError as error:
         raise refuse("plot", path, str(error)) from None
     return partial(save_plot, path=path)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from adambounds.audit.check import Status
 from adambounds.audit.findings import Audit
 from adambounds.report.plots import style
-from adambounds.report.plots.powers import count_text, log10, logs, power_text
+from adambounds.report.plots.powers import log10, logs, power_text
 
 if TYPE_CHECKING:
     from adambounds.audit.slack import Slack
@@ -44,7 +44,7 @@ def tightness(audit: Audit, ax: Axes) -> None:
     ax.set_xscale("symlog", linthresh=1)  # from 0.1 to 10 in detail; beyond, the exponent's own logarithm
     ax.set_xticks(_TICKS, [power_text(x, plain=abs(x) <= 1) for x in _TICKS])
     ax.set_xlim(min(1.3 * ax.dataLim.x0, -1.1), max(1.3 * ax.dataLim.x1, 0.2))
-    ax.set_yticks(range(len(audit)), [style.cut(finding.id) for finding in audit], size=8, **style.LITERAL)
+    ax.set_yticks(range(len(audit)), [style.cut(finding.id) for finding in audit], size=8, parse_math=False)
     ax.set_ylim(len(audit) - 0.3, -0.7)
     note = f"{audit.tally()}. A line, if any, runs back to the claim's loosest inequality."
     if audit.options.shrink != 1:
@@ -58,10 +58,13 @@ def stages(slack: Slack, ax: Axes) -> None:
         rows = {row: stage for row, stage in enumerate(slack.stages) if stage.status == status}
         colour = style.GREY if status == "estimate" else style.RED if 0 in rows else style.BLUE
         ax.barh(list(rows), [stage.bound for stage in rows.values()], 0.6, color=colour, label=status)
+    vacuous = 2 * log10(slack.setting.steepest_start)
     for row, stage in enumerate(slack.stages):
-        style.label_bar(ax, max(stage.bound, 0), row, count_text(stage.bound, 1))
+        orders = f"{stage.bound:,.1f}" if abs(stage.bound) < 1e7 else f"{stage.bound:.4g}"
+        style.label_bar(ax, max(stage.bound, 0), row, orders + style.vacuity([not stage.bound < vacuous]))
     names = [fill(stage.what, 28) for stage in slack.stages]
     style.name_bars(ax, dict(enumerate(names)))
+    style.vacuous_from(ax, vacuous)
     note = "An estimate measures the proof's slack, and guarantees nothing."
     style.frame(ax, "Where the proof loses its orders", note, "log10 of the bound", "")
     ax.grid(False, axis="y")

@@ -6,22 +6,42 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
+from adambounds.algorithms.adam import Adam
+from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.bounds.cells import Cell
 from adambounds.bounds.tables import Table
 from adambounds.errors import refuse
-from adambounds.report.plots import style
-from adambounds.report.plots.powers import fold, log10, logs, mark_powers
+from adambounds.report.plots import panels, style
+from adambounds.report.plots.powers import Number, log10, logs, mark_powers
+from adambounds.setting import PROBLEM
+from adambounds.theorems.claims import MEAN_SQUARE, OURS, Claim
+from adambounds.theorems.registry import THEOREMS
+
+if TYPE_CHECKING:
+    from adambounds.simulation.runs import Runs
+    from adambounds.simulation.witness.result import Witness
 
 MAX_POINTS = 20_000
 _MARKED = 40  # the most points on a curve that get a marker each
 _NAMES = {"T": "steps T", "delta": "failure probability delta", "p": "exponent p", "d": "dimension d"}
-_DASHES = {"paper": "--", "sharp": "-"}
+_DASHES = ("-", "--", ":", "-.")
+_MEASURED = Claim(MEAN_SQUARE, "probability")
+
+Place = Callable[[Exact], float]
+"""Where a value of the varied parameter lies on the horizontal axis."""
+
+
+class _Curve(NamedTuple):
+    theorem: str
+    claim: Claim
+    others: tuple[tuple[str, Exact], ...]  # the values of the axes that do not run across
 
 
 class Remembered(Table):
@@ -37,6 +57,8 @@ class Remembered(Table):
 
 def remembered(table: Table) -> Remembered:
     """Refuses a table that is too large to draw, before any cell is worked out."""
+    if table.settings:
+        raise refuse("result", table, "has unrelated settings in its rows, which no curve can join")
     points = len(table) // len(table.theorems)
     if points > MAX_POINTS:
         raise refuse("vary", f"{points:,} points", f"a picture holds at most {MAX_POINTS:,}")
@@ -49,25 +71,39 @@ def remembered(table: Table) -> Remembered:
     return table if isinstance(table, Remembered) else Remembered(**vars(table))
 
 
-def bound(table: Table, ax: Axes, *, measured: Iterable[Any] = ()) -> None:
+def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) -> None:
     """The bound, or the horizon if there is a target. ``measured`` holds simulations and witnesses."""
-    groups = _grouped(table, measured)
+    groups, curves, place = _grouped(table, measured), _curves(table), _axis(table, ax)
     if table.request.target:
-        _curves(table, ax, lambda cell: (text := cell.text("T")) and exact(text))
-        _finish(table, ax, "Steps needed to reach the target", "horizon T")
+        _draw(ax, curves, place, lambda cell: exact(text) if (text := cell.text("T")) else None)
+        panels.split(ax)
+        _frame(
+            table,
+            ax,
+            curves,
+            f"Steps needed to reach the target, in {_claim(ax, curves).criterion}",
+            "steps T",
+        )
         return
-    place = _curves(table, ax, lambda cell: cell.bound)
+    _draw(ax, curves, place, lambda cell: cell.bound)
     for index, (label, found) in enumerate(groups.items()):
         _measured(ax, place, label, found, index)
-    sense = "in expectation" if table.request.criterion == "expectation" else "with probability 1 - delta"
-    title = f"{'Estimates of bounds' if table.source == 'fitted' else 'Bounds that hold'} {sense}"
-    _finish(table, ax, title, style.STATIONARITY)
+    panels.split(ax, _vacuous_lines(table, curves, place))
+    claim = _claim(ax, curves)
+    senses = {curve.claim.criterion for curve in curves}
+    sense = " with probability 1 - delta" if senses == {"probability"} else " in expectation"
+    title = "Estimates of bounds" if table.source == "fitted" else "Bounds that hold"
+    y = claim.statistic.words.removeprefix("the ")
+    if len(senses) > 1:
+        sense, y = ", each in its own sense", f"{y},\nin {claim.criterion}"
+    _frame(table, ax, curves, title + sense, y)
 
 
 def stepsize(table: Table, ax: Axes) -> None:
     """The learning rate at which each bound holds."""
-    _curves(table, ax, lambda cell: cell.alpha)
-    _finish(table, ax, "The stepsize at which each bound holds", "lr = alpha_bar / sqrt(T)")
+    _draw(ax, curves := _curves(table), _axis(table, ax), lambda cell: cell.alpha)
+    panels.split(ax)
+    _frame(table, ax, curves, "The stepsize at which each bound holds", "learning rate")
 
 
 def _across(table: Table) -> str:
@@ -80,81 +116,161 @@ def _is_logarithmic(values: Sequence[Exact]) -> bool:
     return low > 0 and (high >= low * 50 or not 1e-100 < low < 1e100)
 
 
-def _curves(table: Table, ax: Axes, value: Callable[[Cell], Any]) -> Callable[[Exact], float]:
-    """Draw a curve for each theorem and each combination of the other axes. Returns the map to x."""
-    across, curves = _across(table), defaultdict(list)
-    for cells in remembered(table).points():
-        inputs = cells[0].inputs
+def _axis(table: Table, ax: Axes) -> Place:
+    """Linear, logarithmic, or for a beta near 1 the logarithm of 1/(1 - beta): 0.9, 0.99, 0.999 are even."""
+    across = _across(table)
+    values = list(table.axes[across])
+    if across.startswith("beta") and min(values) >= 0 and 0.95 < max(values) < 1:
+        ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+        ax.xaxis.set_major_formatter(_beta_text)
+        return _nines
+    if _is_logarithmic(values):
+        mark_powers(ax.xaxis)
+        return log10
+    return float
+
+
+def _nines(beta: Exact) -> float:
+    with precision(2**14):
+        return -log10(1 - beta.ball())
+
+
+def _beta_text(nines: float, position: int | None) -> str:
+    return (
+        f"{1 - 10**-nines:.{int(nines) + 3}f}".rstrip("0").rstrip(".")
+        if nines < 6
+        else f"$1-10^{{-{nines:g}}}$"
+    )
+
+
+def _curves(table: Table) -> dict[_Curve, dict[Exact, Cell]]:
+    """One for each theorem, claim and combination of the other axes, in order along the horizontal axis."""
+    across, curves = _across(table), defaultdict[_Curve, dict[Exact, Cell]](dict)
+    for cell in remembered(table):
+        inputs = cell.inputs
         x = inputs.pop(across)
-        for cell in cells:
-            curves[cell.theorem, tuple(inputs.items())].append((x, log10(value(cell))))
-    place: Callable[[Exact], float] = log10 if _is_logarithmic(list(table.axes[across])) else float
-    families = list(dict.fromkeys(others for _, others in curves))
-    alone = len(families) == 1
-    for (theorem, others), points in curves.items():
-        x, y = np.array(sorted((place(x), y) for x, y in points)).T
-        missing = "" if np.isfinite(y).any() else ": no guarantee"
-        name = style.THEOREMS[theorem] if alone else f"{theorem}, {style.listed(dict(others))}"
+        curves[_Curve(cell.theorem, cell.claim, tuple(inputs.items()))][x] = cell
+    return {curve: dict(sorted(cells.items())) for curve, cells in curves.items()}
+
+
+def _draw(
+    ax: Axes, curves: dict[_Curve, dict[Exact, Cell]], place: Place, value: Callable[[Cell], Number]
+) -> None:
+    families = list(dict.fromkeys(curve.others for curve in curves))
+    theorems = list(dict.fromkeys(curve.theorem for curve in curves))
+    for curve, cells in curves.items():
+        x, y = np.array([place(x) for x in cells]), logs(map(value, cells.values()))
+        if len(families) == 1:
+            name, colour, dashes = style.titled(curve.theorem), style.colour(curve.theorem), "-"
+        else:
+            name = f"{curve.theorem}, {style.listed(dict(curve.others))}"
+            colour = style.PALETTE[families.index(curve.others)]
+            dashes = _DASHES[(len(theorems) - 1 - theorems.index(curve.theorem)) % len(_DASHES)]
+        remark = style.vacuity([cell.vacuous for cell in cells.values()])
         ax.plot(
             x,
             y,
-            label=name + missing,
-            color=style.COLOURS[theorem] if alone else style.PALETTE[families.index(others)],
-            linestyle="-" if alone else _DASHES[theorem],
+            label=name + (remark if np.isfinite(y).any() else ": no guarantee"),
+            gid=str(curve.claim),
+            color=colour,
+            linestyle=dashes,
             marker="o" if len(x) <= _MARKED else "",
             markersize=3.5,
         )
         ax.update_datalim(np.column_stack([x, np.zeros_like(x)]), updatey=False)  # blank cells too
-    if place is log10:
-        mark_powers(ax.xaxis)
-    return place
 
 
-def _finish(table: Table, ax: Axes, title: str, y: str) -> None:
-    fold(ax)
-    across, (*_, constants) = _across(table), table.caption()
-    unnamed = len(table) > len(table.axes[across]) * len(table.theorems) and "sharp" in table.theorems
-    note = constants.replace(" = ", "\xa0=\xa0") + " The sharp bound is not peer reviewed." * unnamed
-    if table.request.tune and "sharp" in table.theorems:
-        note += f" The sharp theorem chooses its own {' and '.join(table.request.tune)} at each point."
-    style.frame(ax, title, note, _NAMES.get(across, across), y)
+def _claim(ax: Axes, curves: Iterable[_Curve]) -> Claim:
+    """That of the lowest panel."""
+    claims = {str(curve.claim): curve.claim for curve in curves} | {str(_MEASURED): _MEASURED}
+    drawn = [line for line in ax.lines if line.get_visible() and np.isfinite(line.get_ydata()).any()]
+    return claims[str((drawn or ax.lines)[0].get_gid())]
+
+
+def _vacuous_lines(table: Table, curves: dict[_Curve, dict[Exact, Cell]], place: Place) -> list[np.ndarray]:
+    """The squared gradient norm at the start, which may vary with the table's parameters."""
+
+    def height(cell: Cell) -> float:
+        return 2 * log10(result.setting.steepest_start) if (result := cell.result) else math.nan
+
+    lines = []
+    for cells in {curve.others: cells for curve, cells in curves.items()}.values():
+        if table.axes.keys().isdisjoint(PROBLEM):
+            level = next((y for y in map(height, cells.values()) if not math.isnan(y)), math.nan)
+            lines = lines or [np.array([(place(x), level) for x in cells])]
+        else:
+            lines.append(np.array([(place(x), height(cell)) for x, cell in cells.items()]))
+    return lines
+
+
+def _frame(table: Table, ax: Axes, curves: Iterable[_Curve], title: str, y: str) -> None:
+    across, identities = _across(table), [THEOREMS[name].identity for name in table.theorems]
+    notes = [table.caption()[-1].replace(" = ", "\xa0=\xa0")]
+    algorithms = {identity.name: identity.family.name for identity in identities}
+    if len(set(algorithms.values())) == 1:
+        notes.insert(0, f"For {identities[0].family.name}.")
+    else:
+        notes.insert(0, f"{', '.join(f'{name}: for {family}' for name, family in algorithms.items())}.")
+    ours = [identity.name for identity in identities if identity.origin == OURS]
+    if ours and len({curve.others for curve in curves}) > 1:  # the legend has no room for it
+        notes.append(f"Not peer reviewed: {', '.join(ours)}.")
+    if table.request.tune:
+        notes.append(f"Tuned at each point, where a theorem can: {', '.join(table.request.tune)}.")
+    style.frame(ax, title, " ".join(notes), _NAMES.get(across, across), y)
 
 
 def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exact, Any]]]:
     """By label, each with its value of the varied parameter. What belongs to another setting is refused."""
     across, groups = _across(table), defaultdict(list)
+    theorems = [THEOREMS[name] for name in table.theorems]
     for found in measured if isinstance(measured, Iterable) else [measured]:
         if hasattr(found, "trap"):
-            label, values = style.WITNESS, found.setting.values | {"lr": found.lr}
+            label, values = style.WITNESS, found.setting.values
+            algorithm = Adam.algorithm_1(T=values["T"], lr=found.lr)
         elif hasattr(found, "stationarity"):
-            instance = found.instance
+            instance, algorithm = found.instance, found.algorithm
+            if found.plan.reshuffle:
+                raise refuse("measured", "reshuffled runs", "are covered by no bound")
             described = ", ".join(style.cut(text, 24) for text in list(instance.describe().values())[:2])
             label = f"simulated quantile: {described}"
-            values = found.adam.exact | {"T": exact(found.T), "delta": found.delta, "d": exact(instance.d)}
-            values = values if across in values or across == "lr" else found.setting.values | values
+            values = found.hyperparameters | {
+                "T": exact(found.T),
+                "delta": found.delta,
+                "d": exact(instance.d),
+            }
+            values = values if across in (*values, "lr", "alpha_bar") else found.setting.values | values
         else:
             raise refuse("measured", type(found).__name__, "must hold what simulate or witness returned")
-        if table.request.target or table.request.criterion != "probability":
-            raise refuse("measured", label, "can stand only beside bounds in probability")
-        values = {"lr": found.alpha_bar / math.sqrt(values["T"]), **values, "alpha_bar": found.alpha_bar}
+        bounding = [each for each in theorems if each.claim(table.request) == _MEASURED]
+        if table.request.target or not bounding:
+            raise refuse("measured", label, f"can stand only beside bounds on {_MEASURED}")
+        verdicts = (each.hypotheses(algorithm, values["T"]) for each in bounding)
+        if not any(all(hypothesis.status == "holds" for hypothesis in each) for each in verdicts):
+            raise refuse("measured", algorithm.name, "must be an optimiser that the table's bounds are for")
+        if len({each.identity.family.name for each in theorems}) > 1:
+            label += f", {algorithm.name}"
+        values = values | {"lr": algorithm.lr, "alpha_bar": found.alpha_bar}
         for name in sorted(table.fixed.keys() & values.keys() - {*table.axes, *table.request.tune}):
             if values[name] != table.fixed[name]:
                 wanted = f"must have {name} = {table.fixed[name]}, as in the table"
                 raise refuse("measured", f"{name} = {values[name]}", wanted)
-        others = style.listed({name: values[name] for name in table.axes if name != across})
-        groups[label + f", {others}" * bool(others)].append((values[across], found))
+        if others := style.listed({name: values[name] for name in table.axes if name != across}):
+            label += f", {others}"
+        groups[label].append((values[across], found))
     return groups
 
 
-def _measured(ax: Axes, place: Callable[[Exact], float], label: str, points: list[Any], index: int) -> None:
+def _measured(ax: Axes, place: Place, label: str, points: list[Any], index: int) -> None:
     points = sorted(points, key=lambda point: point[0])
     x = [place(value) for value, _ in points]
     colours = style.PALETTE[2:]
     look: dict[str, Any] = {"label": label, "color": colours[index % len(colours)], "linestyle": ":"}
+    look["gid"] = str(_MEASURED)
     if hasattr(points[0][1], "trap"):
         ax.plot(x, logs(found.level for _, found in points), marker="^", markersize=5, **look)
     else:
         quantiles = [found.quantile for _, found in points]
-        look["label"] += " (gaps: too few runs)" * any(quantile.caveat for quantile in quantiles)
+        if any(quantile.caveat for quantile in quantiles):
+            look["label"] += " (gaps: too few runs)"
         estimates = zip(*((None,) * 3 if q.caveat else q[:3] for q in quantiles), strict=True)
         style.interval(ax, x, *map(logs, estimates), marker="s", markersize=4, **look)

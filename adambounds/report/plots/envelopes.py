@@ -20,8 +20,8 @@ def envelope(fit: Fit, ax: Axes) -> None:
         ax.plot(x, y, ".", color=colour, markersize=4, label=label, rasterized=x.size > 5000)
     norms = seen.grad_norm[seen.grad_norm > 0]
     x = np.geomspace(norms.min(), norms.max(), 200) if norms.size else np.ones(1)
-    y = a + b * x ** float(p) * bool(p)
-    label = f"fitted: {a:.3g}" + f" + {b:.3g} |grad f|^({p})" * bool(b and p)
+    y = a + b * x ** float(p) if p else np.full_like(x, a)
+    label = f"fitted: {a:.3g}" + (f" + {b:.3g} |grad f|^({p})" if b and p else "")
     ax.plot(x, y, "--", color=style.RED, linewidth=1, label=label)
     ax.plot(x, y * fit.inflation, color=style.RED, label=f"calibrated: {fit.inflation:.3g} times that")
     ax.set_xscale("log", nonpositive="mask")
@@ -29,7 +29,9 @@ def envelope(fit: Fit, ax: Axes) -> None:
     low, high = ax.get_ylim()
     ax.set_ylim(low / 1.5, high * 1.5)  # or a constant curvature would show only its rounding errors
     title = "A fitted envelope: an estimate, not a proof"
-    style.frame(ax, title, style.listed(fit.problem.describe()), "gradient norm", "norm of the Hessian")
+    style.frame(
+        ax, title, style.listed(fit.problem.describe()), "gradient norm |grad f|", "norm of the Hessian"
+    )
 
 
 def profile(fit: Fit, ax: Axes) -> None:
@@ -40,4 +42,4 @@ def profile(fit: Fit, ax: Axes) -> None:
     ax.plot(float(chosen.p), chosen.slack, "o", color=style.RED, label=f"chosen: p = {chosen.p}")
     ax.axvspan(1, max(exponents), color="0.93", zorder=0, label="gives no L0 and Lp")
     ax.set_ylim(-0.05, 1.05 * max(*slacks, 1))
-    style.frame(ax, "Which exponent fits", "", "p", "mean of log(envelope / curvature)")
+    style.frame(ax, "Which exponent fits", "", "exponent p", "mean of log(envelope / curvature)")

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit, Upper
-from adambounds.report.plots import style, tails
-from adambounds.report.plots.powers import fold, log10, logs, mark_powers
+from adambounds.report.plots import panels, style, tails
+from adambounds.report.plots.powers import log10, logs, mark_powers
 
 
 def confidence(limit: ConfidenceLimit, ax: Axes) -> None:
@@ -46,7 +46,7 @@ def expectation(limit: ExpectationLimit, ax: Axes) -> None:
         rate = np.full_like(x, log10(limit.rate))
         ax.plot(x, rate, ".-", color=style.RED, label="the worst instance: at least (21)")
     mark_powers(ax.xaxis)
-    fold(ax)
+    panels.split(ax)
     inputs = {name: value for name, value in limit.inputs.items() if name != "delta"}
     y = f"expected {style.STATIONARITY}"
     style.frame(ax, "Every stepsize meets a hard instance", style.listed(inputs), "alpha_bar", y)
@@ -54,12 +54,19 @@ def expectation(limit: ExpectationLimit, ax: Axes) -> None:
 
 def _uppers(ax: Axes, x: np.ndarray, rows: Sequence[tuple[Upper, ...]]) -> None:
     for column in zip(*rows, strict=True):
-        theorem = column[0].theorem
+        theorem, vacuous = column[0].theorem, [upper.vacuous for upper in column if upper.bound]
         if any(upper.bound for upper in column):
             y = [log10(upper.bound) for upper in column]
-            ax.plot(x, y, "o-", markersize=3.5, color=style.COLOURS[theorem], label=style.THEOREMS[theorem])
+            ax.plot(
+                x,
+                y,
+                "o-",
+                markersize=3.5,
+                color=style.colour(theorem),
+                label=style.titled(theorem, vacuous=vacuous),
+            )
 
 
 def _own_stepsizes(rows: Sequence[tuple[Upper, ...]]) -> str:
     own = any(upper.own_alpha_bar for row in rows for upper in row)
-    return ". A theorem that does not cover this alpha_bar is drawn at its own." * own
+    return ". A theorem that does not cover this alpha_bar is drawn at its own." if own else ""

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from adambounds.report.plots import style
-from adambounds.report.plots.powers import fold, log10, logs, mark_powers
+from adambounds.arithmetic.exact import Exact
+from adambounds.report.plots import panels, style
+from adambounds.report.plots.powers import log10, logs, mark_powers
+from adambounds.theorems.registry import THEOREMS
 
 if TYPE_CHECKING:
     from adambounds.simulation.runs import Runs
@@ -26,16 +28,20 @@ def simulated(runs: Runs, ax: Axes) -> None:
     look: dict[str, Any] = {"color": style.ORANGE, "marker": "s", "linestyle": "", "markersize": 5}
     label = "quantile: too few runs" if runs.quantile.caveat else "quantile, 99.9% interval"
     style.interval(ax, x, *logs(runs.quantile[:3])[:, None], label=label, **look)
-    source = ""
+    notes, start = [style.described(runs)], None
     for verdict in runs.verdicts:
-        if verdict.statistic == "stationarity" and verdict.bound is not None:
-            label = f"{style.THEOREMS.get(verdict.source, verdict.source)}: {verdict.status}"
-            colour = style.COLOURS.get(verdict.source, style.PINK)
-            ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **UPPER)
-            if verdict.source in style.THEOREMS:
-                source = f"With {runs.setting.source} constants. "
-    failed = f"{runs.failed:,} runs overflowed; they rank highest and are not drawn. " * bool(runs.failed)
-    finish(ax, "The tail of the simulated runs", failed + source + style.described(runs))
+        if verdict.statistic != "stationarity" or verdict.bound is None:
+            continue
+        name, colour = verdict.source, "black"
+        if name in THEOREMS:
+            name, colour, start = style.titled(name), style.colour(name), runs.setting.steepest_start
+        label = f"{name}: {'vacuous' if verdict.vacuous and verdict.status != 'refuted' else verdict.status}"
+        ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **UPPER)
+    if start is not None:
+        notes.insert(0, f"With {runs.setting.source} constants.")
+    if runs.failed:
+        notes.insert(0, f"{runs.failed:,} runs overflowed; they rank highest and are not drawn.")
+    finish(ax, "The tail of the simulated runs", " ".join(notes), start)
 
 
 def witnessed(witness: Witness, ax: Axes) -> None:
@@ -44,12 +50,14 @@ def witnessed(witness: Witness, ax: Axes) -> None:
     shown = np.isfinite(sample) & (sample >= float(witness.level) / 10)  # the rest would take up the axis
     _tail(ax, np.where(shown, sample, 0), witness.event, f"{len(sample):,} runs with a spike")
     if witness.bound is not None:
-        ax.plot(x, [log10(witness.bound)], color=style.BLUE, label=style.THEOREMS["sharp"], **UPPER)
+        theorem = witness.sharp.theorem
+        label = style.titled(theorem, vacuous=[witness.sharp.vacuous])
+        ax.plot(x, [log10(witness.bound)], color=style.colour(theorem), label=label, **UPPER)
     lower: dict[str, Any] = UPPER | {"marker": "^", "color": style.ORANGE}
     ax.plot(x, [log10(witness.level)], label=style.WITNESS, **lower)
     inputs = {"T": witness.setting.T, "alpha_bar": witness.alpha_bar, "delta": witness.setting.delta}
     note = f"{style.listed(inputs)}, with {witness.setting.source} constants. {witness.verdict()}"
-    finish(ax, "The witness against the bound", note)
+    finish(ax, "The witness against the bound", note, witness.setting.steepest_start)
 
 
 def _tail(ax: Axes, sample: np.ndarray, weight: float, label: str) -> None:
@@ -60,7 +68,8 @@ def _tail(ax: Axes, sample: np.ndarray, weight: float, label: str) -> None:
     ax.plot(np.log10(weight * ranks / len(sample)), levels, color=style.GREEN, marker=marker, label=label)
 
 
-def finish(ax: Axes, title: str, note: str) -> None:
+def finish(ax: Axes, title: str, note: str, start: Exact | None = None) -> None:
+    """``start`` is the gradient norm at the start, from whose square on a bound is vacuous."""
     mark_powers(ax.xaxis)
-    fold(ax)
+    panels.split(ax, panels.level(ax, 2 * log10(start)) if start else ())
     style.frame(ax, title, note, CHANCE, style.STATIONARITY)
