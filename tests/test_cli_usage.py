@@ -16,7 +16,7 @@ import pytest
 from adambounds.cli import COMMANDS, EXAMPLES, _app, common, main
 from adambounds.errors import suggestion
 from adambounds.setting import Setting
-from adambounds.theorems.sharp.certificate import ROUTES
+from adambounds.theorems.sharp.statement import ROUTES
 
 SETTING = Setting.preset("smooth", T=100, source="proved").to_toml()
 

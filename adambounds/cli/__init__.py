@@ -18,7 +18,8 @@ COMMANDS = {
     "table": "Bounds or horizons over a grid of parameters.",
     "explain": "Where the orders of magnitude come from.",
     "formula": "A definition, as text or LaTeX.",
-    "simulate": "Run Algorithm 1 and compare the runs with the bounds.",
+    "simulate": "Run an optimiser and compare the runs with the bounds.",
+    "compare": "Each optimiser's guarantee, and its runs on the same noise.",
     "lower": "Lower bounds, and instances that come close to a bound.",
     "verify": "Check the proofs' inequalities, or a saved certificate.",
     "constants": "A problem's constants, from data or from a formula.",
@@ -31,6 +32,11 @@ EXAMPLES = {
     "explain": ["--preset generalized"],
     "formula": ["", "U_delta --p 0 --full"],
     "simulate": ['"x^4/4" --noise gaussian:1 --T 1e4'],
+    "compare": [
+        "--preset smooth",
+        '"x^4/4" --noise gaussian:1 --T 1e5',
+        "data.csv --model logistic --batch 32",
+    ],
     "lower": ["confidence --T 1e4", "--witness --preset smooth"],
     "verify": ["C.4 38", '--inequality "Delta <= lam_prev"', "--slack"],
     "constants": [

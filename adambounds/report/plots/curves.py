@@ -44,6 +44,9 @@ class _Curve(NamedTuple):
     others: tuple[tuple[str, Exact], ...]  # the values of the axes that do not run across
 
 
+_Curves = dict[_Curve, dict[Exact, Cell]]
+
+
 class Remembered(Table):
     """A table that works out its cells once, however often it is printed and drawn."""
 
@@ -143,9 +146,9 @@ def _beta_text(nines: float, position: int | None) -> str:
     )
 
 
-def _curves(table: Table) -> dict[_Curve, dict[Exact, Cell]]:
+def _curves(table: Table) -> _Curves:
     """One for each theorem, claim and combination of the other axes, in order along the horizontal axis."""
-    across, curves = _across(table), defaultdict[_Curve, dict[Exact, Cell]](dict)
+    across, curves = _across(table), default_Curves(dict)
     for cell in remembered(table):
         inputs = cell.inputs
         x = inputs.pop(across)
@@ -153,9 +156,7 @@ def _curves(table: Table) -> dict[_Curve, dict[Exact, Cell]]:
     return {curve: dict(sorted(cells.items())) for curve, cells in curves.items()}
 
 
-def _draw(
-    ax: Axes, curves: dict[_Curve, dict[Exact, Cell]], place: Place, value: Callable[[Cell], Number]
-) -> None:
+def _draw(ax: Axes, curves: _Curves, place: Place, value: Callable[[Cell], Number]) -> None:
     families = list(dict.fromkeys(curve.others for curve in curves))
     theorems = list(dict.fromkeys(curve.theorem for curve in curves))
     for curve, cells in curves.items():
@@ -187,20 +188,21 @@ def _claim(ax: Axes, curves: Iterable[_Curve]) -> Claim:
     return claims[str((drawn or ax.lines)[0].get_gid())]
 
 
-def _vacuous_lines(table: Table, curves: dict[_Curve, dict[Exact, Cell]], place: Place) -> list[np.ndarray]:
+def _vacuous_lines(table: Table, curves: _Curves, place: Place) -> dict[str, np.ndarray]:
     """The squared gradient norm at the start, which may vary with the table's parameters."""
 
     def height(cell: Cell) -> float:
         return 2 * log10(result.setting.steepest_start) if (result := cell.result) else math.nan
 
-    lines = []
-    for cells in {curve.others: cells for curve, cells in curves.items()}.values():
-        if table.axes.keys().isdisjoint(PROBLEM):
-            level = next((y for y in map(height, cells.values()) if not math.isnan(y)), math.nan)
-            lines = lines or [np.array([(place(x), level) for x in cells])]
-        else:
-            lines.append(np.array([(place(x), height(cell)) for x, cell in cells.items()]))
-    return lines
+    families = list({curve.others: cells for curve, cells in curves.items()}.values())
+    if table.axes.keys().isdisjoint(PROBLEM):
+        heights = (height(cell) for cells in families for cell in cells.values())
+        level = next((y for y in heights if not math.isnan(y)), math.nan)
+        return {style.GREY: np.array([(place(x), level) for x in families[0]])}
+    return {
+        colour: np.array([(place(x), height(cell)) for x, cell in cells.items()])
+        for colour, cells in zip(style.PALETTE if families[1:] else [style.GREY], families, strict=False)
+    }
 
 
 def _frame(table: Table, ax: Axes, curves: Iterable[_Curve], title: str, y: str) -> None:

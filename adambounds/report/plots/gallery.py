@@ -47,6 +47,12 @@ def kinds_of(result: Any) -> dict[str, Kind]:
         from adambounds.report.plots import factors
 
         return {"factors": Kind(factors.factors, height=factors.height(result))}
+    if "Comparison" in classes:
+        from adambounds.report.plots import comparison
+
+        lacks = "" if any(entry.runs for entry in result) else "an objective or data to run on"
+        guarantees = Kind(comparison.guarantees, height=comparison.height(result))
+        return {"guarantees": guarantees, "losses": Kind(comparison.losses, lacks)}
     if classes & {"Audit", "Slack"}:
         from adambounds.report.plots import claims
 

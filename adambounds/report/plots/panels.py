@@ -1,6 +1,6 @@
-"""Curves that cannot share a vertical scale get panels of their own, stacked above the axes."""
+"""Curves that cannot share a vertical scale get panels of their own, stacked above or inside the axes."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from textwrap import fill
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ WIDE_GAP = 15
 
 VACUOUS = "vacuous from this line up"
 _NEAR = 1.5  # orders of magnitude by which a panel is stretched to show that line
+_BETWEEN = 3.6  # rows, for a stacked panel's ticks and the title of the next
 
 
 class _Group(NamedTuple):
@@ -26,11 +27,11 @@ class _Group(NamedTuple):
     lines: list[Line2D]
 
 
-def split(ax: Axes, vacuous: Iterable[np.ndarray] = ()) -> None:
+def split(ax: Axes, vacuous: Mapping[str, np.ndarray] | None = None) -> None:
     """Mark the vertical axis in powers, and give panels to the curves that lie far from those nearest to 1.
 
     A curve's gid names what it measures, and different ones never share a panel. ``ax.lines`` keeps every
-    curve. ``vacuous`` holds the lines, as rows of (x, y), from which a bound is vacuous.
+    curve. ``vacuous`` holds by colour the lines, as rows of (x, y), from which a bound is vacuous.
     """
     by_gid: dict[str | None, list[_Group]] = {}
     for line in ax.lines:
@@ -41,7 +42,7 @@ def split(ax: Axes, vacuous: Iterable[np.ndarray] = ()) -> None:
         ax.set_yticks([])
         ax.text(0.5, 0.5, "nothing to show", transform=ax.transAxes, ha="center", color=style.GREY)
         return
-    thresholds = [line for line in vacuous if np.isfinite(line).any()]
+    thresholds = {colour: line for colour, line in (vacuous or {}).items() if np.isfinite(line[:, 1]).any()}
     home, *others = (group for curves in by_gid.values() for group in _groups(curves))
     _scale(ax, home, thresholds, ticks=8)
     for position, group in enumerate(others):
@@ -86,20 +87,41 @@ def _panel(ax: Axes, position: int) -> Axes:
     return panel
 
 
-def _scale(ax: Axes, group: _Group, thresholds: list[np.ndarray], ticks: int) -> None:
+def _scale(ax: Axes, group: _Group, thresholds: Mapping[str, np.ndarray], ticks: int) -> None:
     low, high = group.low, group.high
-    for line in thresholds:
+    for colour, line in thresholds.items():
         least, most = np.nanmin(line[:, 1]), np.nanmax(line[:, 1])
         if least < group.high + _NEAR and most > group.low - _NEAR:
             low, high = min(low, most), max(high, least)
-            ax.add_collection(LineCollection([line], color=style.GREY, lw=1, ls="-.", label=VACUOUS), False)
+            ax.add_collection(LineCollection([line], color=colour, lw=1, ls="-.", label=VACUOUS), False)
     is_flat = high - low < max(0.005, 1e-7 * abs(high))
     margin = max(0.3, 1e-6 * abs(high)) if is_flat else (high - low) / (2 * ticks)
     ax.set_ylim(low - margin, high + margin)
     mark_powers(ax.yaxis, ticks)
 
 
-def level(ax: Axes, y: float) -> list[np.ndarray]:
+def level(ax: Axes, y: float) -> dict[str, np.ndarray]:
     """A line for ``split`` at one height, across all that is drawn."""
     ax.set_xlim(limits := ax.get_xlim())
-    return [np.column_stack([limits, (y, y)])]
+    return {style.GREY: np.column_stack([limits, (y, y)])}
+
+
+def stacked_height(rows: Sequence[int]) -> float:
+    """The inches for a picture of ``stacked`` panels with these numbers of rows."""
+    return 1.3 + 0.21 * sum(count + _BETWEEN for count in rows)
+
+
+def stacked(ax: Axes, titles: Sequence[str], rows: Sequence[int]) -> list[Axes]:
+    """Panels for named rows, which take the place of the axes. Their horizontal axes hold logarithms."""
+    sizes = np.array(rows) + _BETWEEN
+    made = []
+    for title, count, end in zip(titles, rows, sizes.cumsum(), strict=True):
+        panel = ax.inset_axes((0, 1 - (end - 1) / sizes.sum(), 1, count / sizes.sum()))
+        panel.set_title(style.mathtext(title), loc="left", fontsize=8.5, pad=3)
+        mark_powers(panel.xaxis, 6)
+        style.plain_axes(panel)
+        panel.grid(False, axis="y")
+        panel.tick_params(axis="x", labelsize=8)
+        made.append(panel)
+    ax.set_axis_off()
+    return made

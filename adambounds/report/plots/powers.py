@@ -69,7 +69,8 @@ def _ticks(low: float, high: float, most: int, crowded: bool) -> np.ndarray:
     """Powers of ten; on a short axis, their round multiples too."""
     base = math.floor(low)
     if high - low > _VAST and not crowded:  # a round tick at 1 would seem to pass through 1e300 too
-        ticks = np.linspace(np.ceil(low), np.floor(high), most // 2 + 1).round()
+        margin = (high - low) / (2 * most + 2)  # so that the ends of the data are marked
+        ticks = np.linspace(low + margin, high - margin, most // 2 + 1).round()
     elif high - low >= (1.5 if crowded else 2.6):
         ticks = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high))
     elif high - low >= 0.5:

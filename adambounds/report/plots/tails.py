@@ -71,5 +71,5 @@ def _tail(ax: Axes, sample: np.ndarray, weight: float, label: str) -> None:
 def finish(ax: Axes, title: str, note: str, start: Exact | None = None) -> None:
     """``start`` is the gradient norm at the start, from whose square on a bound is vacuous."""
     mark_powers(ax.xaxis)
-    panels.split(ax, panels.level(ax, 2 * log10(start)) if start else ())
+    panels.split(ax, panels.level(ax, 2 * log10(start)) if start else None)
     style.frame(ax, title, note, CHANCE, style.STATIONARITY)

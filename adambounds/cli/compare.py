@@ -1,0 +1,87 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.constants import NO_DATA, Data, read_model
+from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.errors import InputError, refuse
+from adambounds.experiments.compare import compare
+from adambounds.problems.instance import Instance
+from adambounds.setting import PARAMETERS, PRESETS
+from adambounds.theorems.claims import Criterion
+
+_PROBLEM = "A TOML setting, a formula in x or in x1..xd, or a CSV file with --model and --batch."
+_TUNE = "What the theorems may choose, or none. [default: all but beta1 and what is given]"
+_OPTIMISER = "Another to set beside them, at its defaults, such as adamw. Repeat for more."
+
+
+def command(
+    problem: Annotated[str | None, Parameter(help=_PROBLEM, allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    noise: Annotated[list[str] | None, Parameter(help="A formula's noise, such as gaussian:1.")] = None,
+    start: Annotated[Number, Parameter(help="One number, or d with commas.")] = None,
+    f_star: Annotated[Number, Parameter(help="A formula's infimum, where it cannot be proved.")] = None,
+    tune: Annotated[str | None, Parameter(help=_TUNE, metavar="NAMES")] = None,
+    criterion: Annotated[Criterion | None, Parameter(help="Ask every theorem for this sense.")] = None,
+    optimiser: Annotated[list[str] | None, Parameter(help=_OPTIMISER, alias="--optimizer")] = None,
+    runs: Annotated[Number, Parameter(help="Of each optimiser; 0 for none. [default: up to 200]")] = None,
+    seed: Annotated[Number, Parameter(help="Of the noise that all the optimisers share.")] = "0",
+    data: Data = NO_DATA,
+    parameters: Parameters = NO_PARAMETERS,
+    format: FormatFlag = "text",
+    plot: PlotFile = None,
+) -> int:
+    draw = plotter(plot)
+    given = {name: value for name in PARAMETERS if (value := getattr(parameters, name)) is not None}
+    subject: Any
+    notes: list[str] = []
+    is_setting = data == NO_DATA and (problem is None or problem.lower().endswith(".toml"))
+    is_formula = not (is_setting or data != NO_DATA or _is_file(str(problem)))
+    if (noise or f_star) and not is_formula:
+        raise InputError("--noise and --f-star describe a formula: give one, such as x^4/4")
+    if is_setting:
+        if start:
+            raise refuse("start", start, "needs a formula or a CSV file")
+        subject = parameters.setting(Path(problem) if problem else None)
+    elif parameters.preset:
+        raise refuse("preset", parameters.preset, "cannot go with a formula or data, which have constants")
+    elif is_formula:
+        subject = _instance(str(problem), noise, given.pop("d", None), start, f_star)
+    else:
+        subject, notes = read_model(Path(problem) if problem else None, data, start)
+    with progress_bar("steps") as progress:
+        result = compare(
+            subject,
+            tune=() if tune == "none" else tune,
+            criterion=criterion,
+            optimisers=optimiser or (),
+            runs=runs,
+            seed=seed or 0,
+            progress=progress,
+            **given,
+        )
+    reading = dict(note.split(": ", 1) for note in notes)
+    result = replace(result, inputs=reading | dict(result.inputs))
+    draw(result)
+    emit(result, format)
+    return 0 if result.guaranteed and not result.refuted else 1
+
+
+def _is_file(word: str) -> bool:
+    return word.lower().endswith((".csv", ".tsv", ".txt")) or ("." in word and os.path.isfile(word))
+
+
+def _instance(
+    objective: str, noise: list[str] | None, d: str | None, start: str | None, f_star: str | None
+) -> Instance:
+    try:
+        return Instance(objective, noise, d, start, f_star=f_star)
+    except InputError:
+        if objective in PRESETS:
+            raise refuse("objective", objective, f"names a preset; write --preset {objective}") from None
+        raise

@@ -1,0 +1,175 @@
+"""Set optimisers side by side on one problem: what each is guaranteed, and how each really runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm
+from adambounds.algorithms.named import read_optimiser
+from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, read_seed
+from adambounds.bounds.best import best_bound
+from adambounds.bounds.questions import bound
+from adambounds.document import Progress
+from adambounds.errors import InputError, refuse, unknown
+from adambounds.experiments.comparison import Comparison, Entry
+from adambounds.problems.descriptions import Constants
+from adambounds.problems.instance import Instance
+from adambounds.setting import PROBLEM, Setting, read_parameters
+from adambounds.simulation.plan import MAX_T, Problem
+from adambounds.simulation.simulate import MAX_RUNS, simulate
+from adambounds.simulation.verdicts import constants_verdict
+from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.request import read_request
+
+USUAL_T = 100_000
+_DIGITS = 4
+_RUNS, _FEWEST_RUNS, _WORK = 200, 16, 4 * 10**9  # work is runs times T times d times the batch
+_KEPT, _POINTS = 8, 80  # for the picture of the losses
+_TOO_SMALL = exact("1e-40")  # a learning rate
+
+
+def compare(
+    problem: Any,
+    *,
+    tune: str | Iterable[str] | None = None,
+    criterion: str | None = None,
+    optimisers: Iterable[Algorithm | str] = (),
+    runs: Numeral | None = None,
+    seed: Numeral = 0,
+    progress: Progress | None = None,
+    **parameters: Numeral | None,
+) -> Comparison:
+    """Each theorem's certified optimiser, beside Adam at its defaults and any other ``optimisers``.
+
+    ``problem`` is a Setting, a preset's name, an Instance, a model of data or a fit. The last three are also
+    run, with the same noise for every optimiser, unless ``runs`` is 0. ``parameters`` are those of a Setting.
+    Each theorem picks its constants and tunes what it can, except beta1 and what is given; or only ``tune``.
+
+    >>> [entry.name for entry in compare("smooth", tune="") if entry.result and entry.result.bound < 0.01][:1]
+    ['SGD (sgd)']
+    """
+    problem = Setting.preset(problem) if isinstance(problem, str) else problem
+    if not (isinstance(problem, Setting) or callable(getattr(problem, "setting", None))):
+        raise refuse("problem", problem, "must be a Setting, a preset's name, an Instance, a model or a fit")
+    given = {name: value for name, value in parameters.items() if value is not None}
+    defaults = problem.values if isinstance(problem, Setting) else {}
+    numbers = read_parameters({"T": USUAL_T, **defaults, **given})
+    given |= {"T": numbers["T"]}
+    if isinstance(optimisers, str) or not isinstance(optimisers, Iterable):
+        optimisers = [optimisers]
+    others = list(dict.fromkeys([Adam(), *map(read_optimiser, optimisers)]))
+    tuned = _tuned(tune, criterion, given)
+    runnable = next((x for x in (problem, getattr(problem, "problem", None)) if isinstance(x, Problem)), None)
+    count, seed = _runs(runnable, numbers["T"], runs), read_seed(seed)
+
+    try:
+        setting, remarks = _setting(problem, given), []
+    except InputError as error:
+        if not count or given.keys() & PROBLEM:
+            raise
+        setting, remarks = None, [f"No theorem can be applied: {error}."]
+    entries = []
+    if setting:
+        has_forms = isinstance(getattr(problem, "constants", None), Constants)
+        entries = list(_certified(problem if has_forms else setting, tuned, criterion, given))
+    entries += [_as_given(algorithm, entries, criterion) for algorithm in others]
+
+    inputs = {name: str(numbers[name]) for name in ("T", "delta")}
+    objection = None
+    if runnable:
+        inputs = runnable.describe() | inputs
+        if setting and given.keys() & PROBLEM:
+            objection = constants_verdict(runnable, setting)
+    if runnable and count:
+        inputs |= {"runs": str(count), "seed": str(seed)}
+        entries = list(_measured(entries, runnable, numbers, count, seed, progress))
+    return Comparison(inputs, setting, tuple(entries), objection, tuple(remarks))
+
+
+def _tuned(tune: str | Iterable[str] | None, criterion: str | None, given: Mapping[str, object]) -> set[str]:
+    tunable = dict.fromkeys(name for theorem in THEOREMS.values() for name in theorem.tunable)
+    names = read_request(criterion, tune=() if tune is None else tune).tune
+    for name in names:
+        if name not in tunable:
+            raise unknown("parameter to tune", name, tunable)
+    return tunable.keys() - {"beta1", *given} if tune is None else set(names)
+
+
+def _runs(problem: Problem | None, T: Exact, runs: Numeral | None) -> int:
+    """By default fewer for a large problem, so that the answer comes in seconds."""
+    count = None if runs is None else integer(runs, "runs", 0, MAX_RUNS)
+    if problem is None and count:
+        raise refuse("runs", runs, "needs an objective or data to run on")
+    if problem is None or count == 0:
+        return 0
+    work = integer(T, "T", 10, MAX_T) * problem.d * getattr(problem, "batch", 1)
+    return count or max(_FEWEST_RUNS, min(_RUNS, _WORK // work))
+
+
+def _setting(problem: Any, given: dict[str, Any]) -> Setting:
+    if isinstance(problem, Setting):
+        return problem.replace(**given)
+    if isinstance(problem, Instance) and not problem.objective.smoothness and "L0" in given:
+        return Setting(**{**problem.second_moment(), **problem.initial(), "d": problem.d, **given})
+    return problem.setting(**given)
+
+
+def _certified(
+    problem: Any, tuned: set[str], criterion: str | None, given: dict[str, Any]
+) -> Iterator[Entry]:
+    for name, theorem in THEOREMS.items():
+        tune = [each for each in theorem.tunable if each in tuned]
+        result = best_bound(problem, theorem=name, tune=tune, criterion=criterion, digits=_DIGITS, **given)
+        title = (result.algorithm or theorem.identity.family).name
+        yield Entry(f"{title} ({name})", result.algorithm, result, is_certified=True)
+
+
+def _as_given(algorithm: Algorithm, certified: list[Entry], criterion: str | None) -> Entry:
+    """With the bound of a theorem that covers exactly this algorithm, on the constants that it picked."""
+    results = []
+    for picked in (entry.result for entry in certified if entry.result):
+        theorem, setting = THEOREMS[picked.theorem], picked.setting
+        if all(each.status == "holds" for each in theorem.hypotheses(algorithm, setting.values["T"])):
+            asked, options = theorem.identity.family.question(algorithm, setting)
+            results.append(bound(asked, theorem=theorem.name, criterion=criterion, digits=_DIGITS, **options))
+    covering = [result for result in results if result.algorithm == algorithm]
+    alike = [result for result in covering if result.claim == covering[0].claim]
+    declined = next((result for result in results if not result.guaranteed), None)
+    name = "Adam at its defaults" if algorithm == Adam() else f"{algorithm.name} at lr = {algorithm.lr}"
+    return Entry(name, algorithm, min(alike, key=lambda result: result.bound, default=declined))
+
+
+def _measured(
+    entries: list[Entry],
+    problem: Problem,
+    numbers: Mapping[str, Exact],
+    runs: int,
+    seed: int,
+    progress: Progress | None,
+) -> Iterator[Entry]:
+    """One seed gives every optimiser the same noise."""
+
+    def report(position: int, done: int, total: int) -> None:
+        if progress:
+            progress(position * total + done, len(entries) * total)
+
+    for position, entry in enumerate(entries):
+        if entry.algorithm is None or entry.algorithm.lr < _TOO_SMALL:
+            yield entry
+            continue
+        found = simulate(
+            problem,
+            T=numbers["T"],
+            delta=numbers["delta"],
+            optimiser=entry.algorithm,
+            runs=runs,
+            seed=seed,
+            keep=_KEPT,
+            points=_POINTS,
+            progress=partial(report, position),
+        )
+        yield replace(entry, runs=found)
