@@ -156,9 +156,7 @@ def test_a_suggestion_is_never_another_quantity(typed, known):
     assert suggestion(typed, [known]) == ""
 
 
-@pytest.mark.parametrize(
-    "line", ["bound --max-grad-norm 1", "bound --criterion expectations2", "bound lr.toml"]
-)
+@pytest.mark.parametrize("line", ["bound --max-grad-norm 1", "constants --model softmax2", "bound lr.toml"])
 def test_the_command_line_suggests_no_other_quantity(run, line):
     Path("lr.toml").write_text("lr = 1")
     status, _, err = run(line)

@@ -33,6 +33,7 @@ LINES = [
     "constants --objective cosh(x) --L0 1 --Lp 1 --p 1",
     "constants --objective x^2/2 --noise gaussian:1",
     "check --preset smooth",
+    "compare x^2/2 --noise gaussian:1 --T 100 --runs 4 --tune none",
 ]
 
 

@@ -1,19 +1,25 @@
 """The pictures hold the results' own numbers, whatever their size."""
 
 import math
+import re
 import subprocess
 import sys
+from random import Random
 
 import mpmath
 import numpy as np
 import pytest
+from matplotlib.cbook import is_math_text
 from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
+from matplotlib.text import Text
 
 import adambounds as ab
+from adambounds.algorithms.sgd import SGD
 from adambounds.bounds import tables
 from adambounds.cli import main
-from adambounds.report.plots import experiments, gallery
-from adambounds.report.plots.powers import fold
+from adambounds.experiments import beside_table
+from adambounds.report.plots import gallery, panels, style
 
 SMOOTH = ab.Setting.preset("smooth")
 QUADRATIC = ab.Instance("x**2/2", "gaussian:1")
@@ -96,26 +102,81 @@ def test_fitted_constants_are_called_estimates():
         [[-2, -1], [1e300, 2e300]],
     ],
 )
-def test_every_curve_is_in_view_in_order_and_near_a_tick(curves):
+def test_every_curve_is_in_view_on_a_straight_scale_with_ticks(curves):
     ax = Figure().subplots()
     ax.plot(np.transpose(curves))
-    fold(ax)
+    panels.split(ax)
+    shown = []
+    for panel in (ax, *ax.child_axes):
+        low, high = panel.get_ylim()
+        (y,) = (line.get_ydata() for line in panel.lines if line.get_visible())
+        assert (
+            panel.get_yscale() == "linear" and low < min(y) <= max(y) < high and len(panel.get_yticks()) > 1
+        )
+        shown.append(list(y))
+    assert sorted(shown) == sorted(curves)
 
-    def heights(values):
-        return (ax.transData - ax.transAxes).transform([(0, y) for y in values])[:, 1]
 
-    shown = heights(np.unique(curves))
-    assert shown[0] > 0 and shown[-1] < 1 and (np.diff(shown) > 0.09).all()
-    assert abs(shown[:, None] - heights(ax.get_yticks())).min(axis=1).max() < 0.2
-
-
-def test_the_gap_and_the_ticks_are_labelled_truly():
+def test_different_statistics_never_share_a_panel():
     ax = Figure().subplots()
-    ax.plot([[-3, 320], [0, 21228]])
-    fold(ax)
-    assert texts(ax) == "320 orders of magnitude left out"
-    labels = {label.get_text(): label.get_position()[1] for label in ax.get_yticklabels()}
-    assert labels == {"0.001": -3, "0.01": -2, "0.1": -1, "1": 0, "$10^{320}$": 320, "$10^{21228}$": 21228}
+    for gid, y in (("one", 0), ("another", 0.5), ("one", 1)):
+        ax.plot([y, y], gid=gid)
+    panels.split(ax)
+    (panel,) = ax.child_axes
+    assert [line.get_visible() for line in ax.lines] == [
+        True,
+        False,
+        True,
+    ] and panel.get_ylabel() == "another"
+
+
+def test_a_line_shows_where_a_bound_turns_vacuous():
+    ax = drawn(ab.table(SMOOTH, vary={"T": "100,1e6"}))
+    (threshold,) = ax.collections
+    np.testing.assert_allclose(threshold.get_segments()[0][:, 1], math.log10(2), atol=1e-4)  # 2 L gap
+    assert [text.get_text().rpartition(": ")[2] for text in ax.get_legend().get_texts()] == [
+        "vacuous",
+        "partly vacuous",
+        panels.VACUOUS,
+    ]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ab.explain(SMOOTH, theorem="paper"),
+        lambda: ab.slack(SMOOTH),
+        lambda: ab.simulate(QUADRATIC, T=100, runs=4),
+        lambda: ab.lower_confidence(T="1e20"),
+        lambda: ab.witness(SMOOTH.replace(T=100), effort=0.001),
+    ],
+)
+def test_a_vacuous_bound_is_called_so(make):
+    words = [text.get_text() for text in drawn(make()).findobj(Text)]
+    assert any(re.search(": (partly )?vacuous", text) for text in words)
+
+
+def test_betas_near_1_are_spread_out():
+    ax = drawn(ab.table(SMOOTH, vary={"beta1": "0,0.9,0.999"}, theorem="paper"))
+    np.testing.assert_allclose(line(ax, "paper")[0], [0, 1, 3], atol=1e-12)
+    assert ax.xaxis.get_major_formatter()(2) == "0.99" and ax.get_xlabel() == r"$\beta_{1}$"
+
+
+def test_a_pdf_has_no_type_3_font(tmp_path):
+    figure = Figure(figsize=(1, 1))
+    figure.text(0, 0, r"a $\delta$")
+    ab.save_plot(figure, tmp_path / "a.pdf")
+    content = (tmp_path / "a.pdf").read_bytes()
+    assert b"/FontFile2" in content and b"/Type3" not in content
+
+
+def test_any_text_can_be_a_label():
+    random, parser = Random(0), MathTextParser("path")
+    parts = [*"^^*/()|'_{}$%\\-=,", " ", " ", " ", "sqrt", "x", "1e5", "f*", "alpha_bar", "gap"]
+    for _ in range(150):
+        label = style.mathtext("".join(random.choices(parts, k=random.randint(1, 6))))
+        if is_math_text(label):
+            assert parser.parse(label).width >= 0
 
 
 def test_measurements_stand_beside_the_bounds(runs, witness):
@@ -127,6 +188,8 @@ def test_measurements_stand_beside_the_bounds(runs, witness):
     ax = drawn(ab.table(SMOOTH.replace(T=100), vary={"delta": "0.1,0.2"}, theorem="paper"), measured=[other])
     np.testing.assert_allclose(line(ax, "simulated"), [[0.2], [math.log10(other.quantile.value)]])
     assert np.isnan(line(drawn(table, measured=ab.simulate(QUADRATIC, T=100, runs=50)), "too few runs")[1])
+    with pytest.raises(ab.InputError, match="SGD: must be an optimiser that the table's bounds are for"):
+        drawn(table, measured=[ab.simulate(QUADRATIC, T=100, optimiser=SGD(lr=0.1), runs=2)])
     for found, change in ((runs, {"beta1": 0}), (witness, {"C": 2})):
         with pytest.raises(ab.InputError, match="as in the table"):
             drawn(ab.table(SMOOTH.replace(**change), vary={"T": "1e4,1e6"}), measured=[found])
@@ -135,8 +198,9 @@ def test_measurements_stand_beside_the_bounds(runs, witness):
 @pytest.mark.parametrize("preset", ["smooth", "generalized"])
 def test_the_factors_add_up_to_the_bound(preset):
     explanation = ab.explain(ab.Setting.preset(preset))
-    bars = drawn(explanation).containers
-    for result, steps, (total,) in zip(explanation.answer, bars[::2], bars[1::2], strict=True):
+    for result, panel in zip(explanation.answer, drawn(explanation).child_axes, strict=True):
+        steps, (total,) = panel.containers
+        assert max(abs(bar.get_width()) for bar in steps) > np.ptp(panel.get_xlim()) / 4  # it can be seen
         assert total.get_width() == pytest.approx(log10(result.bound))
         assert steps[-1].get_x() + steps[-1].get_width() == pytest.approx(total.get_width(), abs=1e-3)
 
@@ -201,7 +265,7 @@ def test_a_users_text_is_not_mathtext(tmp_path):
     ax = drawn(ab.table(SMOOTH, vary={"T": "100"}, theorem="paper"), measured=[found])
     for subject in (found, ax):
         ab.save_plot(subject, tmp_path / "text.svg")
-        assert r"$\nonsense{$" in (tmp_path / "text.svg").read_text(encoding="utf-8")
+        assert r"\$\nonsense{\$" in (tmp_path / "text.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")])
@@ -243,7 +307,7 @@ def test_the_command_works_out_each_cell_once_and_prints_the_same(tmp_path, monk
     asked.clear()
     assert main([*TABLE, "--plot", str(tmp_path / "table.svg")]) == 0
     assert (len(asked), capsys.readouterr().out) == plain
-    assert "left out" in (tmp_path / "table.svg").read_text(encoding="utf-8")
+    assert "vacuous" in (tmp_path / "table.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -271,13 +335,13 @@ def test_the_command_refuses_before_any_work(flags, message, tmp_path, monkeypat
 def test_the_command_adds_experiments_where_they_are_quick(monkeypatch, witness, capsys, tmp_path):
     saved, searched = [], []
     monkeypatch.setattr(gallery, "save_plot", lambda table, path, measured: saved.extend(measured))
-    monkeypatch.setattr(experiments, "witness", lambda *a, **options: searched.append(options) or witness)
+    monkeypatch.setattr(beside_table, "witness", lambda *a, **options: searched.append(options) or witness)
     flags = [*TABLE[:-1], "T=1e4,1e9", "--plot", str(tmp_path / "a.png"), "--witness", "--simulate", "x^2/2"]
     assert main([*flags, "--noise", "gaussian:1"]) == 0
     found, simulated = saved
-    certified = ab.exact(ab.bound(SMOOTH.replace(T=10_000), theorem="sharp").text("alpha_bar"))
+    certified = ab.exact(ab.bound(SMOOTH.replace(T=10_000), theorem="sharp").text("lr"))
     assert found is witness and simulated.T == 10_000
-    assert simulated.alpha_bar == searched[0]["alpha_bar"] == certified
+    assert simulated.algorithm.lr == searched[0]["lr"] == certified
     assert main([*flags, "--noise", "gaussian:2"]) == 2
     assert "outside the table's class" in capsys.readouterr().err and len(searched) == 1
 

@@ -11,7 +11,7 @@ from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import InputError, refuse
 from adambounds.experiments.compare import compare
 from adambounds.problems.instance import Instance
-from adambounds.setting import PARAMETERS, PRESETS
+from adambounds.setting import PRESETS
 from adambounds.theorems.claims import Criterion
 
 _PROBLEM = "A TOML setting, a formula in x or in x1..xd, or a CSV file with --model and --batch."
@@ -37,7 +37,7 @@ def command(
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
-    given = {name: value for name in PARAMETERS if (value := getattr(parameters, name)) is not None}
+    given = replace(parameters, preset=None).given()
     subject: Any
     notes: list[str] = []
     is_setting = data == NO_DATA and (problem is None or problem.lower().endswith(".toml"))

@@ -56,7 +56,7 @@ def _chosen(table: Table, witnesses: bool) -> list[Result]:
         results = [cell.result for cell in cells if cell.bound and cell.claim == _MEASURED]
         bounds = [r for r in results if r and (r.identity.family is ALGORITHM_1 or not witnesses)]
         if bounds and bounds[0].setting.d * bounds[0].setting.values["T"] <= MAX_WORK:
-            usable.append(min(comparable(bounds)[0], key=lambda result: result.bound))
+            usable.append(min(comparable(bounds)[0], key=lambda result: result.printed_bound))
     if not usable:
         needs = "a witness needs a bound for Algorithm 1" if witnesses else "a simulation needs a bound"
         raise InputError(f"{needs} on {_MEASURED}, at a point with T d at most 1e7")

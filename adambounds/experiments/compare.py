@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,15 +18,17 @@ from adambounds.errors import InputError, refuse, unknown
 from adambounds.experiments.comparison import Comparison, Entry
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.instance import Instance
-from adambounds.setting import PROBLEM, Setting, read_parameters
+from adambounds.setting import OPTIONAL, PARAMETERS, PROBLEM, Setting, read_parameter
 from adambounds.simulation.plan import MAX_T, Problem
 from adambounds.simulation.simulate import MAX_RUNS, simulate
 from adambounds.simulation.verdicts import constants_verdict
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.request import read_request
+from adambounds.theorems.result import Result
 
 USUAL_T = 100_000
 _DIGITS = 4
+_CONSTANTS = {"L", *PROBLEM, *OPTIONAL}
 _RUNS, _FEWEST_RUNS, _WORK = 200, 16, 4 * 10**9  # work is runs times T times d times the batch
 _KEPT, _POINTS = 8, 80  # for the picture of the losses
 _TOO_SMALL = exact("1e-40")  # a learning rate
@@ -49,15 +51,19 @@ def compare(
     run, with the same noise for every optimiser, unless ``runs`` is 0. ``parameters`` are those of a Setting.
     Each theorem picks its constants and tunes what it can, except beta1 and what is given; or only ``tune``.
 
-    >>> [entry.name for entry in compare("smooth", tune="") if entry.result and entry.result.bound < 0.01][:1]
-    ['SGD (sgd)']
+    >>> compare("smooth", tune="")["sgd"].result.bound < 0.01
+    True
     """
     problem = Setting.preset(problem) if isinstance(problem, str) else problem
     if not (isinstance(problem, Setting) or callable(getattr(problem, "setting", None))):
         raise refuse("problem", problem, "must be a Setting, a preset's name, an Instance, a model or a fit")
-    given = {name: value for name, value in parameters.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in parameters.items() if value is not None}
+    for name in given:
+        if name not in (*PARAMETERS, *_CONSTANTS):
+            raise unknown("parameter", name, PARAMETERS)
     defaults = problem.values if isinstance(problem, Setting) else {}
-    numbers = read_parameters({"T": USUAL_T, **defaults, **given})
+    usual: dict[str, Any] = {"T": USUAL_T, "delta": PARAMETERS["delta"].default, **defaults, **given}
+    numbers = {name: read_parameter(name, usual[name]) for name in ("T", "delta")}
     given |= {"T": numbers["T"]}
     if isinstance(optimisers, str) or not isinstance(optimisers, Iterable):
         optimisers = [optimisers]
@@ -66,23 +72,25 @@ def compare(
     runnable = next((x for x in (problem, getattr(problem, "problem", None)) if isinstance(x, Problem)), None)
     count, seed = _runs(runnable, numbers["T"], runs), read_seed(seed)
 
+    remarks = []
     try:
-        setting, remarks = _setting(problem, given), []
+        setting: Setting | None = _setting(problem, given)
     except InputError as error:
-        if not count or given.keys() & PROBLEM:
+        if not count or given.keys() & _CONSTANTS:
             raise
         setting, remarks = None, [f"No theorem can be applied: {error}."]
     entries = []
     if setting:
         has_forms = isinstance(getattr(problem, "constants", None), Constants)
-        entries = list(_certified(problem if has_forms else setting, tuned, criterion, given))
+        ask = partial(best_bound, problem, **given) if has_forms else partial(best_bound, setting)
+        entries = list(_certified(ask, tuned, criterion))
     entries += [_as_given(algorithm, entries, criterion) for algorithm in others]
 
     inputs = {name: str(numbers[name]) for name in ("T", "delta")}
     objection = None
     if runnable:
         inputs = runnable.describe() | inputs
-        if setting and given.keys() & PROBLEM:
+        if setting and given.keys() & _CONSTANTS:
             objection = constants_verdict(runnable, setting)
     if runnable and count:
         inputs |= {"runs": str(count), "seed": str(seed)}
@@ -113,17 +121,15 @@ def _runs(problem: Problem | None, T: Exact, runs: Numeral | None) -> int:
 def _setting(problem: Any, given: dict[str, Any]) -> Setting:
     if isinstance(problem, Setting):
         return problem.replace(**given)
-    if isinstance(problem, Instance) and not problem.objective.smoothness and "L0" in given:
+    if isinstance(problem, Instance) and not problem.objective.smoothness and given.keys() & _CONSTANTS:
         return Setting(**{**problem.second_moment(), **problem.initial(), "d": problem.d, **given})
     return problem.setting(**given)
 
 
-def _certified(
-    problem: Any, tuned: set[str], criterion: str | None, given: dict[str, Any]
-) -> Iterator[Entry]:
+def _certified(ask: Callable[..., Result], tuned: set[str], criterion: str | None) -> Iterator[Entry]:
     for name, theorem in THEOREMS.items():
         tune = [each for each in theorem.tunable if each in tuned]
-        result = best_bound(problem, theorem=name, tune=tune, criterion=criterion, digits=_DIGITS, **given)
+        result = ask(theorem=name, tune=tune, criterion=criterion, digits=_DIGITS)
         title = (result.algorithm or theorem.identity.family).name
         yield Entry(f"{title} ({name})", result.algorithm, result, is_certified=True)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
+from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import unknown
 from adambounds.setting import Setting
@@ -49,7 +49,7 @@ class Entry:
 
     @property
     def mean_square(self) -> Estimate | None:
-        """The mean over the runs of their mean squared gradient norm, which all optimisers can be ranked by."""
+        """Their mean squared gradient norm, averaged over the runs. It ranks all the optimisers."""
         return self.runs.mean if self.runs else None
 
     @cached_property
@@ -167,11 +167,14 @@ class Comparison(Documented):
         header = ["optimiser", "lr", "other settings", "on", title, "measured", "mean S"]
         shown = len(header) if self.defaults.runs else -2
         delta = self.inputs["delta"]
-        key = [f"{number} is {claim}: {claim.inequality(delta)}." for claim, number in numbers.items()]
+        key = [
+            f"{number} is {claim.statistic.words}: {claim.inequality(delta)}."
+            for claim, number in numbers.items()
+        ]
         if self.defaults.runs:
             key.append(
-                "Measured is the bounded quantity in runs on the same noise, and mean S is their mean squared "
-                "gradient norm, averaged over the runs. Both are estimates."
+                "Measured is the bounded quantity in runs on the same noise, and mean S is their mean "
+                "squared gradient norm, averaged over the runs. Both are estimates."
             )
         texts = [" ".join(key), " ".join(self.findings()), *map(self._note, ordered)]
         return [
@@ -211,13 +214,22 @@ def _figure(estimate: Estimate | None) -> str:
     return f"{estimate.value:.3g}" if math.isfinite(estimate.value) else "overflow"
 
 
+def _settings(entry: Entry) -> tuple[str, str]:
+    """The learning rate, and the other hyperparameters that are in use."""
+    if entry.algorithm is None:
+        return "-", ""
+    settings = entry.algorithm.as_dict()
+    lr = entry.result.text("lr") if entry.result and entry.is_certified else settings["lr"]
+    if isinstance(entry.algorithm, Adam):
+        kappa = entry.algorithm.kappa
+        beta2 = entry.algorithm.beta2 if kappa > "1e-9" else f"1-{kappa}"
+        settings = {"beta1": settings["beta1"], "beta2": beta2} | settings
+    shown = {k: v for k, v in settings.items() if k not in ("name", "lr", "kappa") and v and v != "0"}
+    return str(lr), ", ".join(k.replace("_", " ") if v is True else f"{k}={v}" for k, v in shown.items())
+
+
 def _row(entry: Entry, numbers: Mapping[Claim, str]) -> list[str]:
-    settings = entry.algorithm.as_dict() if entry.algorithm else {}
-    lr, result = settings.pop("lr", "-"), entry.result
-    if result and entry.is_certified and entry.guaranteed:
-        lr, settings = result.text("lr"), result.identity.family.settings(result)
-    others = {k: v for k, v in settings.items() if k != "name" and v not in (None, False, "0")}
-    bound = (
-        (numbers[result.claim], wording.bound_text(result)) if result and entry.guaranteed else ("-", "none")
-    )
-    return [entry.name, lr, assignments(others), *bound, _figure(entry.measured), _figure(entry.mean_square)]
+    bound = "-", "none"
+    if entry.result and entry.guaranteed:
+        bound = numbers[entry.result.claim], wording.bound_text(entry.result)
+    return [entry.name, *_settings(entry), *bound, _figure(entry.measured), _figure(entry.mean_square)]

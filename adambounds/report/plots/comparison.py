@@ -13,7 +13,7 @@ from adambounds.report.plots.powers import log10, logs
 from adambounds.simulation.statistics import Estimate
 from adambounds.theorems.claims import OURS
 
-_FAR = 4  # orders of magnitude above the line of vacuity, beyond which a bound is drawn at the edge
+_FAR = 4  # orders of magnitude above both the least bound and vacuity: such a bound is off the scale
 
 
 def _sections(comparison: Comparison) -> dict[str, list[Entry]]:
@@ -53,10 +53,11 @@ def guarantees(comparison: Comparison, ax: Axes) -> None:
 def _bounds(ax: Axes, entries: Sequence[Entry]) -> None:
     results = [entry.result for entry in entries if entry.result]
     bounds, line = logs(result.bound for result in results), 2 * log10(results[0].setting.steepest_start)
-    edge = np.fmax(line, bounds.min() if np.isnan(line) else line) + _FAR
+    near = bounds[bounds <= np.fmax(line, bounds.min()) + _FAR]
+    edge = np.fmax(line, near.max())
     for row, (result, x) in enumerate(zip(results, bounds, strict=True)):
         marker, label = (">", "bound, off the scale") if x > edge else ("D", "bound")
-        x = edge - _FAR + 0.5 if x > edge else x
+        x = min(x, edge + 0.5)
         ax.plot(x, row, marker, color=style.BLUE, markersize=5, label=label)
         style.label_bar(
             ax, x, row, rounded_text(result.ball("bound"), 3, UP) + style.vacuity([result.vacuous])

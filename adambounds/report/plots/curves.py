@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.bounds.cells import Cell
 from adambounds.bounds.tables import Table
+from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.report.plots import panels, style
 from adambounds.report.plots.powers import Number, log10, logs, mark_powers
@@ -138,7 +138,7 @@ def _nines(beta: Exact) -> float:
         return -log10(1 - beta.ball())
 
 
-def _beta_text(nines: float, position: int | None) -> str:
+def _beta_text(nines: float, position: float) -> str:
     return (
         f"{1 - 10**-nines:.{int(nines) + 3}f}".rstrip("0").rstrip(".")
         if nines < 6
@@ -148,7 +148,7 @@ def _beta_text(nines: float, position: int | None) -> str:
 
 def _curves(table: Table) -> _Curves:
     """One for each theorem, claim and combination of the other axes, in order along the horizontal axis."""
-    across, curves = _across(table), default_Curves(dict)
+    across, curves = _across(table), defaultdict[_Curve, dict[Exact, Cell]](dict)
     for cell in remembered(table):
         inputs = cell.inputs
         x = inputs.pop(across)

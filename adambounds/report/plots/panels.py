@@ -78,7 +78,7 @@ def _joined(groups: list[_Group]) -> _Group:
 
 def _panel(ax: Axes, position: int) -> Axes:
     """Its height is in inches: a share of the axes' height would defeat matplotlib's layout."""
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
     bounds = 0, position * style.PANEL + 0.22, 1, style.PANEL - 0.22
     panel = ax.inset_axes(bounds, transform=blended_transform_factory(ax.transAxes, inches), sharex=ax)
     panel.set_gid("above")

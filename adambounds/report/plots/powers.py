@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import mpmath
 import numpy as np
@@ -14,7 +15,7 @@ from matplotlib.ticker import Formatter, Locator, MaxNLocator
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact
 
-Number = Exact | arb | mpmath.mpf | float | None
+Number: TypeAlias = Exact | arb | mpmath.mpf | float | None
 _VAST = 1000  # orders of magnitude
 
 

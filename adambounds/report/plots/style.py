@@ -103,6 +103,7 @@ def frame(ax: Axes, title: str, note: str, x: str, y: str) -> None:
     entries = {
         label: handle
         for panel in (*reversed(ax.child_axes), ax)
+        if isinstance(panel, Axes)
         for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
         if handle not in panel.lines or handle.get_visible()
     }
