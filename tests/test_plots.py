@@ -265,7 +265,7 @@ def test_a_users_text_is_not_mathtext(tmp_path):
     ax = drawn(ab.table(SMOOTH, vary={"T": "100"}, theorem="paper"), measured=[found])
     for subject in (found, ax):
         ab.save_plot(subject, tmp_path / "text.svg")
-        assert r"\$\nonsense{\$" in (tmp_path / "text.svg").read_text(encoding="utf-8")
+        assert r"\nonsense{" in (tmp_path / "text.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")])

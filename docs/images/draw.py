@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import adambounds as ab
+from adambounds.experiments.compare import compare
 
 SMOOTH = ab.Setting.preset("smooth")
 
@@ -17,7 +18,7 @@ def bounds():
     quadratic = ab.Instance("x**2/2", "gaussian:1", start="1.414")  # a member of the class, with gap 1
     witnesses = [ab.witness(SMOOTH.replace(T=10**k), effort=2 if k > 6 else 1) for k in range(4, 8)]
     runs = [ab.simulate(quadratic, T=w.setting.T, alpha_bar=w.alpha_bar, runs=256) for w in witnesses]
-    ax = Figure(figsize=(7.2, 5.2), layout="constrained").subplots()
+    ax = Figure(figsize=(7.2, 6.2), layout="constrained").subplots()
     ab.plot(ab.table(SMOOTH, vary={"T": "1e4:1e7:13"}), ax, measured=witnesses + runs)
     x, low, high = np.log10([[float(w.setting.T), float(w.level), float(w.bound)] for w in witnesses]).T
     for found, across, up in zip(witnesses, x, (low + high) / 2, strict=True):
@@ -29,7 +30,7 @@ def bounds():
     ax.annotate(
         "at the sharp stepsize, the\nworst case lies in this strip",
         inside,
-        (5.8, -0.85),
+        (5.8, -0.6),
         arrowprops=arrow,
         fontsize=9,
     )
@@ -40,6 +41,7 @@ PICTURES = {
     "bounds": bounds,
     "exponent": lambda: ab.table(ab.Setting.preset("generalized"), vary={"p": [k / 8 for k in range(14)]}),
     "factors": lambda: ab.explain(SMOOTH),
+    "compare": lambda: compare(ab.Instance("x**4/4", "gaussian:1")),
     "runs": lambda: ab.simulate(ab.Instance("x**4/4", "student:3"), T="1e5", runs=4096, keep=10),
     "witness": lambda: ab.witness(SMOOTH),
     "confidence": lambda: ab.lower_confidence(),

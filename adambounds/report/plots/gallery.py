@@ -96,6 +96,7 @@ def plot(result: Documented, ax: Axes | None = None, *, kind: str | None = None,
     holds base-10 logarithms, since a bound may be far beyond the range of a float.
     """
     require_matplotlib()
+    from matplotlib import rc_context
     from matplotlib.axes import Axes
 
     kinds = kinds_of(result)
@@ -108,14 +109,15 @@ def plot(result: Documented, ax: Axes | None = None, *, kind: str | None = None,
         raise refuse("ax", ax, "must be matplotlib axes")
     if extra := options.keys() - list(signature(kinds[kind].draw).parameters)[2:]:
         raise refuse("option", min(extra), f"does not apply to the picture {kind}")
+    draw = rc_context({"text.usetex": False})(kinds[kind].draw)  # a user's text must not reach TeX
     if ax is not None:
-        kinds[kind].draw(result, ax, **options)
+        draw(result, ax, **options)
         return ax
     from matplotlib import pyplot
 
     figure, new = pyplot.subplots(figsize=(WIDTH, kinds[kind].height), layout="constrained")
     try:
-        kinds[kind].draw(result, new, **options)
+        draw(result, new, **options)
     except BaseException:
         pyplot.close(figure)  # or a notebook would show it empty
         raise
