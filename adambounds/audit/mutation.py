@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,12 +53,13 @@ def _damaged(formula: sp.Expr, is_term: bool = True) -> Iterator[tuple[str, sp.E
             yield change, with_arguments(formula, [*formula.args[:index], new, *formula.args[index + 1 :]])
 
 
-def mutants(claim: Claim) -> list[Mutant]:
+def mutants(claim: Claim, names: Collection[str] = ()) -> list[Mutant]:
+    """Of the given definitions, or of all."""
     domain = lines(claim)[0][0]
     return [
         Mutant(name, change, formula)
         for name, body in domain.definitions.items()
-        if name in domain.stated
+        if name in (names or domain.stated)
         for change, formula in _damaged(body)
         if not formula.has(sp.zoo, sp.nan, sp.I, sp.oo, -sp.oo)  # such a statement certifies nothing
     ]

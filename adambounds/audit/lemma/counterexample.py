@@ -194,7 +194,7 @@ def violation(lemma: Lemma, link: Relation, inputs: Inputs) -> tuple[float | Non
 
 
 def witness(lemma: Lemma, inputs: Inputs) -> dict[str, Any]:
-    """The inputs as numbers and lists: a list has an entry for each step, or else for each coordinate."""
+    """The inputs as numbers and lists: a sequence by step, and a vector by group of coordinates."""
     if not inputs:
         return {}
     scope = lemma.at(inputs).scope(FLOATS, inputs)
@@ -207,4 +207,8 @@ def witness(lemma: Lemma, inputs: Inputs) -> dict[str, Any]:
             values |= {name: values[name].repeat(copies.astype(int), COORDINATE) for name in spread}
         else:
             values["copies"] = copies
-    return {name: np.squeeze(x).tolist() for name, x in values.items()}
+    sequences = {*lemma.domain.shown, *(name for name, entry in lemma.inputs.items() if STEP in entry.axes)}
+    return {
+        name: [np.squeeze(row).tolist() for row in x] if name in sequences else np.squeeze(x).tolist()
+        for name, x in values.items()
+    }

@@ -19,7 +19,7 @@ from adambounds.audit.recursion import previous
 from adambounds.audit.scope import COORDINATE, STEP
 from adambounds.errors import refuse, suggestion
 
-MAX_INPUTS = 30
+MAX_INPUTS, MAX_DEPTH = 30, 100
 _SUFFIXES = {"t": (STEP,), "i": (COORDINATE,), "ti": (STEP, COORDINATE)}
 _SUBSCRIPTED = {"g", "m", "v", "lam", "theta", "h", "xi", "m_hat", "v_hat"}  # m_t is m
 _COMMON = {"r", "z", "Z", "Delta"}  # the user's own, in a lemma that is not about the run
@@ -108,14 +108,24 @@ def _definitions(run: Run, names: set[str], own: set[str], given: Hypotheses) ->
 
 
 def check_acyclic(definitions: Mapping[str, sp.Expr]) -> None:
+    """Refuse definitions that go in a circle, or too deep to be evaluated."""
+    graph = {name: {x.name for x in body.free_symbols} for name, body in definitions.items()}
     try:
-        graph = {name: {x.name for x in body.free_symbols} for name, body in definitions.items()}
-        TopologicalSorter(graph).prepare()
+        order = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         circle = " from ".join(reversed(error.args[1]))
         raise refuse(
             "assume", circle, "must not define a name through itself, but by previous(name)"
         ) from None
+    depths: dict[str, int] = {}
+
+    def depth(part: sp.Expr) -> int:
+        return 1 + (depths.get(part.name, 0) if part.is_Symbol else max(map(depth, part.args), default=0))
+
+    for name in order:
+        depths[name] = depth(definitions[name]) if name in definitions else 0
+        if depths[name] > MAX_DEPTH:
+            raise refuse("assume", name, f"must be nested at most {MAX_DEPTH} deep, with its definitions")
 
 
 def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, list[Relation]]:

@@ -1,1 +1,0 @@
-from adambounds.audit.domain import Domain as Arena  # noqa: F401

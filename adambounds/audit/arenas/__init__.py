@@ -1,1 +1,0 @@
-"""Old names, until every claim has moved to ``domains``."""

@@ -1,1 +1,0 @@
-from adambounds.audit.domains.objectives import *  # noqa: F403

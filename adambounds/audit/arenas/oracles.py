@@ -1,1 +1,0 @@
-from adambounds.audit.domains.oracles import *  # noqa: F403

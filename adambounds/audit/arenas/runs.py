@@ -1,1 +1,0 @@
-from adambounds.audit.domains.runs import *  # noqa: F403

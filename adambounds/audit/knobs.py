@@ -1,1 +1,0 @@
-from adambounds.audit.variables import *  # noqa: F403

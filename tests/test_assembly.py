@@ -1,0 +1,72 @@
+"""A false change to the statement of one of our theorems makes the audit fail."""
+
+import random
+
+import pytest
+import sympy as sp
+
+from adambounds.audit.assembly import statement
+from adambounds.audit.catalogue import CATALOGUE, select
+from adambounds.audit.check import Options, Status
+from adambounds.audit.claim import ASSEMBLY, claim, on
+from adambounds.audit.language import formula
+from adambounds.audit.mutation import concerning, fails, is_weaker, lines, mutants, unsupported
+from adambounds.audit.variables import magnitude
+from adambounds.audit.verify import examine
+from adambounds.theorems.registry import THEOREMS
+
+ASSEMBLIES = select(kinds=["assembly"])
+
+
+def test_each_of_our_theorems_is_assembled():
+    assert {entry.theorem for entry in ASSEMBLIES} == set(THEOREMS) - {"paper"}
+
+
+@pytest.mark.parametrize("entry", ASSEMBLIES, ids=lambda entry: entry.id)
+def test_some_halved_and_dropped_terms(entry):
+    """benchmarks/mutations.py tries them all."""
+    read = lines(entry)
+    assert not unsupported(read)
+    names = sorted(name for name in read[0][0].stated if concerning(read, name))
+    rng = random.Random(0)
+    for name in rng.sample(names, 4):
+        mutant = rng.choice(mutants(entry, [name]))
+        is_caught = fails(concerning(read, name), {name: mutant.formula}, Options())
+        assert is_caught or is_weaker(read, mutant, Options()), mutant
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "change"),
+    [
+        ("logarithmic", "N", lambda old: sp.S.Zero),
+        ("logarithmic", "c", lambda old: sp.S.One),
+        ("joint", "Q_needed", lambda old: formula("S_prime")),
+        ("joint", "D", lambda old: formula("D0")),
+        ("basic", "S_needed", lambda old: old / 100),
+        ("basic", "locality", lambda old: sp.S.One),
+    ],
+)
+def test_false_changes_to_the_sharp_bound(route, name, change):
+    read = concerning(lines(CATALOGUE[f"sharp.assembly.{route}"]), name)
+    assert not fails(read, {}, Options())
+    assert fails(read, {name: change(read[0][0].definitions[name])}, Options())
+
+
+def toy(bound="2*a + 1/a", margins=("room",), line="a + a + 1/a <= bound"):
+    definitions = {"half": "a/2", "bound": bound} | dict.fromkeys(margins, "1 - half")
+    stated = statement("toy", {sp.Symbol(name): formula(x) for name, x in definitions.items()}, ("room",))
+    return claim("toy.all", "", ASSEMBLY, "", on(stated.where(a=magnitude(0.1, 10)), line, "room <= 1 - a/2"))
+
+
+def test_the_mechanism_on_a_toy_statement():
+    assert examine(toy(), Options()).status == Status.UNREFUTED
+    assert examine(toy(bound="2*a + 0.999999/a"), Options()).status == Status.REFUTED
+    assert examine(toy(margins=()), Options()).status == Status.REFUTED
+    assert unsupported(lines(toy(line="4*half + 1/a <= bound"))) == {"half"}
+
+
+def test_a_loose_line_lets_a_mutant_pass_that_is_not_weaker():
+    entry = toy(line="a <= bound")
+    read, mutant = lines(entry), next(x for x in mutants(entry, ["bound"]) if x.change == "drop 1/a")
+    assert not fails(read, {"bound": mutant.formula}, Options())
+    assert not is_weaker(read, mutant, Options())

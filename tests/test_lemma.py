@@ -1,0 +1,282 @@
+"""A user's own lemma: the language, the search, the counterexample and the proof."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+
+from adambounds.algorithms.adam import Adam, RMSprop
+from adambounds.algorithms.sgd import SGD
+from adambounds.audit.check import Status
+from adambounds.audit.domains.runs import clock
+from adambounds.audit.language import formula
+from adambounds.audit.lemma.proof import proves
+from adambounds.audit.lemma.reading import read_lemma
+from adambounds.audit.numbers import BALLS, FLOATS
+from adambounds.audit.verify import assert_lemma, verify
+from adambounds.cli import main
+from adambounds.errors import InputError
+
+PROVED, UNREFUTED, UNDECIDED, REFUTED = Status
+QUICK = {"steps": 40, "effort": 0.1}
+LOG_SUM = "running(g^2/(eps + discounted(g^2, {0}))) <= log(1 + discounted(g^2, {0})/eps) + {1}"
+
+
+def finding(text, assume=(), **options):
+    return verify(inequality=text, assume=assume, **options)["inequality1"]
+
+
+# Growth, and counterexamples that a plain loop reproduces
+
+
+def test_a_missing_logarithm():
+    found = finding("running(1/t) <= 5")
+    assert (found.status, found.witness) == (REFUTED, {"T": 84})
+    assert sum(1 / t for t in range(1, 83)) < 5 < sum(1 / t for t in range(1, 84))
+
+
+@pytest.mark.parametrize(("factor", "d"), [(2, 5), (20, 401)])
+def test_a_missing_root_of_the_dimension(factor, d):
+    assert finding(f"total(abs(g)) <= {factor}*norm(g)").witness == {"d": d, "g": 1}
+    assert finding(f"total(abs(g)) <= {factor}*norm(g)", d=d - 1, effort=0.1).status == UNREFUTED
+
+
+def test_a_missing_root_of_the_horizon():
+    x = finding("abs(m) <= 7*sqrt(v)").witness
+    (g,) = x["g"]
+    assert abs((1 - x["beta1"]) * g) > 7 * math.sqrt((1 - 1 / x["T"]) * x["v_init"] + g**2 / x["T"])
+
+
+def test_a_lemma_that_fails_only_after_thousands_of_steps():
+    x, b, total = finding(LOG_SUM.format("0.999", 5)).witness, 0, 0
+    for g in x["g"]:
+        b = 0.999 * b + g**2
+        total += g**2 / (x["eps"] + b)
+    assert total > math.log1p(b / x["eps"]) + 5
+    assert len(set(x["g"])) == 1
+    assert finding(LOG_SUM.format("beta2", "t*log(1/beta2)"), steps=3000, effort=0.2).status == UNREFUTED
+
+
+def test_the_result_says_how_far_it_looked_and_that_the_ratio_still_rises():
+    outcome = finding("running(1/t) <= 13", effort=0.01).tightest
+    assert outcome.ratio == pytest.approx((math.log(1e5) + np.euler_gamma) / 13, rel=1e-5)
+    assert "100,000 steps" in outcome.searched
+    assert "still rising" in outcome.note
+    assert finding("running(1/t) <= 5", "T <= 83", effort=0.1).status == UNREFUTED
+
+
+def test_numbers_can_be_widened():
+    claim, assume = "log(1/(1 - a)) <= 30", "0 <= a < 1"
+    assert [finding(claim, assume, decades=n, effort=0.1).status for n in (12, 15)] == [UNREFUTED, REFUTED]
+
+
+# Each form of hypothesis: the claim holds with it, and fails with the weaker one
+
+
+@pytest.mark.parametrize(
+    ("claim", "enough", "too_little"),
+    [
+        ("abs(m) <= G", "abs(g) <= G", "g <= G"),
+        ("norm(m) <= G", "norm(g) <= G", "abs(g) <= G"),
+        ("highest(a_t) <= a0", "a_t <= previous(a_t, a0)", "a_t <= previous(a_t, a0) + 1"),
+        ("running(x_t) <= F0", "0 <= F_t <= previous(F_t, F0) - x_t", "F_t <= previous(F_t, F0) - x_t"),
+        ("b_t <= 2", "b_t = previous(b_t)/2 + 1", "b_t = previous(b_t)/2 + 1.1"),
+        ("3/2 <= running(1/t)", "t >= 2", "t >= 1"),
+        ("9 <= final(t)", "", "T >= 2"),
+        ("n <= n^2", "n integer", "n real"),
+        ("norm(w_i) <= 1", "u_i > 0; w_i = u_i/total(u_i)", "w_i = u_i/total(u_i)"),
+        ("lam*abs(m) <= alpha_bar", "", "beta2 > 0"),
+        ("mean(g^2) <= h^2 + s", "variance <= s", "variance <= 2*s"),
+    ],
+)
+def test_hypotheses(claim, enough, too_little):
+    options = {"effort": 0.1} if "mean" in claim else QUICK
+    assert finding(claim, enough, **options).status == UNREFUTED
+    assert finding(claim, too_little, **options).status == REFUTED
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "note"),
+    [
+        ("x <= x + 1", "x > 2; x < 1", "meets the hypotheses"),
+        ("abs(m) <= 0", "T <= 1", "meets the hypotheses"),
+        ("running(1) <= 0", "t >= 50; T <= 20", "undefined"),
+        ("log(1 + x) <= x", "", "a hypothesis is missing"),
+        ("0 <= abs(m)/sqrt(1 - beta1^2/beta2)", "", "a hypothesis is missing"),
+    ],
+)
+def test_what_says_nothing_is_not_a_pass(claim, assume, note):
+    found = finding(claim, assume, **QUICK)
+    assert (found.status, found.passed) == (UNDECIDED, False)
+    assert note in found.tightest.note
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "abs(m) <= sqrt(v/(1 - beta2))",  # v underflows before m does
+        "(g + 10^20) - 10^20*exp(0*g) <= g + previous(0)",
+        "exp(running(abs(g))) <= 1 + exp(running(abs(g)))",
+    ],
+)
+def test_rounding_and_overflow_refute_nothing(claim):
+    assert finding(claim, "beta1^2 <= beta2/4", steps=300, effort=0.1).status == UNREFUTED
+
+
+# Optimisers
+
+
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        Adam(lr=0.1, betas=(0.8, 0.9), amsgrad=True, schedule="cosine:5"),
+        Adam(lr=0.1, weight_decay=0.5, decoupled=True, schedule="warmup:7"),
+        RMSprop(),
+        SGD(lr=0.1, momentum=0.9),
+    ],
+    ids=lambda algorithm: algorithm.name,
+)
+def test_a_run_without_a_loop_is_the_optimisers_own(algorithm):
+    g = np.random.default_rng(0).standard_t(2, size=21)
+    numbers = {name: float(x) for name, x in algorithm.numbers().items()}
+    theta, state, path, schedule = 0.0, algorithm.init(numbers), [], algorithm.schedule
+    for t, sample in enumerate(g, 1):
+        direction, state = algorithm.step(np, numbers, state, sample, theta, t)
+        factor = min(t / schedule.warmup, 1) if schedule else 1
+        factor *= (1 + math.cos(math.pi * (t - 1) / 22)) / 2 if schedule and schedule.kind == "cosine" else 1
+        path.append(theta := theta - float(algorithm.lr) * factor * direction)
+    lemma, inputs = (
+        read_lemma("theta_next <= 0", [], algorithm),
+        {"g": g.reshape(-1, 1, 1), "t": clock(21), "T": 22},
+    )
+    for kind in (FLOATS, BALLS):
+        found = lemma.at(inputs).scope(kind, inputs)["theta_next"]
+        np.testing.assert_allclose(found.ravel().astype(float), path, rtol=1e-10)
+
+
+def test_optimisers_by_name_and_by_value():
+    assert finding("abs(direction) <= 1", optimiser="adam", **QUICK).status == REFUTED
+    assert finding("abs(direction) <= 1", optimiser=Adam(betas=(0, 0)), **QUICK).status == UNREFUTED
+    assert finding("norm(m) <= 10", optimiser=SGD(momentum=0.9, clip=1), **QUICK).status == UNREFUTED
+    assert finding("norm(m) <= 9", optimiser=SGD(momentum=0.9, clip=1), steps=40).status == REFUTED
+    with pytest.raises(InputError, match="must not add weight decay"):
+        finding("m <= 1", optimiser=Adam(weight_decay=1))
+
+
+def test_discounting_by_a_factor_that_varies():
+    x, c = np.random.default_rng(1).normal(size=(2, 13, 1, 1))
+    y, expected = 0, []
+    for entry, factor in zip(x.ravel(), c.ravel(), strict=True):
+        expected.append(y := factor * y + entry)
+    inputs = {"x_t": x, "c_t": c, "t": clock(13)}
+    scope = read_lemma("discounted(x_t, c_t) <= 0", []).at(inputs).scope(FLOATS, inputs)
+    np.testing.assert_allclose(scope.value(formula("discounted(x_t, c_t)")).value.ravel(), expected)
+
+
+# Proofs
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [
+        ("log(1 + x) <= x", "x > -1"),
+        ("1 + x <= exp(x)", ""),
+        ("a*(1 - a) <= 1/4", "0 <= a <= 1"),
+        ("2*y*z <= y^2/c + c*z^2", "c > 0"),
+        ("(1 - beta1)*r == beta1", ""),
+    ],
+)
+def test_claims_about_numbers_are_proved(claim, assume):
+    assert finding(claim, assume, effort=0.05).status == PROVED
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [
+        ("x <= x^2 + 1/4 - 10^-40", "x >= 0"),
+        ("x <= 10^300", "x >= 1"),
+        ("1 <= above(x, 0)", "x >= 0"),  # these fail at one point only
+        ("1 <= above(x^2, 0)", ""),
+        ("x^y <= 0", "y >= 0; x = 0"),
+        ("x^y <= x*y + 1/2", "0 <= x <= 0; 0 <= y <= 1"),
+        ("sqrt(-x)^2 + 1 <= -x", "x >= 0"),
+        ("exp(x) <= 1/(1 - x)", ""),
+        ("sqrt(x^2) <= x", ""),
+    ],
+)
+def test_the_prover_alone_proves_nothing_false(claim, assume):
+    lemma = read_lemma(claim, [assume])
+    assert not proves(lemma, lemma.links[0])
+
+
+# What the user sees
+
+
+def test_assert_lemma():
+    assert assert_lemma("a^2 <= a", assume="0 <= a <= 1", effort=0.05).passed
+    with pytest.raises(AssertionError, match=r"(?s)refuted: a\^2 <= a.*a = 2\n.*it would need 4 <= 2"):
+        assert_lemma("a^2 <= a", assume="a >= 0")
+    with pytest.raises(AssertionError, match="undecided"):
+        assert_lemma("a <= 1", assume="1 < a < 1", effort=0.05)
+
+
+def test_the_command(capsys):
+    words = [
+        "verify",
+        "--inequality",
+        "running(a_t^2) <= 100*c",
+        "--assume",
+        "0 <= a_t <= c",
+        "--assume",
+        "c <= 1",
+    ]
+    assert main(words) == 1
+    text = capsys.readouterr().out
+    assert "[1 (101 times)]" in text
+    assert len(text.splitlines()) < 20
+    assert main([*words, "--T", "101", "--effort", "0.1", "--format", "json"]) == 0
+    assert "100 steps" in json.loads(capsys.readouterr().out)["claims"][0]["checks"][0]["searched"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "latex"),
+    [
+        ("total(abs(g)) <= 2*norm(g)", r"\sum_{j=1}^{d} \left|{g_{j}}\right| \le 2 \left\|g\right\|"),
+        ("discounted(g^2, beta2) <= v_prev", r"\sum_{s=1}^{t} \beta_{2}^{t-s} g_{s}^{2} \le v_{t-1}"),
+        ("final(highest(a_t)) <= alpha_bar", r"\max_{s \le T-1} a_{s} \le \bar{\alpha}"),
+    ],
+)
+def test_latex(claim, latex):
+    assert finding(claim).latex == latex
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"assume": "a + b == 1"}, "must define a new name"),
+        ({"assume": "a = b; b = a"}, "through itself"),
+        ({"assume": "a_t = previous(a_t)^2"}, "must be linear"),
+        ({"assume": "a"}, "assume = a: must join"),
+        ({"assume": "a <= __import__('os')"}, "assume = "),
+        ({"assume": "mean(g) <= 1", "over": "runs"}, "must not use mean"),
+        ({"assume": "m_hat <= 1"}, "another optimiser"),
+        ({"assume": 1.5}, "must be text"),
+        ({"assume": "final(t) >= 0; T >= 1e6"}, "since final is used"),
+        ({"assume": "a >= 0", "gradients": [1]}, "does not apply to recorded"),
+        (
+            {
+                "assume": [f"a{i} = sqrt(1 + sqrt(1 + sqrt(1 + sqrt(a{i + 1}))))" for i in range(49)]
+                + ["a <= a0"]
+            },
+            "deep",
+        ),
+        ({"optimiser": "adan"}, "unknown optimiser"),
+        ({"optimiser": "sgd", "over": "step"}, "does not apply"),
+        ({"steps": "1e7"}, "steps = "),
+        ({"T": "10; a = 2"}, "T = "),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(InputError, match=message):
+        verify(inequality="a <= 1", **options)
