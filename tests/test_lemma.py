@@ -115,7 +115,7 @@ def test_what_says_nothing_is_not_a_pass(claim, assume, note):
 @pytest.mark.parametrize(
     "claim",
     [
-        "abs(m) <= sqrt(v/(1 - beta2))",  # v underflows before m does
+        "abs(m) <= 2*sqrt(v/(1 - beta2))",  # v underflows before m does
         "(g + 10^20) - 10^20*exp(0*g) <= g + previous(0)",
         "exp(running(abs(g))) <= 1 + exp(running(abs(g)))",
     ],

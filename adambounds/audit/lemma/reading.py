@@ -83,7 +83,7 @@ def _own_names(run: Run, names: set[str], given: Hypotheses) -> set[str]:
 def _check_names(text: str, own: set[str], given: Hypotheses, known: set[str]) -> None:
     """A name that nothing introduces, and that looks like one of a run's, is taken for a slip."""
     of_other_runs = {*paper_run(False, False).definitions, "m_hat", "v_hat", "v_max"} - known - _COMMON
-    for name in sorted(own - {*given.declared, *given.definitions}):
+    for name in sorted(own - {*known, *given.declared, *given.definitions}):
         hint = f'for a number of your own, assume "{name} real"'
         if name in of_other_runs:
             raise refuse("inequality", text, f"uses {name}, which belongs to another optimiser; {hint}")
