@@ -4,6 +4,7 @@ from .algorithms.sgd import SGD as SGD
 from .arithmetic.exact import Exact as Exact
 from .arithmetic.exact import exact as exact
 from .audit.slack import slack as slack
+from .audit.verify import assert_lemma as assert_lemma
 from .audit.verify import verify as verify
 from .bounds.best import best_bound as best_bound
 from .bounds.explanation import explain as explain
@@ -14,7 +15,9 @@ from .bounds.questions import horizon as horizon
 from .bounds.tables import Table as Table
 from .bounds.tables import table as table
 from .errors import InputError as InputError
+from .experiments.compare import compare as compare
 from .experiments.fitting import fit as fit
+from .experiments.from_torch import from_torch as from_torch
 from .experiments.lower import lower_confidence as lower_confidence
 from .experiments.lower import lower_expectation as lower_expectation
 from .optimisers.check import check as check

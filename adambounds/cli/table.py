@@ -32,7 +32,7 @@ _ROW = "A preset or a TOML file that gets its own rows. Repeat it for unrelated 
 _COLUMNS = "What to show for each theorem, such as lr,bound,height,v_init."
 
 
-@Parameter(name="*", group="Picture (runs: at the sharp stepsize, up to 8 points, T d <= 1e7)")
+@Parameter(name="*", group="Picture (runs: of the least bound's optimiser, up to 8 points, T d <= 1e7)")
 @dataclass(frozen=True, kw_only=True)
 class Picture:
     plot: PlotFile = None
@@ -100,12 +100,12 @@ def command(
 def _measured(cells: Table, picture: Picture, progress: Progress) -> list[Any]:
     if not (picture.witness or picture.simulate):
         return []
+    from adambounds.experiments.beside_table import measurements
     from adambounds.problems.instance import Instance
-    from adambounds.report.plots.experiments import experiments
 
     objective = picture.simulate
     instance = partial(Instance, objective, picture.noise, start=picture.start) if objective else None
-    return list(experiments(cells, witnesses=picture.witness, instance=instance, progress=progress))
+    return list(measurements(cells, witnesses=picture.witness, instance=instance, progress=progress))
 
 
 def _row(name: str, parameters: Parameters) -> Setting:

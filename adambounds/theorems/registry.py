@@ -50,6 +50,11 @@ def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
         require("tune", word, word, lambda theorem: theorem.tunable)
     if request.route is not None:
         require("route", request.route, request.route, lambda theorem: theorem.routes)
-    if (word := request.statistic) is not None:
-        require("statistic", word, word, lambda theorem: [claim.statistic.name for claim in theorem.claims])
+    if (statistic := request.statistic) is not None:
+        require(
+            "statistic",
+            statistic,
+            statistic,
+            lambda theorem: [claim.statistic.name for claim in theorem.claims],
+        )
     return theorems
