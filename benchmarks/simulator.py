@@ -2,14 +2,17 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from statistics import geometric_mean
 
 import numpy as np
 from timing import Comparison, command, interleave
 
+from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import logistic
 from adambounds.simulation.simulate import simulate
 
 COUPLED = " + ".join(f"log(1 + (x{i} - x{i + 1})**2) + (x{i}*x{i + 1} - 1)**2/4" for i in range(1, 10))
@@ -29,76 +32,79 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def against_jax() -> Iterator[Comparison]:
+def workloads() -> dict[str, tuple]:
+    """The instance, its peer, the runs, T, and beta1 for Algorithm 1."""
     import simulator_peers as peers
 
-    quartic = partial(Instance, "x**4/4")
-    workloads = {  # instance, peer, runs, T, beta1, goal
-        "W1, quartic, Gaussian": (
-            quartic("gaussian:1"),
-            peers.quartic(peers.gaussian, 32),
-            4096,
-            10_000,
-            0.9,
-            8,
-        ),
-        "W2, plateau, spikes": (
-            Instance("plateau:1:0.1:2000"),
-            peers.plateau(0.1, 2000),
-            65_536,
-            2000,
-            0,
-            2.5,
-        ),
-        "W3, quartic, Pareto": (
-            quartic("pareto:3", 100),
-            peers.quartic(peers.pareto, 8),
-            64,
-            10_000,
-            0.9,
-            3.5,
-        ),
+    quartic, gaussian = partial(Instance, "x**4/4"), peers.gaussian
+    return {
+        "W1, quartic, Gaussian": (quartic("gaussian:1"), peers.quartic(gaussian, 32), 4096, 10_000, 0.9),
+        "W2, plateau, spikes": (Instance("plateau:1:0.1:2000"), peers.plateau(0.1, 2000), 65_536, 2000, 0),
+        "W3, quartic, Pareto": (quartic("pareto:3", 100), peers.quartic(peers.pareto, 8), 64, 10_000, 0.9),
+        "W4, one long run": (quartic("gaussian:1", 10), peers.quartic(gaussian, 8192, 4), 1, 10**6, 0.9),
         "W3t, cosh, Student": (
             Instance("cosh", "student:3", 100),
             peers.cosh(peers.student, 8),
             64,
             10_000,
             0.9,
-            5,
         ),
-        "W4, one long run": (
-            quartic("gaussian:1", 10),
-            peers.quartic(peers.gaussian, 8192, 4),
-            1,
-            10**6,
-            0.9,
-            4,
-        ),
-        "coupled formula": (
-            Instance(COUPLED, "gaussian:1"),
-            peers.coupled(peers.gaussian, 32),
-            512,
-            5000,
-            0.9,
-            3,
-        ),
+        "coupled formula": (Instance(COUPLED, "gaussian:1"), peers.coupled(gaussian, 32), 512, 5000, 0.9),
     }
-    for name, (instance, peer, runs, T, beta1, goal) in workloads.items():
-        jobs = {
-            "ours": lambda i=instance, n=runs, T=T, b=beta1: both(i, T=T, runs=n, beta1=b, workers=1),
-            "peer": peers.runner(peer, runs, instance.d, T, float(instance.start[0]), beta1),
-        }
-        ours, theirs = (np.mean(job(), axis=1) for job in jobs.values())
-        if runs >= 512:  # both must be doing the same work
-            np.testing.assert_allclose(ours, theirs, rtol=0.1)
-        times = interleave(jobs, repeats=3)
-        size = f"{runs} runs, d = {instance.d}, T = {T}"
-        yield Comparison(f"simulate {name} ({size})", times["ours"], times["peer"], "tuned JAX", goal)
 
 
-def both(instance: Instance, **options: float) -> tuple[np.ndarray, np.ndarray]:
-    result = simulate(instance, alpha_bar=1, **options)
-    return result.stationarity, result.max_psi
+def race(name: str, ours: partial, theirs: Callable[[], np.ndarray], peer_name: str) -> Comparison:
+    instance, runs, T = ours.args[0], ours.keywords["runs"], ours.keywords["T"]
+    if runs >= 512:  # both must be doing the same work
+        np.testing.assert_allclose(np.mean(ours(), axis=1), np.mean(theirs(), axis=1), rtol=0.1, atol=1e-4)
+    times = interleave({"ours": ours, "peer": theirs}, repeats=3)
+    return Comparison(f"simulate {name} ({runs} runs, d = {instance.d}, T = {T})", *times.values(), peer_name)
+
+
+def against_jax() -> Iterator[Comparison]:
+    import simulator_peers as peers
+
+    goals = 8, 2.5, 3.5, 4, 5, 3
+    for (name, (instance, peer, runs, T, beta1)), goal in zip(workloads().items(), goals, strict=True):
+        ours = partial(measured, instance, T=T, runs=runs, alpha_bar=1, beta1=beta1, workers=1)
+        sizes = runs, instance.d, T, float(instance.start[0])
+        theirs = peers.runner(peer, peers.algorithm_1(T, beta1), *sizes, beta1 / (1 - beta1))
+        yield race(name, ours, theirs, "tuned JAX")._replace(goal=goal)
+
+
+def against_optax(title: str, clip: float | None, goal: float) -> Iterator[Comparison]:
+    import simulator_peers as peers
+
+    races = []
+    for name, (instance, peer, runs, T, _) in list(workloads().items())[:4]:
+        ours = partial(measured, instance, T=T, runs=runs, optimiser=Adam(clip=clip), workers=1)
+        theirs = peers.runner(peer, peers.stock_adam(clip), runs, instance.d, T, float(instance.start[0]))
+        races.append(race(f"{title}, {name}", ours, theirs, "tuned optax"))
+    yield from races
+    means = (geometric_mean(getattr(one, side) for one in races) for side in ("ours", "peer"))
+    yield Comparison(f"simulate {title}, geometric mean of W1 to W4", *means, "tuned optax", goal)
+
+
+def on_dask() -> Comparison:
+    from distributed import Client, LocalCluster
+
+    random = np.random.default_rng(0)
+    X = random.standard_normal((100_000, 100))
+    model = logistic(X, X @ random.standard_normal(100) > 0, batch=32)
+    run = partial(simulate, model, T=100, optimiser=Adam(), runs=16, workers=2)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    with cluster, Client(cluster) as client:
+        times = interleave(
+            {"dask": partial(run, executor=client), "local": run}, time.perf_counter, repeats=3
+        )
+    return Comparison("simulate an 80 MB model on two Dask workers", *times.values(), "two threads")
+
+
+def measured(instance: Instance, **options: object) -> tuple[np.ndarray, ...]:
+    result = simulate(instance, **options)
+    return result.stationarity, result.max_psi, result.mean_norm
 
 
 def roots_and_divisions(count: int) -> None:
@@ -113,15 +119,21 @@ def measure() -> Iterator[Comparison]:
     instance = Instance("x**4/4", "gaussian:1")
     with one_core():
         yield from against_jax()
-        first = partial(both, instance, T=10_000, runs=4096, workers=1)
+        yield from against_optax("stock Adam", None, 6)
+        yield from against_optax("clipped Adam", 1, 3)
+        first = partial(measured, instance, alpha_bar=1, T=10_000, runs=4096, workers=1)
         times = interleave({"ours": first, "floor": partial(roots_and_divisions, 4096 * 10_000)})
         yield Comparison(
             "simulate W1", times["ours"], times["floor"], "its roots and divisions alone, in numpy"
         )
 
-    jobs = {f"{n}": partial(both, instance, T=10_000, runs=65_536, workers=n) for n in (1, 2)}
+    jobs = {
+        f"{n}": partial(measured, instance, alpha_bar=1, T=10_000, runs=65_536, workers=n) for n in (1, 2)
+    }
     times = interleave(jobs, time.perf_counter, repeats=3)
     yield Comparison("simulate on two cores", times["2"], times["1"], "one core", 1.8)
+
+    yield on_dask()
 
     small = command("simulate", "x**4/4", "--noise", "gaussian:1", "--T", "1000", "--alpha-bar", "1")
     yield Comparison(

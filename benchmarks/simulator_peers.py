@@ -1,4 +1,4 @@
-"""Algorithm 1 in float64 JAX, tuned for each workload: the fastest way found with library generators.
+"""Algorithm 1 and optax's Adam in float64 JAX, tuned for each workload: the fastest way found with library generators.
 
 A scan over whole arrays beats jit(vmap(scan)) by 2 to 9 times. Except for spikes, it is also quicker to
 draw the noise with numpy, some steps at a time, than inside the scan.
@@ -19,6 +19,7 @@ os.environ.setdefault(
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 
 jax.config.update("jax_enable_x64", True)
 
@@ -79,24 +80,47 @@ def coupled(noise, chunk):
     return Peer(gap, jax.grad(lambda x: gap(x).sum()), noise, chunk)
 
 
-def runner(peer: Peer, runs: int, d: int, T: int, start: float = 1.0, beta1: float = 0.9, delta: float = 0.1):
-    """A job that returns stationarity and max Psi at alpha_bar = 1. It compiles on its first call."""
-    block = runs if peer.noise else min(runs, 8192)
+def algorithm_1(T: int, beta1: float) -> optax.GradientTransformation:
+    """At alpha_bar = 1. By hand, as optax cannot leave out its bias correction."""
+
+    def update(g, state):
+        m = beta1 * state[0] + (1 - beta1) * g if beta1 else state[0]
+        v = (1 - 1 / T) * state[1] + g * g * (1 / T)
+        return -(T**-0.5) * (m if beta1 else g) / (jnp.sqrt(v) + 1e-8), (m, v)
+
+    return optax.GradientTransformation(lambda x: (jnp.zeros_like(x), jnp.ones_like(x)), update)
+
+
+def stock_adam(clip: float | None) -> optax.GradientTransformation:
+    """Each column is a run, and is clipped by its own norm. That is quicker than optax's clip under vmap."""
+    adam = optax.adam(1e-3)
+
+    def update(g, state):
+        return adam.update(g * jnp.minimum(1, clip / (jnp.sqrt((g * g).sum(0)) + 1e-6)), state)
+
+    return optax.GradientTransformation(adam.init, update) if clip else adam
+
+
+def runner(peer: Peer, optimiser, runs: int, d: int, T: int, start: float, lookahead: float = 0):
+    """A job that returns stationarity, max Psi and the mean norm. It compiles on its first call.
+
+    Psi is measured ``lookahead`` steps beyond theta.
+    """
+    block, delta = runs if peer.noise else min(runs, 8192), 0.1
 
     def first():
         x = jnp.full((d, block), start, jnp.float64)
-        return x, jnp.zeros_like(x), jnp.ones_like(x), jnp.zeros_like(x), peer.gap(x)
+        return x, optimiser.init(x), jnp.zeros(block), jnp.zeros(block), peer.gap(x)
 
     def step(state, noise):
-        x, m, v, total, top = state
+        x, moments, squares, norms, top = state
         gradient = peer.gradient(x)
-        g = gradient + noise
-        v = (1 - 1 / T) * v + g * g * (1 / T)
-        m = beta1 * m + (1 - beta1) * g if beta1 else m
-        move = T**-0.5 * (m if beta1 else g) / (jnp.sqrt(v) + 1e-8)
-        x -= move
-        z = x - beta1 / (1 - beta1) * move if beta1 else x
-        return (x, m, v, total + gradient * gradient, jnp.maximum(top, peer.gap(z))), None
+        change, moments = optimiser.update(gradient + noise, moments)
+        x += change
+        squared = (gradient * gradient).sum(0)
+        norm = jnp.abs(gradient[0]) if d == 1 else jnp.sqrt(squared)
+        top = jnp.maximum(top, peer.gap(x + lookahead * change if lookahead else x))
+        return (x, moments, squares + squared, norms + norm, top), None
 
     def spiked_step(carry, _):
         key, fresh = jax.random.split(carry[0])
@@ -104,7 +128,7 @@ def runner(peer: Peer, runs: int, d: int, T: int, start: float = 1.0, beta1: flo
         noise = jnp.where(u < delta / T, height, jnp.where(u < 2 * delta / T, -height, 0.0))
         return (key, step(carry[1], noise)[0]), None
 
-    begin, finish = jax.jit(first), jax.jit(lambda state: (state[3].sum(0) / T, state[4] + 1))
+    begin, finish = jax.jit(first), jax.jit(lambda state: (state[2] / T, state[4] + 1, state[3] / T))
     advance = jax.jit(
         lambda state, noise: jax.lax.scan(step, state, noise, unroll=peer.unroll)[0], donate_argnums=0
     )

@@ -74,7 +74,9 @@ def variates(instance: Instance, steps: int, runs: int, seed: int = 0) -> np.nda
 class CompiledBlock(Streams):
     @staticmethod
     def size(plan: Plan[Instance]) -> int:
-        d, lanes = plan.problem.d, 512 if is_lockstep(plan) else 8192  # in lockstep, all must stay in cache
+        d, lanes = plan.problem.d, 8192
+        if plan.problem.terms > 1:  # then buffers must stay in the cache
+            lanes = 1024
         return max(lanes // d // VECTOR * VECTOR, VECTOR if d <= 2**14 else 1)
 
     def __init__(self, plan: Plan[Instance], runs: range) -> None:
@@ -88,21 +90,25 @@ class CompiledBlock(Streams):
                 self.state[:, kept] = self._tiled(by_term.repeat(self.runs, axis=1))
         for kept, value in zip(rows.state, plan.first_state(FLOATS, plan.floats).values(), strict=True):
             self.state[:, kept] = value
-        self.summed = np.zeros((TOTALS + 1, self.runs))
-        self.state[:, rows.totals[TOP]] = self.summed[TOP] = instance.start_value
+        self.span = 1 if self.runs == 1 and instance.terms > 1 else VECTOR
+        self.summed = np.zeros((-(-self.runs // self.span), TOTALS + 1, self.span))
+        self.state[:, rows.totals[TOP]] = self.summed[:, TOP] = instance.start_value
 
     def advance(self, plan: Plan[Instance], steps: int) -> None:
-        advance = kernel.advancing_kernel(plan, self.width, self.runs)
-        drawn = aligned((self.tiles if is_lockstep(plan) else 1, CHUNK + 1, len(self.rows.spare), self.width))
-        shares, sums = aligned((CHUNK, 2, self.width)), aligned((CHUNK, 2, self.runs))
-        if plan.problem.terms > 1:
-            sums[:] = 0
-        scratch = drawn, shares, sums
-        most = STEPS if plan.recording.columns else steps
+        advance, terms = kernel.advancing_kernel(plan, self.width, self.span), plan.problem.terms
+        most = min(steps, STEPS) if plan.recording.columns else steps
+        if is_lockstep(plan):
+            drawn_tiles, shared_steps = self.tiles, 1
+        else:
+            most = min(most, CHUNK // 2) if self.lanes > 2**16 and terms > 1 else most  # to save memory
+            drawn_tiles, shared_steps = 1, min(most, CHUNK) if terms > 1 else 0
+        drawn = aligned((drawn_tiles, CHUNK + 1, len(self.rows.spare), self.width))
+        shares = aligned((shared_steps, 2, self.tiles * self.width + VECTOR))
+        shares[..., -VECTOR:] = 0
         for done in range(0, steps, most):
             count = min(most, steps - done)
-            arrays = self.state, self.streams, self.given, *plan.for_kernel(self.t, count), *scratch
-            advance(*arrays, self.summed, self.t, count, self.tiles, self.runs, self.lanes)
+            arrays = self.state, self.streams, self.given, *plan.for_kernel(self.t, count), drawn, shares
+            advance(*arrays, self.summed, self.t, count, self.tiles, self.runs, terms)
             self.t += count
 
     def _read(self, rows: Sequence[int]) -> np.ndarray:
@@ -115,9 +121,12 @@ class CompiledBlock(Streams):
 
     @property
     def totals(self) -> Totals:
-        totals = self.summed if self.lanes > self.runs else self._read(self.rows.totals)
-        state = self.by_run(self._read([row for rows in self.rows.state for row in rows]))
-        return Totals(*totals[:TOTALS], np.isfinite(state).all(axis=1))
+        if self.lanes > self.runs:
+            totals = self.summed.swapaxes(0, 1).reshape(TOTALS + 1, -1)[:TOTALS, : self.runs]
+        else:
+            totals = self._read(self.rows.totals)
+        state = self._read([row for rows in self.rows.state for row in rows])
+        return Totals(*totals, np.isfinite(state).reshape(-1, self.runs).all(axis=0))
 
 
 class NumpyBlock(Streams):

@@ -8,7 +8,6 @@ Only clipping a sum of terms ties the tiles together, and then they all take one
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -24,9 +23,9 @@ from adambounds.simulation.plan import Plan, clipping_factor
 
 CHUNK = 32
 VECTOR = 8
-SCALE = TOTALS  # a run keeps its present clipping factor after its totals
+_CLIPPING = TOTALS  # a run keeps its present clipping factor after its totals
 
-_INTERLEAVED = 32  # lanes in flight at once: enough to hide the latency of a root and a division
+_INTERLEAVED = 16  # lanes in flight at once: enough to hide the latency of a root and a division
 
 
 class Rows:
@@ -43,7 +42,7 @@ class Rows:
         self.z, self.origin, self.g = rows(plan.looks_ahead), rows(plan.is_carried), rows(is_lockstep(plan))
         self.memory = [rows(law.remembers) for law in noise]
         self.spare = [row for _ in noise for row in rows()]  # variates come in pairs
-        self.totals = [next(counter) for _ in range(TOTALS + 1)]
+        self.totals = [next(counter) for _ in range(TOTALS)]
         self.count = next(counter)
 
 
@@ -54,18 +53,24 @@ def is_lockstep(plan: Plan[Instance]) -> bool:
 def tile_width(instance: Instance, lanes: int) -> int:
     """A power of two: wide tiles run fastest, as far as the cache allows, but the last may be part empty."""
     width = VECTOR
-    while width * instance.objective.width <= 64 and lanes > width * (1 if width < _INTERLEAVED else 8):
+    while width * instance.objective.width <= 64 and lanes > width * (1 if width < 32 else 16):
         width *= 2
     return width
 
 
-def advancing_kernel(plan: Plan[Instance], width: int, runs: int) -> Compiled:
+def advancing_kernel(plan: Plan[Instance], width: int, span: int) -> Compiled:
     """Its arguments are those of ``_Advance``."""
     instance = plan.problem
-    group = math.gcd(runs, VECTOR) if instance.terms > 1 else None
-    kind = group, plan.is_carried, plan.algorithm.clip is None, plan.looks_ahead, tuple(plan.numbers)
+    kind = (
+        span,
+        instance.terms > 1,
+        plan.is_carried,
+        plan.algorithm.clip is None,
+        plan.looks_ahead,
+        tuple(plan.numbers),
+    )
     key = instance.objective.structure, *map(type, instance.noise), plan.recording, kind
-    return compiled(key, lambda *given: _Advance(plan, group, *given).trace(), "fwfffffffiiiii", width)
+    return compiled(key, lambda *given: _Advance(plan, span, *given).trace(), "fwffffffiiiii", width)
 
 
 def drawing_kernel(instance: Instance, width: int) -> Compiled:
@@ -120,17 +125,18 @@ class _Advance:
     """Traces ``steps`` steps from t = ``first``.
 
     With one term, a run's totals are kept in its lane. With several, each lane leaves its shares of
-    |grad f|^2 and of f in ``shares`` (step, 2, width). They are added up in ``sums`` (step, 2, run), for
-    ``group`` runs at a time, and from there go into ``totals`` (total, run).
+    |grad f|^2 and of f in ``shares`` (step, 2, lane). They are added up for ``span`` runs at a time, into
+    ``totals`` (run // span, total, span). A vector that reaches past the last run adds up what nobody reads.
     """
 
-    def __init__(self, plan: Plan[Instance], group: int | None, code: Code, *arguments: Any) -> None:
-        self.plan, self.instance, self.group, self.code = plan, plan.problem, group or VECTOR, code
+    def __init__(self, plan: Plan[Instance], span: int, code: Code, *arguments: Any) -> None:
+        self.plan, self.instance, self.span, self.code = plan, plan.problem, span, code
         self.state, self.streams, self.given, self.numbers, self.table, self.drawn = arguments[:6]
-        self.shares, self.sums, self.totals = arguments[6:9]
-        self.first, self.steps, self.tiles, self.runs, self.lanes = arguments[9:]
-        self.rows, self.width, objective = Rows(plan), self.state.width, self.instance.objective
+        self.shares, self.totals, self.first, self.steps, self.tiles, self.runs, self.terms = arguments[6:]
+        self.rows, self.width = Rows(plan), self.state.width
+        self.lanes = self.tiles * self.width + VECTOR  # the length of a row of shares
         self.step_size = len(self.rows.spare) * self.width  # of the variates
+        objective = self.instance.objective
         is_short = objective.width == 1 and objective.size < 200  # else it overlaps itself
         self.narrow = min(self.width, _INTERLEAVED) if is_short else VECTOR
         self.xp = vectors(code, self.narrow)
@@ -149,7 +155,6 @@ class _Advance:
             with chunks as done:
                 with tiles as tile:
                     self.advance_alone(tile, done)
-                    self.add_shares(tile, self.chunk(done), 2)
                 self.add_totals(done, self.chunk(done))
 
     def chunk(self, done: Lanes) -> Lanes:
@@ -158,7 +163,7 @@ class _Advance:
     def advance_alone(self, tile: Lanes, done: Lanes) -> None:
         self.draw(tile, done, self.drawn)
         with self.code.loop(0, self.chunk(done)) as k:
-            shares = self.shares.at(k * (2 * self.width))
+            shares = self.shares.at(k * 2 * self.lanes + tile * self.width)
             with self.each_vector(tile) as (lane, cells):
                 g = self.query(cells, self.drawn.at(k * self.step_size + lane, self.narrow), done + k)
                 if self.plan.algorithm.clip is not None:
@@ -169,26 +174,22 @@ class _Advance:
                 self.observe(cells, shares.at(lane, self.narrow))
 
     def advance_together(self, done: Lanes) -> None:
+        """The first row of ``shares`` holds |g|^2, then the clipping factors, then |grad f|^2."""
         code, rows, tile_size = self.code, self.rows, (CHUNK + 1) * self.step_size
         with code.loop(0, self.tiles) as tile:
             self.draw(tile, done, self.drawn.at(tile * tile_size))
         with code.loop(0, self.chunk(done)) as k:
+            with code.loop(0, self.tiles) as tile, self.each_vector(tile) as (lane, cells):
+                drawn = self.drawn.at(tile * tile_size + k * self.step_size + lane, self.narrow)
+                self.write(cells, rows.g, g := self.query(cells, drawn, done + k))
+                self.shares.at(tile * self.width + lane, self.narrow)[0] = squared_norm(g)
+            self.spread_clipping_factors()
             with code.loop(0, self.tiles) as tile:
-                drawn = self.drawn.at(tile * tile_size + k * self.step_size)
                 with self.each_vector(tile) as (lane, cells):
-                    g = self.query(cells, drawn.at(lane, self.narrow), done + k)
-                    self.write(cells, rows.g, g)
-                    self.shares.at(lane, self.narrow)[0] = squared_norm(g)
-                self.add_shares(tile, 1, 1)
-            self.set_scales()
-            with code.loop(0, self.tiles) as tile:
-                self.spread_scales(tile)
+                    shares = self.shares.at(tile * self.width + lane, self.narrow)
+                    self.move(cells, shares, [shares[0] * x for x in self.read(cells, rows.g)], done + k)
                 with self.each_vector(tile) as (lane, cells):
-                    g = [cells[rows.totals[SCALE] * self.width] * x for x in self.read(cells, rows.g)]
-                    self.move(cells, self.shares.at(lane, self.narrow), g, done + k)
-                with self.each_vector(tile) as (lane, cells):
-                    self.observe(cells, self.shares.at(lane, self.narrow))
-                self.add_shares(tile, 1, 2)
+                    self.observe(cells, self.shares.at(tile * self.width + lane, self.narrow))
             self.add_totals(done + k, 1)
 
     def draw(self, tile: Lanes, done: Lanes, drawn: Memory) -> None:
@@ -232,51 +233,39 @@ class _Advance:
         gradient, value = objective.slopes(self.xp, numbers, theta), objective.term(self.xp, numbers, z)
         self.write(cells, rows.gradient, gradient)
         if self.instance.terms > 1:
-            shares[self.width] = value
+            shares[self.lanes] = value
         else:
             top = rows.totals[TOP] * self.width
             cells[top] = self.xp.maximum(cells[top], value)
 
-    @contextmanager
-    def each_group(self, tile: Lanes) -> Iterator[tuple[Lanes, Any]]:
-        """Loop over the groups of runs in a tile. Gives the first run, and the limits of its lanes' loop."""
-        code, base = self.code, tile * self.width
-        used, first_run = code.least(self.lanes - base, self.width), base % self.runs
-        with code.loop(0, code.least(used, self.runs), self.group) as offset:
-            run = first_run + offset
-            yield code.where(run < self.runs, run, run - self.runs), (offset, used, self.runs)
+    def sum_terms(self, *rows: Memory) -> list[Lanes]:
+        """In order, so that a sum does not depend on the block."""
+        sums = [Variable(row[0]) for row in rows]
+        with self.code.loop(self.runs, self.terms * self.runs, self.runs) as lane:
+            for row, total in zip(rows, sums, strict=True):
+                total.set(total.get() + row[lane])
+        return [total.get() for total in sums]
 
-    def add_shares(self, tile: Lanes, steps: Lanes | int, count: int) -> None:
-        """The terms are added in order, so that a sum does not depend on the block."""
-        with self.each_group(tile) as (run, lanes), self.code.loop(0, steps) as k:
-            sums = self.sums.at(k * 2 * self.runs + run, self.group)
-            totals = [Variable(sums[self.runs * i]) for i in range(count)]
-            with self.code.loop(*lanes) as lane:
-                shares = self.shares.at(k * (2 * self.width) + lane, self.group)
-                for i, total in enumerate(totals):
-                    total.set(total.get() + shares[i * self.width])
-            for i, total in enumerate(totals):
-                sums[self.runs * i] = total.get()
+    @contextmanager
+    def each_span(self) -> Iterator[tuple[Lanes, Memory]]:
+        with self.code.loop(0, self.runs, self.span) as run:
+            yield run, self.totals.at(run * (TOTALS + 1), self.span)
 
     def add_totals(self, done: Lanes, steps: Lanes | int) -> None:
-        code, runs, xp = self.code, self.runs, vectors(self.code, self.group)
-        with code.loop(0, runs, self.group) as run, code.loop(0, steps) as k:
-            sums, totals = self.sums.at(k * 2 * runs + run, self.group), self.totals.at(run, self.group)
-            add_to_sums(self.plan, totals, runs, self.table.at(done + k), sums[0], xp.sqrt(sums[0]))
-            totals[runs * TOP] = xp.maximum(totals[runs * TOP], sums[runs])
-            sums[0] = sums[runs] = xp.number(0)
+        span, xp = self.span, vectors(self.code, self.span)
+        with self.each_span() as (run, totals), self.code.loop(0, steps) as k:
+            shares = self.shares.at(k * 2 * self.lanes + run, span)
+            squared, value = self.sum_terms(shares, shares.at(self.lanes))
+            add_to_sums(self.plan, totals, span, self.table.at(done + k), squared, xp.sqrt(squared))
+            totals[TOP * span] = xp.maximum(totals[TOP * span], value)
 
-    def set_scales(self) -> None:
-        xp, clip = vectors(self.code, self.group), self.number("run.clip", self.group)
-        with self.code.loop(0, self.runs, self.group) as run:
-            sums = self.sums.at(run, self.group)
-            self.totals.at(run, self.group)[self.runs * SCALE] = clipping_factor(xp, clip, sums[0])
-            sums[0] = xp.number(0)
-
-    def spread_scales(self, tile: Lanes) -> None:
-        row = self.tile(tile).at(self.rows.totals[SCALE] * self.width, self.group)
-        with self.each_group(tile) as (run, lanes), self.code.loop(*lanes) as lane:
-            row[lane] = self.totals.at(run, self.group)[self.runs * SCALE]
+    def spread_clipping_factors(self) -> None:
+        span, xp = self.span, vectors(self.code, self.span)
+        with self.each_span() as (run, totals):
+            (squared,) = self.sum_terms(self.shares.at(run, span))
+            totals[_CLIPPING * span] = clipping_factor(xp, self.number("run.clip", span), squared)
+        with self.code.loop(0, self.terms) as term, self.each_span() as (run, totals):
+            self.shares.at(term * self.runs + run, span)[0] = totals[_CLIPPING * span]
 
     def tile(self, tile: Lanes) -> Memory:
         return self.state.at(tile * (self.rows.count * self.width))
