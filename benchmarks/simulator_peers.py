@@ -1,4 +1,4 @@
-"""Algorithm 1 and optax's Adam in float64 JAX, tuned for each workload: the fastest way found with library generators.
+"""Algorithm 1 and optax's Adam in float64 JAX, each workload in the fastest way found.
 
 A scan over whole arrays beats jit(vmap(scan)) by 2 to 9 times. Except for spikes, it is also quicker to
 draw the noise with numpy, some steps at a time, than inside the scan.

@@ -180,7 +180,7 @@ class NumpyBlock(Streams):
         drawn = list(self.variates(instance))
         g, self.memories = query(xp, instance, self.constants, self.gradient, self.t, drawn, self.memories)
         if plan.algorithm.clip is not None:
-            factor = clipping_factor(xp, self.h["run.clip"], self._sum_terms(squared_norm(g)))
+            factor = clipping_factor(xp, self.h["run.clip"], xp.sqrt(self._sum_terms(squared_norm(g))))
             g = [np.tile(factor, instance.terms) * x for x in g]
         self.now = [plan.update(xp, self.h, t, *x) for x in zip(self.now, self.theta, g, strict=True)]
         self.theta, z = self._placed([x.position for x in self.now]), self._placed([x.z for x in self.now])

@@ -18,7 +18,7 @@ from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, compiled
 from adambounds.simulation.compiler.streams import one_to_two, xoshiro
-from adambounds.simulation.oracle import Constants, Point, query, squared_norm
+from adambounds.simulation.oracle import Constants, Point, norm, query, squared_norm
 from adambounds.simulation.plan import Plan, clipping_factor
 
 CHUNK = 32
@@ -167,7 +167,7 @@ class _Advance:
             with self.each_vector(tile) as (lane, cells):
                 g = self.query(cells, self.drawn.at(k * self.step_size + lane, self.narrow), done + k)
                 if self.plan.algorithm.clip is not None:
-                    factor = clipping_factor(self.xp, self.number("run.clip"), squared_norm(g))
+                    factor = clipping_factor(self.xp, self.number("run.clip"), norm(self.xp, g))
                     g = [factor * x for x in g]
                 self.move(cells, shares.at(lane, self.narrow), g, done + k)
             with self.each_vector(tile) as (lane, cells):  # short loops overlap better than one long one
@@ -223,8 +223,8 @@ class _Advance:
         if self.instance.terms > 1:
             shares[0] = squared
         else:
-            norm = self.xp.abs(gradient[0]) if len(gradient) == 1 else self.xp.sqrt(squared)
-            add_to_sums(self.plan, cells.at(rows.totals[0] * self.width), self.width, table, squared, norm)
+            totals = cells.at(rows.totals[0] * self.width)
+            add_to_sums(self.plan, totals, self.width, table, squared, norm(self.xp, gradient))
 
     def observe(self, cells: Memory, shares: Memory) -> None:
         rows, objective, numbers = self.rows, self.instance.objective, self.constants.objective
@@ -263,7 +263,7 @@ class _Advance:
         span, xp = self.span, vectors(self.code, self.span)
         with self.each_span() as (run, totals):
             (squared,) = self.sum_terms(self.shares.at(run, span))
-            totals[_CLIPPING * span] = clipping_factor(xp, self.number("run.clip", span), squared)
+            totals[_CLIPPING * span] = clipping_factor(xp, self.number("run.clip", span), xp.sqrt(squared))
         with self.code.loop(0, self.terms) as term, self.each_span() as (run, totals):
             self.shares.at(term * self.runs + run, span)[0] = totals[_CLIPPING * span]
 

@@ -136,7 +136,7 @@ class _Steps:
         return self.numbers.at(0, width).broadcast(list(self.plan.numbers).index(name))
 
     def sample(self, step: Lanes) -> Lanes:
-        """Work out the stochastic gradient. Returns its squared norm."""
+        """Work out the stochastic gradient. Returns its norm."""
         code, size = self.code, self.sizes.scalar(step)
         with code.loop(0, self.outputs) as k:
             drawn = self.drawn.at(step * self.batch * LANES)
@@ -146,15 +146,13 @@ class _Steps:
         with code.loop(0, self.model.d * LANES, LANES) as j:
             g[j] = g[j] * share + self.l2 * self.vector(_THETA)[j]
             squared.set(fma(g[j], g[j], squared.get()))
-        return squared.get()
+        return self.xp.sqrt(squared.get())
 
-    def move(self, step: Lanes, squared: Lanes) -> None:
+    def move(self, step: Lanes, norm: Lanes) -> None:
         plan, totals, size = self.plan, self.totals, self.model.d * LANES
         latest = totals[_LATEST * LANES]
         add_to_sums(plan, totals, LANES, self.table.at(step), latest, self.xp.sqrt(latest))
-        factor = (
-            1 if plan.algorithm.clip is None else clipping_factor(self.xp, self.number("run.clip"), squared)
-        )
+        factor = 1 if plan.algorithm.clip is None else clipping_factor(self.xp, self.number("run.clip"), norm)
         theta, g, ridge = self.vector(_THETA), self.vector(_BATCH), Variable(self.xp.number(0))
         with self.code.loop(0, self.model.d) as coordinate:
             j = coordinate * LANES

@@ -48,5 +48,9 @@ def query(
     return g, after
 
 
+def norm(xp: Backend, point: Point) -> Value:
+    return xp.abs(point[0]) if len(point) == 1 else xp.sqrt(squared_norm(point))
+
+
 def squared_norm(point: Point) -> Value:
     return sum((x * x for x in point[1:]), point[0] * point[0])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm, Number, Numbers, State
 from adambounds.arithmetic.backends import Backend
 from adambounds.arithmetic.exact import Exact, exact
+from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.instance import Instance
@@ -174,7 +174,6 @@ def values(problem: Problem, points: np.ndarray) -> np.ndarray:
         return by_term.reshape(len(points), -1).sum(axis=1)
 
 
-def clipping_factor(xp: Backend, clip: Number, squared_norm: Number) -> Number:
+def clipping_factor(xp: Backend, clip: Number, norm: Number) -> Number:
     """As in torch's ``clip_grad_norm_``. If the norm overflows it is NaN, or the run would stand still."""
-    norm = xp.sqrt(squared_norm)
     return xp.minimum(xp.number(1), clip / (norm + xp.number(1e-6))) + 0 * norm

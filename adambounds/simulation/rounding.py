@@ -26,7 +26,7 @@ _TIMES, _TERMS = 64, 8  # of a path, at which the error is measured
 
 
 def with_arithmetic(plan: Plan, bits: Numeral | None) -> Plan:
-    """The plan in plain floats if they will do; else carried; else shifted to start at 0; else in mpmath."""
+    """The plan in plain floats if they will do; else carried; else centred on the start; else in mpmath."""
     problem, plan = plan.problem, replace(plan, is_carried=plan.needs_carrying())
     if isinstance(problem, Model) or isinstance(problem.objective, Callables):
         if bits is not None:
@@ -39,9 +39,9 @@ def with_arithmetic(plan: Plan, bits: Numeral | None) -> Plan:
     unit = float(plan.alpha_bar)  # under 1e-170, the square of any change in the gradient is 0 in a float
     if not (plan.is_carried and unit > 1e-170 and _is_blurred(problem, problem.start_floats[None])):
         return plan
-    shifted, step = problem.centred() if hasattr(problem, "centred") else None, float(plan.algorithm.lr)
-    if shifted and not _is_blurred(shifted, np.full((2, problem.d), [[-step], [step]])):
-        plan = replace(plan, problem=shifted, is_carried=False)
+    centred, step = problem.centred(), float(plan.algorithm.lr)
+    if centred and not _is_blurred(centred, np.full((2, problem.d), [[-step], [step]])):
+        plan = replace(plan, problem=centred, is_carried=False)
         return replace(plan, is_carried=plan.needs_carrying())
     if unit < 1e-12 * np.abs(problem.start_floats).max():
         return replace(plan, bits=128 + math.ceil(math.log2(plan.T / unit)))

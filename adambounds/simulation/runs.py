@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
+from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import InputError
 from adambounds.setting import Setting

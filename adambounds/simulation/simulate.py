@@ -87,7 +87,7 @@ def simulate(
     else:
         prefactor = optimiser.lr * _root(T)
 
-    problem, offset = instance.without_constant() if hasattr(instance, "without_constant") else (instance, 0)
+    problem, offset = instance.without_constant() if isinstance(instance, Instance) else (instance, 0)
     plan = with_arithmetic(Plan(problem, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
     usual_runs = 8 if plan.bits else 200 if engine(plan) is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)

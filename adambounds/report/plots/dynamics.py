@@ -2,44 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from adambounds.arithmetic.backends import Backend, Value
-from adambounds.arithmetic.exact import exact
+from adambounds.experiments.lower_paths import BLOCKS, plateau_paths, quadratic_path, staircase_paths
 from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit
-from adambounds.problems import hard
 from adambounds.problems.instance import Instance
-from adambounds.problems.noise import Query, Staircase
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.report.plots import style
 from adambounds.simulation.runs import Runs
-from adambounds.simulation.simulate import simulate
 
 if TYPE_CHECKING:
     from adambounds.simulation.witness.result import Witness
 
 MAX_PATHS = 50
-_POINTS = 600
-_BLOCKS = 5
 _THETA = "θ at step t"
-
-
-@dataclass(frozen=True)
-class _Uphill(Staircase):
-    """The oracle (59), given the event (69): it always answers -h."""
-
-    name = "uphill"
-
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
-        return -2 * query.slope, query.memory
 
 
 def paths(runs: Runs, ax: Axes) -> None:
@@ -51,16 +31,26 @@ def paths(runs: Runs, ax: Axes) -> None:
     style.frame(ax, "Where the runs go", style.described(runs), "step t", y)
 
 
+def loss(runs: Runs, ax: Axes) -> None:
+    """f along the runs that were kept."""
+    assert runs.trajectories is not None
+    values = runs.losses[:MAX_PATHS].T
+    values = np.where(abs(values) < 1e300, values, np.nan)
+    lines = ax.plot(runs.trajectories.times, values, color=style.BLUE, alpha=0.6, linewidth=0.8)
+    lines[0].set_label(runs.algorithm.name)
+    ax.set_xscale("log")
+    if 0 < 10 * np.nanmin(values) < np.nanmax(values):
+        ax.set_yscale("log")
+    style.frame(ax, "The loss", style.described(runs), "step t", "f at step t")
+
+
 def plateau(limit: ConfidenceLimit, ax: Axes) -> None:
     """The paper's Figure 1, from runs at the largest delta."""
     given, delta = limit.inputs, max(row.delta for row in limit.levels)
-    objective, spike = hard.plateau(given["alpha_bar"], delta, given["T"])
-    forced = Instance(objective, hard.ForcedSpike(spike.height, int(given["T"]) // 2), start=0)
-    times = np.linspace(1, int(given["T"]), _POINTS).round().astype(int).tolist()
-    runs = _run(forced, given, given["alpha_bar"], runs=6, points=times)
+    runs = plateau_paths(given, delta)
     _draw(ax, runs, "runs given one early spike", color=style.BLUE, linewidth=1.2)
     ax.axhline(0, color=style.GREY, linewidth=1, label="a run with no spike never moves")
-    _shade(ax, objective)
+    _shade(ax, runs)
     note = style.listed({name: given[name] for name in ("T", "alpha_bar", "beta1")} | {"delta": delta})
     style.frame(ax, "The plateau: one spike, then a slow drift", note, "step t", _THETA)
 
@@ -69,7 +59,7 @@ def quadratic(limit: ExpectationLimit, ax: Axes) -> None:
     """The paper's Figure 4, left: the smaller the stepsize, the longer the gradient stays large."""
     prefactors = sorted({row.alpha_bar for row in limit.stepsizes})
     for i, colour in zip(range(0, len(prefactors), len(prefactors) // 6 + 1), style.PALETTE, strict=False):
-        runs = _run(Instance("quadratic"), limit.inputs, prefactors[i], runs=1)
+        runs = quadratic_path(limit.inputs, prefactors[i])
         _draw(ax, runs, style.listed({"alpha_bar": prefactors[i]}), color=colour, drift=False)
     ax.axhspan(0.5, 1, color=style.ORANGE, alpha=0.13, linewidth=0, label="squared gradient at least 1/4")
     ax.set_xscale("log")
@@ -80,16 +70,14 @@ def quadratic(limit: ExpectationLimit, ax: Axes) -> None:
 def staircase(limit: ExpectationLimit, ax: Axes) -> None:
     """The paper's Figure 4, right, at the largest stepsize: free runs, and the forced climb."""
     prefactor = max(row.alpha_bar for row in limit.stepsizes)
-    objective, oracle = hard.staircase(_BLOCKS)
-    free = _run(Instance(objective, oracle, start=0), limit.inputs, prefactor, runs=12)
-    climb = _run(Instance(objective, _Uphill(), start=0), limit.inputs, prefactor, runs=1)
+    free, climb = staircase_paths(limit.inputs, prefactor)
     _draw(ax, climb, "given that the oracle always points uphill", color=style.RED, linewidth=2, drift=False)
     _draw(ax, free, "runs with the true oracle", color=style.BLUE, alpha=0.5, linewidth=0.8, drift=False)
     assert climb.trajectories is not None
-    arrival = climb.trajectories.times[climb.trajectories.theta[0, :, 0] >= 2 * _BLOCKS].min(initial=climb.T)
-    ax.set(xlim=(1, min(1.5 * arrival, climb.T)), ylim=(-3, 2 * _BLOCKS + 1))
-    _shade(ax, objective)
-    inputs = {name: limit.inputs[name] for name in ("T", "beta1")} | {"alpha_bar": prefactor, "n": _BLOCKS}
+    arrival = climb.trajectories.times[climb.trajectories.theta[0, :, 0] >= 2 * BLOCKS].min(initial=climb.T)
+    ax.set(xlim=(1, min(1.5 * arrival, climb.T)), ylim=(-3, 2 * BLOCKS + 1))
+    _shade(ax, free)
+    inputs = {name: limit.inputs[name] for name in ("T", "beta1")} | {"alpha_bar": prefactor, "n": BLOCKS}
     title = "The staircase: a rare run climbs"
     style.frame(ax, title, style.listed(inputs), "step t", _THETA)
 
@@ -105,11 +93,6 @@ def trap(witness: Witness, ax: Axes) -> None:
     style.frame(ax, "The instance", note, "x", "derivative of the objective")
 
 
-def _run(instance: Instance, given: Any, alpha_bar: Any, *, runs: int, points: Any = _POINTS) -> Runs:
-    algorithm = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
-    return simulate(instance, alpha_bar=exact(alpha_bar), runs=runs, keep=runs, points=points, **algorithm)
-
-
 def _draw(ax: Axes, runs: Runs, label: str | None = None, *, drift: bool = True, **look: Any) -> None:
     """With ``drift``, steps too small for a float are shown in units of alpha_bar."""
     kept = runs.trajectories
@@ -118,10 +101,11 @@ def _draw(ax: Axes, runs: Runs, label: str | None = None, *, drift: bool = True,
     ax.plot(kept.times, np.where(abs(positions) < 1e300, positions, np.nan), **look)[0].set_label(label)
 
 
-def _shade(ax: Axes, objective: PiecewiseLinear) -> None:
+def _shade(ax: Axes, runs: Runs) -> None:
     """Mark each stretch in view on which the derivative is constant and not 0."""
+    assert isinstance(runs.instance, Instance) and isinstance(runs.instance.objective, PiecewiseLinear)
     bottom, top = ax.get_ylim()
-    knots = [(float(x), float(h)) for x, h in objective.knots]
+    knots = [(float(x), float(h)) for x, h in runs.instance.objective.knots]
     for (low, h), (high, k) in pairwise([*knots, (top, knots[-1][1])]):
         low, high = max(low, bottom), min(high, top)
         if h and h == k and low < high:

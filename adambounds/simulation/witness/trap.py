@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +12,7 @@ from flint import arb
 from adambounds.arithmetic.backends import BALLS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
+from adambounds.caching import cached_property
 from adambounds.problems.backends import FRACTIONS
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.setting import Setting
