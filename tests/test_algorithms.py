@@ -67,10 +67,11 @@ def in_torch(case, f, start, backward):
         schedulers.append(kinds.CosineAnnealingLR(optimiser, T))
     if schedule == "given":
         schedulers.append(kinds.LambdaLR(optimiser, FACTORS.__getitem__))
-    path, norms, values = [], [], []
+    path, norms, values, rates = [], [], [], []
     for step in range(T):
         path.append(theta.detach().numpy().copy())
         values.append((value := f(theta)).item())
+        rates.append(optimiser.param_groups[0]["lr"])
         if step < T - 1:
             norms.append((gradient := torch.autograd.grad(value, theta)[0]).norm().item())
             theta.grad = backward(torch, theta, gradient, step)
@@ -79,13 +80,15 @@ def in_torch(case, f, start, backward):
             optimiser.step()
             for scheduler in schedulers:
                 scheduler.step()
-    return path, [np.square(norms).sum() / T, sum(norms) / T, max(values), values[-1]], values
+    means = [np.dot(w[:-1], np.power(norms, k)) / sum(w) for w in ([1] * T, rates) for k in (2, 1)]
+    return path, [*means, max(values), values[-1]], values
 
 
 def assert_same(ours, run, expected):
     path, statistics, losses = expected
     np.testing.assert_allclose(ours.trajectories.theta[run], path, rtol=0, atol=1e-12)
-    found = [x[run] for x in (ours.stationarity, ours.mean_norm, ours.max_value, ours.final_value)]
+    names = "stationarity", "mean_norm", "weighted_square", "weighted_norm", "max_value", "final_value"
+    found = [getattr(ours, name)[run] for name in names]
     np.testing.assert_allclose(found, statistics, rtol=1e-12)
     np.testing.assert_allclose(ours.losses[run], losses, rtol=1e-12)
 

@@ -5,8 +5,11 @@ import json
 import numpy as np
 import pytest
 
+from adambounds.algorithms.adam import Adam, RMSprop
+from adambounds.algorithms.sgd import SGD
 from adambounds.cli import main
 from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import build
 from adambounds.simulation.simulate import simulate
 
 SMALL = ["--T", "100", "--alpha-bar", "1", "--runs", "200"]
@@ -55,6 +58,11 @@ def test_a_file_supplies_constants_and_settings(tmp_path, capsys):
         ["simulate", "quartic"],
         ["simulate", "x +", *SMALL],
         ["simulate", "quartic", "--noise", "cauchy", *SMALL],
+        ["simulate", "quartic", *SMALL, "--clip", "1"],
+        ["simulate", "quartic", *SMALL, "--optimiser", "adam"],
+        ["simulate", "quartic", "--T", "9", "--optimiser", "sgd", "--beta1", "0.5"],
+        ["simulate", "quartic", "--T", "9", "--optimiser", "adam", "--momentum", "0.5"],
+        ["simulate", "rows.csv", *SMALL],
         ["lower", "--beta1", "0.9"],
         ["lower", "expectation", "--runs", "9"],
     ],
@@ -63,3 +71,33 @@ def test_bad_input_is_one_line(line, capsys):
     assert main(line) == 2
     printed = capsys.readouterr()
     assert not printed.out and printed.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "algorithm"),
+    [
+        ("--optimizer adamw --clip 2", Adam(weight_decay=0.01, decoupled=True, clip=2)),
+        ("--optimiser amsgrad --beta1 0.5 --beta2 0.6 --eps 1", Adam(betas=(0.5, 0.6), eps=1, amsgrad=True)),
+        ("--optimiser rmsprop --beta2 0.9 --weight-decay 1", RMSprop(alpha=0.9, weight_decay=1)),
+        ("--optimiser sgd --lr 0.1 --momentum 0.9 --schedule 1,1/2", SGD(0.1, 0.9, schedule=[1, 0.5])),
+    ],
+)
+def test_flags_choose_the_optimiser(flags, algorithm, capsys):
+    assert main(["simulate", "quadratic", "--T", "3", "--runs", "1", *flags.split(), "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["algorithm"] == algorithm.as_dict()
+
+
+def test_a_data_file_gives_the_runs_of_its_model(tmp_path, capsys):
+    rows = np.array([[1, 2, 0], [3, -1, 1], [0, 1, 1]])
+    np.savetxt(file := tmp_path / "rows.csv", rows, "%d", ",", header="a,b,y", comments="")
+    flags = "--model logistic --batch 2 --reshuffle --T 20 --runs 8 --optimiser adam --format json".split()
+    assert main(["simulate", str(file), *flags, "--save", str(file)]) == 2
+    assert main(["simulate", str(file), *flags]) == 0
+    model = build("logistic", rows[:, :2], rows[:, 2], batch=2)
+    expected = simulate(model, T=20, runs=8, optimiser="adam", reshuffle=True)
+    assert json.loads(capsys.readouterr().out)["mean"]["value"] == expected.mean.value
+
+
+def test_the_command_says_when_it_turns_to_mpmath(capsys):
+    assert main(["simulate", "x^4/4 - x^2/2", "--T", "3", "--alpha-bar", "1e-50", "--runs", "1"]) == 0
+    assert capsys.readouterr().err.startswith("note: floats cannot resolve")

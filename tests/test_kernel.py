@@ -1,5 +1,10 @@
 """The compiled kernel against optax, numpy and mpmath."""
 
+import os
+import signal
+import threading
+import time
+
 import llvmlite.binding as llvm
 import mpmath
 import numpy as np
@@ -75,15 +80,56 @@ def by_hand(noise, alpha_bar, start, T):
 
 
 @pytest.mark.parametrize(
-    ("alpha_bar", "start", "bits", "in_mpmath"),
-    [("5e-136", 2, None, False), ("1e-11", 2, None, False), ("5e-136", 1, None, True), ("0.5", 2, 100, True)],
+    ("alpha_bar", "start", "bits"),
+    [("5e-136", 2, None), ("1e-11", 2, None), ("5e-136", 1, None), ("0.5", 2, 100)],
 )
-def test_tiny_steps_really_move_the_iterate(alpha_bar, start, bits, in_mpmath):
+def test_tiny_steps_really_move_the_iterate(alpha_bar, start, bits):
     instance = Instance("(x - 1)^4/4 + (x - 1)^2/2", "gaussian:1", start=start)
     result = simulate(instance, T=50, alpha_bar=alpha_bar, runs=1, bits=bits)
     expected = by_hand(noise_of(instance, 50, 1).ravel().tolist(), alpha_bar, start, 50)
-    assert min(expected) > 0 and bool(result.plan.bits) == in_mpmath
+    assert min(expected) > 0 and result.plan.bits == bits
     np.testing.assert_allclose([result.stationarity[0], result.travel[0]], expected, rtol=1e-12)
+
+
+def test_a_far_start_runs_in_floats_like_a_near_one():
+    far = simulate(Instance("(x-1e13)^2/2", start=10**13 + 1), T="1e5", alpha_bar=1, runs=1, keep=1)
+    near = simulate(Instance("x^2/2"), T="1e5", alpha_bar=1, runs=1)
+    assert far.plan.bits is None and far.stationarity == pytest.approx(near.stationarity, rel=1e-12)
+    assert far.trajectories.theta[0, [0, -1], 0].tolist() == [1e13 + 1, 1e13]
+
+
+def test_turning_to_mpmath_is_said():
+    cancelling = Instance("x^4/4 - x^3 + 2*x^2 - 2*x", "gaussian:1")  # the objective above, multiplied out
+    with pytest.warns(UserWarning, match="slower"):
+        result = simulate(cancelling, T=20, alpha_bar="5e-136", runs=1)
+    expected = by_hand(noise_of(cancelling, 20, 1).ravel().tolist(), "5e-136", 1, 20)
+    np.testing.assert_allclose([result.stationarity[0], result.travel[0]], expected, rtol=1e-12)
+    assert "-bit numbers" in result.as_dict()["arithmetic"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("lock", [simd._compiling, llvm.ffi.lib._lock], ids=["ours", "llvmlite's"])
+def test_a_child_forked_during_a_compilation_can_compile(lock):
+    def hold():
+        with lock:
+            held.set()
+            time.sleep(0.05)
+
+    held, thread = threading.Event(), threading.Thread(target=hold)
+    thread.start()
+    held.wait()
+    if not (child := os.fork()):
+        status = 1
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(20)
+            Compiled(lambda code, x: None, "f", 8)
+            status = 0
+        finally:
+            os._exit(status)
+    thread.join()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_stepsize_below_every_float_still_moves():

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from adambounds.algorithms.adam import Adam
 from adambounds.errors import InputError
 from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import build
 from adambounds.simulation import workers
 from adambounds.simulation.simulate import simulate
 
@@ -57,19 +59,38 @@ def test_unfinished_blocks_survive_a_trip_to_another_process(monkeypatch, bits):
     assert len(seen) > 10 and seen == sorted(seen) and seen[-1] == (33, 33)
 
 
-def test_runs_on_a_dask_cluster():
+def wide_model():
+    random = np.random.default_rng(0)
+    return build("logistic", random.normal(size=(2000, 20)), random.integers(2, size=2000), batch=4, l2=0.1)
+
+
+def test_a_models_block_travels_without_its_data_and_loses_nothing(monkeypatch):
+    class Weighing(Pickling):
+        def submit(self, function, plan, job):
+            sizes.append(len(pickle.dumps(job)))
+            return super().submit(function, plan, job)
+
+    model, sizes, options = wide_model(), [], {"T": 12, "alpha_bar": 30, "runs": 3}
+    expected = simulate(model, **options)
+    monkeypatch.setattr(workers, "TURN", 0)
+    with Weighing(1) as pool:
+        assert np.array_equal(simulate(model, **options, executor=pool).outcome, expected.outcome)
+    assert len(sizes) > 10 and max(sizes) < model.X.nbytes / 20
+
+
+def test_a_dask_cluster_is_sent_the_data_once(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    options = {"T": 200, "alpha_bar": 1, "runs": 500, "keep": 1}
+    model, options, submitted = wide_model(), {"T": 20, "optimiser": "adam", "runs": 20, "keep": 1}, []
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, distributed.Client(cluster) as client:
-        found = simulate(QUARTIC, **options, executor=client.get_executor())
-        compiled = client.run(
-            lambda: len(__import__("adambounds.simulation.compiler.simd", fromlist=[""])._kernels)
-        )
-    assert np.array_equal(columns(found), columns(simulate(QUARTIC, **options)))
-    assert any(compiled.values())
+        submit = client.submit
+        monkeypatch.setattr(client, "submit", lambda *x, **y: submitted.append(x[1]) or submit(*x, **y))
+        for executor in client, client.get_executor():
+            found = simulate(model, **options, executor=executor, workers=2)
+            assert np.array_equal(found.outcome, simulate(model, **options).outcome)
+    assert len(submitted) >= 6 and len({future.key for future in submitted}) == 2
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -122,7 +143,7 @@ def test_runs_frozen_by_an_overflow_vouch_for_no_height_and_no_distance():
 
 
 def test_an_unknown_f_star_costs_only_max_psi():
-    result = simulate(Instance("sin(x) + cos(x)"), T=50, alpha_bar=1, runs=2)
+    result = simulate(Instance("sin(x) + cos(pi*x)"), T=50, alpha_bar=1, runs=2)
     assert result.stationarity[0] > 0 and "give f_star" in " ".join(str(result).split())
     with pytest.raises(InputError, match="f_star"):
         result.max_psi  # noqa: B018
@@ -154,6 +175,13 @@ def test_lr_is_alpha_bar_over_root_T():
         ({"keep": 10**6, "runs": 10**6}, "keep"),
         ({"constants": {"d": 2}}, "d = 2"),
         ({"constants": {"Lq": 2}}, "Lq"),
+        ({"optimiser": "adam"}, "alpha_bar = 1: must not be given beside optimiser"),
+        ({"alpha_bar": None, "optimiser": "adma"}, "did you mean adam"),
+        ({"alpha_bar": None, "optimiser": Adam}, "must be an Algorithm"),
+        ({"alpha_bar": None, "optimiser": Adam(schedule=[1, 1])}, "each of the 99 steps"),
+        ({"alpha_bar": None, "optimiser": Adam(kappa="1e-400")}, "kappa"),
+        ({"reshuffle": True}, "reshuffle"),
+        ({"progress": 3}, "progress = 3"),
         ({"constants": 3}, "constants = 3"),
     ],
 )

@@ -3,12 +3,16 @@
 import json
 import math
 
+import numpy as np
 import pytest
 
+from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.sgd import SGD
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
 from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import build
 from adambounds.simulation.simulate import simulate
 from adambounds.simulation.statistics import Estimate
 from adambounds.simulation.verdicts import judge
@@ -112,3 +116,98 @@ def test_without_constants_a_stepsize_is_asked_for_and_no_theorem_applies():
 def test_a_mean_that_is_not_a_number_is_shown_as_a_dash():
     result = simulate(Instance("cosh", "pareto:1"), T=100, alpha_bar=1e5, runs=8)
     assert math.isnan(result.mean.value) and result.blocks()[1].rows[0][1] == "-"
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(0.4, "refuted"), (0.6, "uninformative"), (math.nan, "uninformative")]
+)
+def test_a_refutation_must_be_clear_of_the_rounding_error(error, status):
+    assert judge(exact(0.25), Estimate(2, 1, 3), lambda: error, power=2)[0] == status
+
+
+def test_softplus_keeps_its_height_past_the_overflow_of_exp():
+    result = simulate(Instance("softplus(x)", "gaussian:1"), T="1e4", lr=100, runs=1000)
+    assert (
+        not result.failed and not result.refuted and result.psi_quantile.low < 756 < result.psi_quantile.high
+    )
+
+
+@pytest.mark.parametrize(("objective", "start"), [("softplus(x)", 800), ("-log(sigmoid(x))", -40)])
+def test_a_far_start_on_a_straight_loss(objective, start):
+    result = simulate(Instance(objective, start=start), T=100, lr=0.01, runs=1)
+    assert result.stationarity[0] == pytest.approx(0.99)
+
+
+def test_an_overflow_refutes_nothing():
+    result = simulate(Instance("cosh", "gaussian:1"), T=100, alpha_bar=1e5, runs=200, claimed_bound=1)
+    assert result.failed == 200 and np.isinf(result.stationarity).any() and not result.refuted
+
+
+@pytest.mark.parametrize("constant", ["1e16", "1e16 + 1/3"])
+def test_a_large_constant_costs_no_accuracy(constant):
+    result = simulate(Instance(f"x^2/2 + {constant}", start=1.5), T="1e4", runs=200)
+    assert (
+        (result.max_psi == 2.125).all() and not result.refuted and result.max_value[0] == pytest.approx(1e16)
+    )
+
+
+def test_a_start_at_the_minimum_runs():
+    assert not simulate(Instance("3*(x-0.1)^2", start=0.1), T="1e4", runs=200).refuted
+
+
+def test_cancellation_inside_a_formula_refutes_nothing():
+    """The true gradient is x, so stationarity is below 1. In floats the rest does not quite cancel."""
+    instance = Instance("x^2/2 + 1e18*(sin(3*x) - 3*sin(x) + 4*sin(x)^3)", start=0.7, f_star=-1e4)
+    result = simulate(instance, T=100, alpha_bar=0.1, runs=8, claimed_bound=1)
+    assert result.quantile.low > 100 and result.verdicts[0].reason == "rounding could explain the excess"
+
+
+def test_the_rounding_of_a_functions_values_refutes_no_height():
+    instance = Instance(lambda x: x @ x / 2 + 1e16, gradient=lambda x: x, start=1.5, f_star="1e16")
+    constants = {"L": 1, "C": 0, "gap": 1.125, "grad_norm": 1.5}
+    result = simulate(instance, T=1000, runs=8, constants=constants)
+    (height,) = (verdict for verdict in result.verdicts if verdict.statistic == "max Psi")
+    assert height.bound < result.psi_quantile.low and height.status == "uninformative"
+
+
+def test_a_vacuous_bound_is_called_so():
+    result = simulate(NOISY, T=100, alpha_bar="paper", runs=8)
+    assert result.as_dict()["verdicts"][0]["vacuous"] and "vacuous" in result.blocks()[2].rows[0][2]
+    assert "vacuous" not in str(simulate(NOISY, T=10_000, runs=8))
+
+
+@pytest.mark.parametrize(
+    ("optimiser", "sources"),
+    [
+        (Adam(), {"stock"}),
+        (SGD(0.01), {"sgd"}),
+        (Adam.algorithm_1(T=1000, lr=0.001, beta1=0.5), {"paper", "sharp"}),
+        (Adam.algorithm_1(T=999, lr=0.001), {"theorems"}),
+        (SGD(0.01, momentum=0.5), {"theorems"}),
+        (Adam(clip=1), {"theorems"}),
+    ],
+    ids=str,
+)
+def test_no_bound_is_lent_to_another_optimiser(optimiser, sources):
+    assert {
+        verdict.source for verdict in simulate(NOISY, T=1000, optimiser=optimiser, runs=8).verdicts
+    } == sources
+
+
+def test_no_theorem_covers_reshuffling():
+    model = build("logistic", np.eye(4), [0, 1, 0, 1], batch=2)
+    fresh, shuffled = (simulate(model, T=100, optimiser="sgd", runs=8, reshuffle=x) for x in (False, True))
+    assert fresh.verdicts[0].bound and [verdict.bound for verdict in shuffled.verdicts] == [None]
+
+
+def test_each_claim_is_judged_by_its_own_statistic_and_criterion():
+    result = simulate(NOISY, T=1000, optimiser=Adam(0.01, schedule="cosine"), runs=200)
+    measured = {v.statistic: float(v.ratio * v.bound) for v in result.verdicts if v.bound}
+    assert measured["E weighted norm, to the power 2"] == pytest.approx(result.weighted_norm.mean() ** 2)
+    assert measured["weighted norm, to the power 2"] == pytest.approx(np.sort(result.weighted_norm)[189] ** 2)
+
+
+def test_a_bound_in_expectation_is_refuted_by_the_mean():
+    noisier = Instance("quadratic", "gaussian:10")
+    result = simulate(noisier, T=1000, optimiser=SGD(0.01), runs=200, constants={"C": 1})
+    assert statuses(result)["sgd", "E stationarity"] == "refuted"

@@ -64,7 +64,7 @@ class Optimiser:
     ] = None
 
     def read(self, parameters: Parameters) -> Algorithm | None:
-        """None for Algorithm 1. A setting file's beta1 and eps are Algorithm 1's, so only flags count here."""
+        """None for Algorithm 1. A setting file's beta1 and eps belong to that, so only flags count."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         if self.optimiser is None:
             if others := sorted(given.keys() - {"lr"}):

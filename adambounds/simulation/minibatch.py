@@ -175,7 +175,7 @@ class _Steps:
             last = code.least(self.n, first + _TILE)
             with code.loop(0, self.outputs) as k:  # the predictions go where the slopes will be
                 self.X.predict(first, last, self.vector(_THETA, k), self.slopes(k))
-            together = _INTERLEAVED if self.outputs == 1 else 1
+            together = _INTERLEAVED if self.outputs == 1 else 2 if self.outputs < 8 else 1
             in_groups(first, last, together, partial(self.apply_loss, step, losses))
             with code.loop(0, self.outputs) as k:
                 self.X.add_rows(first, last, self.slopes(k), self.vector(_FULL, k))

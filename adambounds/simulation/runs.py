@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import InputError
+from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
 from adambounds.simulation.plan import HYPERPARAMETERS, Plan, Problem, values
@@ -193,18 +195,24 @@ class Runs(Documented):
         return any(verdict.status == "refuted" for verdict in self.verdicts)
 
     def _inputs(self) -> dict[str, str]:
-        problem, optimiser = self.instance.describe(), self.algorithm.as_dict()
+        problem = self.instance.describe()
         if self.plan.reshuffle:
-            problem["batch"] = f"{self.instance.batch} rows, from a new shuffle in each epoch"
-        if self.hyperparameters:
-            optimiser = {"alpha_bar": self.alpha_bar, **self.hyperparameters}
-        else:
-            optimiser = {"optimiser": optimiser.pop("name", self.algorithm.name), **optimiser}
-            optimiser = {name: x for name, x in optimiser.items() if x not in (None, False, "0")}
-            optimiser |= {"schedule": self.algorithm.schedule} if self.algorithm.schedule else {}
-        numbers = {"T": exact(self.T), **optimiser, "delta": self.delta}
+            problem["batch"] = f"{problem['batch'].partition(',')[0]}, from a new shuffle in each epoch"
+        numbers = {"T": exact(self.T), **self._optimiser(), "delta": self.delta}
         numbers |= {"runs": exact(len(self.stationarity)), "seed": exact(self.seed)}
         return problem | {name: str(value) for name, value in numbers.items()}
+
+    def _optimiser(self) -> dict[str, object]:
+        """Its settings, but for those that are off."""
+        if self.hyperparameters:
+            return {"alpha_bar": self.alpha_bar, **self.hyperparameters}
+        shown: dict[str, object] = {"optimiser": self.algorithm.name}
+        for name, value in (self.algorithm.as_dict() | {"schedule": self.algorithm.schedule}).items():
+            if name == "kappa" and isinstance(self.algorithm, Adam):
+                shown["beta2"] = self.algorithm.beta2
+            elif name != "name" and value not in (None, False, "0"):
+                shown[name] = value
+        return shown
 
     def _estimates(self) -> dict[str, tuple[str, Estimate]]:
         """By JSON key, with a title."""
@@ -276,6 +284,8 @@ class Runs(Documented):
             notes.append(f"The median run moved a distance {distance}, in {self._arithmetic()}.")
         if not self.plan.problem.knows_f_star:
             notes.append("For max Psi, give f_star: it could not be proved.")
+        elif isinstance(self.instance, Model):
+            notes.append("max Psi uses an estimate of f*, from a local search.")
         if any(verdict.vacuous for verdict in self.verdicts):
             notes.append("A vacuous bound is no smaller than the squared gradient norm at the start.")
         remarks = dict.fromkeys((v.source, v.detail or v.label) for v in self.verdicts if v.detail or v.label)
