@@ -90,9 +90,9 @@ def test_flags_choose_the_optimiser(flags, algorithm, capsys):
 def test_a_data_file_gives_the_runs_of_its_model(tmp_path, capsys):
     rows = np.array([[1, 2, 0], [3, -1, 1], [0, 1, 1]])
     np.savetxt(file := tmp_path / "rows.csv", rows, "%d", ",", header="a,b,y", comments="")
-    flags = "--model logistic --batch 2 --reshuffle --T 20 --runs 8 --optimiser adam --format json".split()
-    assert main(["simulate", str(file), *flags, "--save", str(file)]) == 2
-    assert main(["simulate", str(file), *flags]) == 0
+    flags = "--model logistic --batch 2 --reshuffle --T 20 --runs 8 --optimiser adam --format json"
+    assert main(["simulate", str(file), *flags.split(), "--save", str(file)]) == 2
+    assert main(["simulate", str(file), *flags.split()]) == 0
     model = build("logistic", rows[:, :2], rows[:, 2], batch=2)
     expected = simulate(model, T=20, runs=8, optimiser="adam", reshuffle=True)
     assert json.loads(capsys.readouterr().out)["mean"]["value"] == expected.mean.value

@@ -186,6 +186,7 @@ def test_a_seed_fixes_the_result_and_lr_is_alpha_bar_over_root_T():
     )
     assert first.as_dict()["witness"] == same.as_dict()["witness"]
     assert not np.array_equal(first.sample.stationarity, other.sample.stationarity)
+    assert f"at this stepsize, lr = {first.lr}, with v_init = 1," in first.verdict()
     assert "REFUTED" in replace(first, level=first.bound * 2).verdict()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,10 +66,6 @@ class Runs(Documented):
     @property
     def algorithm(self) -> Algorithm:
         return self.plan.algorithm
-
-    @property
-    def adam(self) -> Any:
-        return SimpleNamespace(exact={"alpha_bar": self.alpha_bar, **self.hyperparameters})
 
     @property
     def T(self) -> int:
