@@ -92,7 +92,11 @@ def _read_factors(given: object) -> tuple[float, ...]:
     if isinstance(given, Mapping | Set | bytes) or not (isinstance(given, Iterable) and _has_length(given)):
         raise refuse("schedule", given, _FORMS)
     for factor in given:
-        if isinstance(factor, bool) or not isinstance(factor, float | Real) or not 0 <= factor < math.inf:
+        if (
+            isinstance(factor, bool)
+            or not isinstance(factor, float | Real)
+            or not (factor < math.inf and not factor < 0)
+        ):
             raise refuse("schedule", factor, "each factor must be a finite number, at least 0")
     try:
         return tuple(map(float, given))

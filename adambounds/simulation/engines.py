@@ -126,7 +126,7 @@ class CompiledBlock(Streams):
         else:
             totals = self._read(self.rows.totals)
         state = self._read([row for rows in self.rows.state for row in rows])
-        return Totals(*totals, np.isfinite(state).reshape(-1, self.runs).all(axis=0))
+        return Totals._make([*totals, np.isfinite(state).reshape(-1, self.runs).all(axis=0)])
 
 
 class NumpyBlock(Streams):
@@ -206,7 +206,7 @@ class NumpyBlock(Streams):
     @property
     def totals(self) -> Totals:
         state = self.by_run([value for x in self.now for value in x.state.values()])
-        return Totals(*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1))
+        return Totals._make([*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1)])
 
 
 class PreciseBlock(NumpyBlock):

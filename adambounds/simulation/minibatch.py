@@ -75,7 +75,7 @@ class MinibatchBlock:
         theta = by_coordinate[_THETA] = origin[:, None] + plan.floats["run.unit"] * self.state[0]
         by_row = aligned((2 if plan.looks_ahead else 1, model.outputs, model.n, LANES))
         self.scratch = *matrix, targets, origin, np.array([model.l2, 1 / model.n]), by_coordinate, by_row
-        top, self.summed[_RIDGE] = self.summed[TOP].copy(), np.vecdot(theta, theta, axis=0)
+        top, self.summed[_RIDGE] = self.summed[TOP].copy(), np.square(theta).sum(axis=0)
         self.summed[TOP] = -np.inf
         self._run(plan, *np.empty((2, 0), np.int64))
         if self.t > 1:  # this point has been counted already, and for Algorithm 1 it was z that counted
@@ -84,7 +84,7 @@ class MinibatchBlock:
     def _run(self, plan: Plan[Model], drawn: np.ndarray, sizes: np.ndarray) -> None:
         model, steps = plan.problem, len(sizes)
         kind = plan.is_carried, plan.algorithm.clip is None, plan.looks_ahead, tuple(plan.numbers)
-        key = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.recording, kind
+        key: Any = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.recording, kind
         kernel = compiled(key, lambda *given: _Steps(plan, *given).trace(), "fwwfffffffffwwiiii", LANES)
         arrays = *self.scratch, self.state, self.summed, *plan.for_kernel(self.t, steps), drawn, sizes
         kernel(*arrays, model.n, self.sampler.batch, self.t, steps)
@@ -97,7 +97,7 @@ class MinibatchBlock:
     @property
     def totals(self) -> Totals:
         *sums, top = self.summed[:TOTALS, : self.runs]
-        return Totals(*sums, top + self.offset, np.isfinite(self.state).all(axis=(0, 1))[: self.runs])
+        return Totals._make([*sums, top + self.offset, np.isfinite(self.state).all(axis=(0, 1))[: self.runs]])
 
 
 class _Steps:

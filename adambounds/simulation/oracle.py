@@ -37,7 +37,8 @@ def query(
     memories: Sequence[Point],
 ) -> tuple[Point, list[Point]]:
     """The stochastic gradient, from a variate for each law, and each law's next memory."""
-    g, after = gradient, []
+    g = gradient
+    after: list[Point] = []
     for law, numbers, drawn, memory in zip(instance.noise, constants.laws, variates, memories, strict=True):
         answers = [
             law.noise(xp, numbers, variate, Query(slope, t, remembered))

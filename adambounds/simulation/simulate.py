@@ -87,7 +87,7 @@ def simulate(
     else:
         prefactor = optimiser.lr * _root(T)
 
-    problem, offset = instance.without_constant() if isinstance(instance, Instance) else (instance, 0)
+    problem, offset = instance.without_constant() if hasattr(instance, "without_constant") else (instance, 0)
     plan = with_arithmetic(Plan(problem, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
     usual_runs = 8 if plan.bits else 200 if engine(plan) is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)
@@ -165,7 +165,7 @@ def _root(T: int, digits: int = 20) -> Exact:
         return round_down(exact(T).ball().sqrt(), digits)
 
 
-def algorithm_1(T: int, alpha_bar: Exact, digits: int = 20, **given: Exact) -> Adam:
+def algorithm_1(T: int, alpha_bar: Exact, given: Mapping[str, Exact], digits: int = 20) -> Adam:
     """With lr = alpha_bar / sqrt(T), rounded down to ``digits`` unless T is a square."""
     root = _root(T)
     with precision(4 * digits + 64):
@@ -192,11 +192,11 @@ def _stepsize(
         if alpha_bar is not None:
             raise refuse("lr", lr, "must not be given together with alpha_bar, which is lr * sqrt(T)")
         prefactor = positive(lr, "lr") * _root(T)
-        return algorithm_1(T, prefactor, **parameters).replace(lr=lr), prefactor
+        return algorithm_1(T, prefactor, parameters).replace(lr=lr), prefactor
     name = "sharp" if alpha_bar is None else alpha_bar
     if not (isinstance(name, str) and name.isalpha()):
         prefactor = positive(alpha_bar, "alpha_bar")
-        return algorithm_1(T, prefactor, digits, **parameters), prefactor
+        return algorithm_1(T, prefactor, parameters, digits), prefactor
 
     if name not in THEOREMS:
         raise unknown("alpha_bar", name, [*THEOREMS, "a number"])
@@ -209,8 +209,7 @@ def _stepsize(
     if result.alpha_bar is None:  # the theorem is about another optimiser, so that one is run
         return result.algorithm, result.algorithm.lr * _root(T)
     prefactor = exact(result.text("alpha_bar"))
-    chosen = {name: result.setting.values[name] for name in HYPERPARAMETERS}
-    return algorithm_1(T, prefactor, digits, **chosen), prefactor
+    return algorithm_1(T, prefactor, result.setting.values, digits), prefactor
 
 
 def _times(points: Any, T: int) -> np.ndarray:

@@ -139,13 +139,13 @@ def _measured(claim: Claim) -> tuple[str, Criterion, int]:
 
 
 def _verdicts_on(result: Result, runs: Evidence) -> Iterator[Verdict]:
-    source = result.theorem, result.label
-    verdict = bound_verdict(runs, *source, result.printed_bound, *_measured(result.claim))
+    name, label = result.theorem, result.label
+    verdict = bound_verdict(runs, name, label, result.printed_bound, *_measured(result.claim))
     yield verdict._replace(vacuous=bool(result.vacuous))
     plan, height = runs.plan, result.text("height")
     is_measured = result.identity.family.height_at == ("z_t" if plan.is_algorithm_1 else "theta_t")
     if height and is_measured and result.claim.criterion == "probability" and plan.problem.knows_f_star:
-        yield bound_verdict(runs, *source, exact(height), "max_psi", "probability")
+        yield bound_verdict(runs, name, label, exact(height), "max_psi", "probability")
 
 
 def constants_verdict(problem: Problem, constants: Setting) -> Verdict:

@@ -111,7 +111,7 @@ def turns(plan: Plan, jobs: Iterable[Job], workers: int, executor: Any = None) -
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
     if executor is not None:
-        client = getattr(executor, "_client", None)
+        client: Any = getattr(executor, "_client", None)
         shared = client.scatter(plan, broadcast=True, hash=False) if hasattr(client, "scatter") else plan
         yield from _turns_on(executor, shared, iter(jobs), 2 * workers)
     elif workers > 1:

@@ -48,7 +48,7 @@ def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
     C = x.C + (x.A - A) + (x.B - B)
     positive = (trap.chance + (trap.spike and trap.start_slope / trap.spike)) / 2
     algorithm = Adam.algorithm_1(T=int(x.T), lr=alpha_bar / math.sqrt(x.T), beta1=x.beta1, eps=x.eps)
-    adam = map(float, (algorithm.lr, algorithm.beta1, algorithm.kappa, algorithm.eps))
+    adam = float(algorithm.lr), float(algorithm.beta1), float(algorithm.kappa), float(algorithm.eps)
     oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
     numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
     knots, h = np.transpose(trap.knots)
