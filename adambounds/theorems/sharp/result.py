@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from flint import arb
 
 from adambounds.arithmetic.rounding import UP, rounded_text
+from adambounds.caching import cached_property
 from adambounds.document import Block
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import Certified
