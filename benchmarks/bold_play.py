@@ -5,7 +5,6 @@ Until that answer comes the path is deterministic, so its probability is a produ
 """
 
 import math
-from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -16,7 +15,7 @@ from adambounds.arithmetic.rounding import round_up
 from adambounds.simulation.compiler.simd import Compiled
 from adambounds.simulation.witness.shapes import Recipe, build, floats
 from adambounds.simulation.witness.traced import TracedTrap, pack
-from adambounds.theorems.sharp.checker import check, program
+from adambounds.theorems.checker import check
 
 TARGETS = 16  # one a lane
 ROWS = ("target", "theta", "m", "v", "won", "level")
@@ -32,9 +31,9 @@ def kernel(has_powers):
             f, h = trap.phi(theta)
             # The next z is theta - lambda(g) (g + b m), so the winning g is a root of a quadratic.
             throw = theta - target
-            reach = n.alpha**2 - throw**2 * n.weight
+            reach = n.alpha**2 - throw**2 * n.kappa
             offset = n.alpha * n.beta1 / (1 - n.beta1) * m - throw * n.eps
-            root = xp.sqrt(offset**2 * n.weight + (1 - n.weight) * v * reach)
+            root = xp.sqrt(offset**2 * n.kappa + (1 - n.kappa) * v * reach)
             jump = (throw * root - n.alpha * offset) / reach - h
             plays = (reach > 0) & (xp.abs(jump) > 0)
             variance, jump = xp.where(plays, trap.variance(f, h), 0), xp.where(plays, jump, 1)
@@ -73,10 +72,10 @@ def bold_height(setting, alpha_bar):
     return best
 
 
-def least_budget(found):
-    """An accepted certificate for the same stepsize, with delta1, eta and eta_prime chosen for a small D."""
-    certificate = found.certificate
-    setting, formulas = certificate.setting, program(certificate.route)
+def least_budget(accepted):
+    """The check of a sharp certificate for the same stepsize, with its shares chosen for a small D."""
+    certificate = accepted.certificate
+    setting, formulas = certificate.setting, certificate.statement.formulas.program
     needs = formulas.function(("D", "U", "Q_needed", "S_needed"), formulas.branch(setting.values), FLOATS)
     given = vars(floats(setting)) | {"alpha_bar": float(certificate.alpha_bar)}
 
@@ -93,8 +92,6 @@ def least_budget(found):
 
     grid = product((0.02, 0.07, 0.2, 0.5, 0.8, 0.97), (0.05, 0.5, 0.97), (0.02, 0.8))
     for D, numbers in sorted((solved(*shares) for shares in grid), key=lambda pair: pair[0]):
-        if found.check.height > D and len(numbers) == 6:
-            tighter = replace(certificate, **numbers)
-            if (outcome := check(tighter)).accepted:
-                return found._replace(certificate=tighter, check=outcome)
-    return found
+        if accepted.heights["D"] > D and (outcome := check(certificate.replace(**numbers))).accepted:
+            return outcome
+    return accepted

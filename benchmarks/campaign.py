@@ -1,4 +1,4 @@
-"""A seeded attack on the sharp bound: pairs of a certificate and a trap searched for against it.
+"""A seeded attack on the sharp bound and on SGD's: pairs of a certificate and a hard problem in its class.
 
 Run ``python benchmarks/campaign.py [PAIRS [SEED]]``. docs/witnesses.md explains the report.
 """
@@ -12,84 +12,96 @@ from typing import NamedTuple
 
 import numpy as np
 from bold_play import bold_height, least_budget
-from scipy.special import bdtrc
+from scipy.special import bdtrc, stdtr
 
+import adambounds as ab
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.document import Grid, Paragraph, text_lines
 from adambounds.setting import PARAMETERS, Setting
 from adambounds.simulation.witness.find import lower_limit
-from adambounds.simulation.witness.forced import Sample, event_probability, forced_runs
+from adambounds.simulation.witness.forced import event_probability, forced_runs
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import floats
 from adambounds.simulation.witness.trap import Trap
-from adambounds.theorems.request import ROUTES
-from adambounds.theorems.sharp.certify import Certified, Question, certify, certify_largest
+from adambounds.theorems.checker import Check
+from adambounds.theorems.sharp import statement as sharp
+from adambounds.theorems.sharp.certify import Question, certify_largest
 
-PAIRS = 2400
+PAIRS = 780
 RUNS = 512
 FALSE_ALARM = 0.001  # for the whole campaign
-TARGETS = ("stationarity", "height")
+ROUTES = (*sharp.ROUTES, "stopped", "mean")  # the last two are SGD's
+TURNS = (*product(ROUTES[:-1], ("stationarity", "height")), *product(ROUTES, ["independent"]))
+"""A route, and its attack: a trap against S or against the height, or independent noise against both."""
 SCALED = ("L0", "C", "gap", "eps", "v_init", "stepsize")
 PLAIN = {"p": 0, "A": 0, "B": 1, "rho2": 2, "d": 1, "beta1": 0, "least_budget": True}
 """Where the proof wastes least. One draw in four is moved here."""
 BASE = {name: str(value) for name, value in Setting.preset("smooth", T=20_000).given().items()} | PLAIN
+BASE |= {"objective": "x^2/2", "flatness": 1, "spikes": 2}
 CORNERS = (
     BASE | {"v_init": "1e4", "stepsize": "60"},  # D is nearly all curvature
     BASE | {"eps": "1e4", "gap": "0.01", "stepsize": "0.001"},  # D - gap is nearly all martingale
     BASE | {"v_init": "0.3", "T": 30, "stepsize": "0.1"},  # one answer can move theta by nearly alpha_bar
+    BASE | {"v_init": "1e4", "stepsize": "best"},  # the tilt is large
+    BASE | {"v_init": "1e4", "p": 1, "stepsize": "best"},  # and curvature is charged at its average
 )
 
 
 class Pair(NamedTuple):
-    """``sample`` holds fresh runs, given the trap's spike. ``bold`` is the height that bold play reaches."""
+    """S and the largest f - f* of fresh runs, given an event of probability ``event``.
+
+    Outside that event S is ``resting``. ``bold`` is the height that bold play reaches.
+    """
 
     choices: dict
-    found: Certified
-    trap: Trap
-    sample: Sample
-    bold: float
+    check: Check
+    problem: Trap | ab.Instance
+    stationarity: np.ndarray
+    height: np.ndarray
+    event: float = 1.0
+    resting: float = 0.0
+    bold: float = 0.0
 
     @property
-    def setting(self):
-        return self.found.certificate.setting
+    def certificate(self):
+        return self.check.certificate
 
     @property
-    def bound(self):
-        return float(self.found.certificate.S)
+    def in_expectation(self):
+        return self.certificate.statement.claim.criterion == "expectation"
 
     @property
     def budget(self):
-        return float(round_up(self.found.check.height, 15))
-
-    @property
-    def event(self):
-        return event_probability(self.trap, int(self.setting.T))
+        """The certified bound on f - f*: D, or SGD's U."""
+        return next((float(round_up(height, 15)) for height in self.check.heights.values()), math.inf)
 
     def p_value(self, bound_factor=1.0, budget_factor=1.0):
-        """Of the claim that S > bound or max F(z_t) > D has probability at most delta. NaN is a failure.
+        """Of the certificate's claim. NaN is a failure.
 
-        The factors falsify the bound, and the part of D that lies above the gap.
+        The factors falsify the bound, and the part of the budget that lies above the gap.
         """
-        x, bound = floats(self.setting), self.bound * bound_factor
+        x, bound = floats(self.certificate.setting), float(self.certificate.S) * bound_factor
+        if self.in_expectation:  # Student's test, which errs towards passing when S has a long right tail
+            error = self.stationarity.std(ddof=1) / math.sqrt(RUNS) + 1e-12 * bound
+            return float(np.nan_to_num(stdtr(RUNS - 1, (bound - self.stationarity.mean()) / error)))
         budget = x.gap + (self.budget - x.gap) * budget_factor
         if self.bold > budget:
             return 0.0
-        failures = np.count_nonzero(~((self.sample.stationarity <= bound) & (self.sample.height <= budget)))
-        resting = self.trap.copies * self.trap.start_slope**2 * (1 - 1 / x.T)  # S if no spike comes
-        allowed = (x.delta - (1 - self.event) * (resting > bound)) / self.event
+        failures = np.count_nonzero(~((self.stationarity <= bound) & (self.height <= budget)))
+        allowed = (x.delta - (1 - self.event if self.resting > bound else 0)) / self.event
         return float(bdtrc(failures - 1, RUNS, min(allowed, 1))) if allowed > 0 else 0.0
 
-    def reached(self, statistic):
-        """A lower confidence limit for the (1 - delta)-quantile."""
-        low = float(lower_limit(getattr(self.sample, statistic), float(self.setting.delta), self.event))
-        return max(low, self.bold) if statistic == "height" else low
-
     def closeness(self, statistic):
-        """The share of the bound that is reached, or of the rise from the gap to D."""
-        if statistic == "stationarity":
-            return self.reached(statistic) / self.bound
-        gap = float(self.setting.gap)
-        return (self.reached(statistic) - gap) / max(self.budget - gap, 1e-5 * gap)
+        """The share of the bound that is reached, or of the rise from the gap to the budget."""
+        x = floats(self.certificate.setting)
+        if statistic == "height":
+            reached = max(float(lower_limit(self.height, x.delta, self.event)), self.bold)
+            return (reached - x.gap) / max(self.budget - x.gap, 1e-5 * x.gap)
+        if self.in_expectation:
+            reached = self.stationarity.mean() - 3 * self.stationarity.std() / math.sqrt(RUNS)
+        else:
+            reached = lower_limit(self.stationarity, x.delta, self.event)
+        return float(reached) / float(self.certificate.S)
 
 
 def draw(rng, longest):
@@ -119,6 +131,9 @@ def draw(rng, longest):
         "delta": pick(0.001, 0.01, 0.05, 0.05, 0.2, 0.5, 0.9),
         "least_budget": pick(False, True),  # whether an attack on D gets the least D, or the least S
         "stepsize": pick("best", "best", "largest", spread(0.001, 1), spread(1, 1e4)),  # times the best
+        "objective": pick("x^2/2", "x^2/2", "log(cosh(x))"),  # these three shape the independent noise
+        "flatness": pick(1, 1, spread(1, 1000)),
+        "spikes": pick(2, 2, spread(1, 100), 1e12),  # in a run, over delta; the last is coin tossing
     }
 
 
@@ -132,77 +147,144 @@ def varied(rng, choices, fresh):
 
 
 def certified(choices, route):
-    parameters = {name: value for name, value in choices.items() if name in PARAMETERS}
-    question, stepsize = Question(Setting(**parameters), routes=(route,)), choices["stepsize"]
-    if stepsize == "largest":
-        return certify_largest(question)
-    best = certify(question)
-    if stepsize == "best" or best is None:
-        return best
-    return certify(question._replace(alpha_bar=round_down(best.certificate.alpha_bar * stepsize, 4)))
+    """The accepted check at the chosen stepsize, or None if there is none within the range of floats."""
+    setting = Setting(**{name: value for name, value in choices.items() if name in PARAMETERS})
+    theorem, stepsize = "sharp" if route in sharp.ROUTES else "sgd", choices["stepsize"]
+    if stepsize == "largest" and theorem == "sharp":
+        found = certify_largest(Question(setting, routes=(route,)))
+    else:
+        found = best = ab.bound(setting, theorem=theorem, route=route, digits=4)
+        for multiple in {"best": [], "largest": [30, 10, 3, 1.5]}.get(stepsize, [stepsize]):
+            if best.guaranteed:
+                lr = round_down(best.certificate.lr * multiple, 4)
+                if (found := ab.bound(setting, theorem=theorem, route=route, lr=lr)).guaranteed:
+                    break
+    check = found and found.check
+    return check if check and 1e-30 < check.certificate.lr < 1e30 and check.certificate.S < 1e100 else None
 
 
-def attack(choices, route, statistic, seed):
-    """A pair, or None if there is no certificate or it is beyond the range of floats."""
-    found = certified(choices, route)
-    if found is None or not (1e-30 < found.certificate.alpha_bar < 1e30 and found.certificate.S < 1e100):
+def as_algorithm_1(certificate, accuracy):
+    """The setting and the alpha_bar at which Algorithm 1, which the traps run, takes the certified steps.
+
+    For SGD that is a huge eps: beside it, sqrt(v) is at most about ``accuracy``.
+    """
+    setting = certificate.setting
+    if certificate.route in sharp.ROUTES:
+        return setting, float(certificate.alpha_bar)
+    x, G = floats(setting), float(certificate.G)
+    second_moment = G**2 + x.A * (G**2 / x.L0) ** x.rho1 + x.B * G**x.rho2 + x.C
+    eps = math.sqrt(second_moment / x.delta) / accuracy
+    return setting.replace(beta1=0, eps=eps, v_init=second_moment), float(certificate.lr) * eps * math.sqrt(
+        x.T
+    )
+
+
+def trapped(choices, route, statistic, seed):
+    """A pair whose problem is a trap, searched for against ``statistic``. Its coordinates move as one."""
+    if (check := certified(choices, route)) is None:
         return None
-    setting, alpha_bar = found.certificate.setting, float(found.certificate.alpha_bar)
-    x, bold = floats(setting), 0.0
-    if statistic == "height":
-        bold = bold_height(setting, alpha_bar)
-        found = least_budget(found) if choices["least_budget"] else found
+    if route in sharp.ROUTES and statistic == "height" and choices["least_budget"]:
+        check = least_budget(check)
+    setting, alpha_bar = as_algorithm_1(check.certificate, 1e-4)  # a trap's size grows with alpha_bar
+    x, bold = floats(setting), bold_height(setting, alpha_bar) if statistic == "height" else 0.0
     search = Search(x, alpha_bar, 2.5e7 + 500 * x.T, 2 * seed, statistic, limit=int(x.T))
     trap = next(trap for trap in search.traps() if not trap.unproved(setting))
-    return Pair(choices, found, trap, forced_runs(trap, x, alpha_bar, RUNS, 2 * seed + 1), bold)
+    setting, alpha_bar = as_algorithm_1(check.certificate, 1e-20)
+    runs = forced_runs(trap, floats(setting), alpha_bar, RUNS, 2 * seed + 1)
+    event, resting = event_probability(trap, int(x.T)), trap.copies * trap.start_slope**2 * (1 - 1 / x.T)
+    return Pair(choices, check, trap, runs.stationarity, runs.height, event, resting, bold)
 
 
-def campaign(count=PAIRS, seed=0, longest=1e5) -> Iterator[Pair]:
+def independent(choices, route, seed):
+    """A pair in which each of up to 32 coordinates has its own spikes, with an equal share of the variance.
+
+    Both objectives have curvature at most 1, and lie below x^2/2.
+    """
+    choices = choices | {
+        "B": 1,
+        "rho2": 2,
+        "d": min(int(choices["d"]), 32),
+        "T": min(int(choices["T"]), 20_000),
+    }
+    choices["delta"] = max(float(choices["delta"]), 0.05)  # nothing forces the spikes, so they must be common
+    if route == "mean":
+        choices |= {"p": 0, "rho1": 1}
+    if (check := certified(choices, route)) is None:
+        return None
+    x, safely = floats(check.certificate.setting), 1 - 1e-12
+    curvature = safely * (x.L0 if x.p else x.L0 + x.Lp) / float(choices["flatness"])
+    rate = min(1, -math.log1p(-x.delta) * float(choices["spikes"]) / (x.T * x.d))
+    problem = ab.Instance(
+        f"{curvature!r}*{choices['objective']}",
+        f"spike:{safely * math.sqrt(x.C / (x.d * rate))!r}:{rate!r}",
+        d=int(x.d),
+        start=safely * math.sqrt(2 * x.gap / (curvature * x.d)),
+    )
+    runs = ab.simulate(
+        problem, T=int(x.T), optimiser=check.certificate.algorithm, runs=RUNS, seed=seed % 2**32, workers=1
+    )
+    return Pair(choices, check, problem, runs.stationarity, runs.max_value)
+
+
+def attack(choices, route, target, seed):
+    """A pair, or None if there is no certificate."""
+    if target == "independent":
+        return independent(choices, route, seed)
+    return trapped(choices, route, target, seed)
+
+
+def campaign(count=PAIRS, seed=0, longest=3e4, corners=CORNERS) -> Iterator[Pair]:
     """Routes and targets take turns: on the corners, at random, and then near the closest setting so far."""
-    rng, closest, turns = random.Random(seed), {}, list(product(ROUTES, TARGETS))
-    corners = {turn: iter(CORNERS) for turn in turns}
-    for index, (route, statistic) in zip(range(count), cycle(turns)):
-        pair, leader = None, closest.get((route, statistic))
+    rng, closest = random.Random(seed), {}
+    unvisited = {turn: iter(corners) for turn in TURNS}
+    for index, (route, target) in zip(range(count), cycle(TURNS)):
+        pair, leader = None, closest.get((route, target))
         while pair is None:
             choices = draw(rng, longest) | (PLAIN if rng.random() < 0.25 else {})
+            if target == "independent":
+                choices["d"] = rng.choice([2, 4, 10, 32])
             if leader and index >= 0.6 * count:
                 choices = varied(rng, leader.choices, choices)
-            choices = next(corners[route, statistic], choices)
-            pair = attack(choices, route, statistic, rng.getrandbits(64))
-        if leader is None or pair.closeness(statistic) > leader.closeness(statistic):
-            closest[route, statistic] = pair
+            if target != "independent":
+                choices = next(unvisited[route, target], choices)
+            pair = attack(choices, route, target, rng.getrandbits(64))
+        if leader is None or pair.closeness(target) > leader.closeness(target):
+            closest[route, target] = pair
         yield pair
 
 
 def violations(pairs, **factors):
-    """The pairs whose binomial test rejects, with Bonferroni's correction."""
+    """The pairs whose test rejects, with Bonferroni's correction."""
     return [pair for pair in pairs if pair.p_value(**factors) < FALSE_ALARM / len(pairs)]
 
 
 def report(pairs):
-    def down(value):
-        return f"{math.floor(1000 * value) / 1000:.3f}"
-
     def by_route(measure, among=pairs):
-        return [str(measure([p for p in among if p.found.certificate.route == route])) for route in ROUTES]
+        return [str(measure([p for p in among if p.certificate.route == route])) for route in ROUTES]
 
-    def largest(measure):
-        return by_route(lambda own: down(max(map(measure, own))))
+    def closest(statistic, among):
+        def largest(own):
+            return f"{math.floor(1000 * max(p.closeness(statistic) for p in own)) / 1000:.3f}" if own else "-"
 
+        return by_route(largest, among)
+
+    separate = [pair for pair in pairs if not isinstance(pair.problem, Trap)]
     rows = {
         "pairs": by_route(len),
-        "at the largest stepsize": by_route(len, [p for p in pairs if p.choices["stepsize"] == "largest"]),
+        "with independent noise": by_route(len, separate),
+        "with a tilt": by_route(len, [pair for pair in pairs if pair.certificate.numbers.get("tilt")]),
         "violations": by_route(len, violations(pairs)),
         "least p-value": by_route(lambda own: f"{min(pair.p_value() for pair in own):.3g}"),
-        "closest S / bound": largest(lambda pair: pair.closeness("stationarity")),
-        "closest (F - gap) / (D - gap)": largest(lambda pair: pair.closeness("height")),
+        "closest S / bound": closest("stationarity", pairs),
+        "closest, with independent noise": closest("stationarity", separate),
+        "closest (F - gap) / (D - gap)": closest("height", [p for p in pairs if not p.in_expectation]),
     }
     for name, factor in (("bound", "bound_factor"), ("(D - gap)", "budget_factor")):
         for divisor in (2, 4, 16):
             caught = violations(pairs, **{factor: 1 / divisor})
             rows[f"caught with {name} / {divisor}"] = by_route(len, caught)
     found = [
-        Paragraph(f"VIOLATION: {pair.found.certificate.to_json()} {pair.trap}") for pair in violations(pairs)
+        Paragraph(f"VIOLATION: {pair.certificate.to_json()} {pair.problem}") for pair in violations(pairs)
     ]
     return [Grid(("", *ROUTES), [(name, *cells) for name, cells in rows.items()]), *found]
 

@@ -5,9 +5,14 @@ import math
 from pathlib import Path
 
 import pytest
+import sympy as sp
 
+from adambounds.arithmetic import generated
 from adambounds.setting import Setting
-from adambounds.theorems.request import ROUTES
+from adambounds.theorems.sgd import MEAN, STOPPED
+from adambounds.theorems.sharp.statement import STATEMENTS
+from adambounds.theory import sgd, sharp
+from adambounds.theory.symbols import C, T, delta, lr
 
 
 @pytest.fixture(scope="module")
@@ -18,8 +23,8 @@ def attack():
 
 
 def test_no_route_is_violated(attack):
-    pairs = list(attack.campaign(60, seed=0, longest=5000))
-    assert {pair.found.certificate.route for pair in pairs} == set(ROUTES)
+    pairs = list(attack.campaign(2 * len(attack.TURNS), seed=0, longest=2000, corners=()))
+    assert {pair.certificate.route for pair in pairs} == set(attack.ROUTES)
     assert not attack.violations(pairs)
     assert len(attack.report(pairs)) == 1
 
@@ -40,6 +45,29 @@ def test_a_falsified_conclusion_is_caught(attack, route, statistic, corner, fals
     pair = attack.attack(choices, route, statistic, seed=0)
     assert not attack.violations([pair])
     assert attack.violations([pair], **falsified)
+
+
+@pytest.mark.parametrize(
+    ("statement", "target", "name", "false_formula"),
+    [
+        (STATEMENTS["joint"], "stationarity", sharp.Omega_mean, sp.Rational(1, 4)),
+        (STATEMENTS["joint"], "independent", sharp.w2, sharp.sigma2 / 2),
+        (STOPPED, "stationarity", sgd.a, lr**2 * T * C / (8 * delta)),
+        (MEAN, "independent", sgd.C1, C * sp.Rational(3, 4)),
+    ],
+    ids=["too light a weight", "no Markov", "less of SGD's curvature", "less of SGD's noise"],
+)
+def test_a_weakened_theorem_is_caught(attack, monkeypatch, statement, target, name, false_formula):
+    """The search and the checker then certify a false bound, and the campaign must say so."""
+    choices = attack.BASE | {"T": 5000, "v_init": 1000, "stepsize": "best", "d": 2, "delta": 0.2}
+    if statement is MEAN:
+        choices |= {"spikes": 1e12}
+    assert not attack.violations([attack.attack(choices, statement.route, target, seed=0)])
+    formulas, true = statement.formulas, statement.formulas.define()
+    monkeypatch.setattr(formulas, "define", lambda: {**true, name: false_formula})
+    monkeypatch.delitem(generated._programs, formulas.name)
+    monkeypatch.setattr(generated, "FOLDER", "absent")
+    assert attack.violations([attack.attack(choices, statement.route, target, seed=0)])
 
 
 def test_bold_play_matches_a_closed_form(attack):

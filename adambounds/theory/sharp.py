@@ -41,13 +41,6 @@ DEVIATION = sp.Rational("2.415")  # 1 + sqrt(2)
 sqrt, sigma = sp.sqrt, sp.sqrt(sigma2)
 
 
-_min = least  # this and _excess serve theory.stock
-
-
-def _excess(square: sp.Expr) -> sp.Expr:
-    return excess(square, G)
-
-
 def _weight(x: sp.Expr) -> sp.Expr:
     """Omega(x): what a sample counts for in Q, at a step where it costs x times the least."""
     return (1 + tilt * x) / (1 + tilt)
