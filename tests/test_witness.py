@@ -134,7 +134,7 @@ def test_built_traps_meet_the_assumptions_point_by_point(seed):
     }
     options |= {"rho1": (0, 1, 2), "rho2": (1, 2, 3), "gap": (0, 0.01, 50), "d": (1, 7)}
     setting = SMOOTH.replace(**{name: pick(values) for name, values in options.items()})
-    recipe = Recipe(pick(list(LAYOUTS)), pick((0.2, 8, 600)), shelf=pick((0, 1)), copies=pick((0, 9)))
+    recipe = Recipe(pick(list(LAYOUTS)), pick((0.2, 8, 600)), lead_in=pick((0, 1)), copies=pick((0, 9)))
     trap = build(recipe, x := floats(setting), pick((0.01, 0.3)))
     assert not trap.unproved(setting)
 
@@ -223,3 +223,9 @@ def test_bad_input_is_one_line(line, named, capsys):
     assert main(["lower", *line.split()]) == 2
     printed = capsys.readouterr()
     assert not printed.out and printed.err.count("\n") == 1 and named in printed.err
+
+
+def test_walls_far_beyond_the_runs_cost_no_accuracy():
+    """With a huge eps the runs are those of SGD, whatever it is, but the walls are as far away as eps."""
+    near, far = (witness(Setting.preset("smooth", T=10_000, eps=eps), effort=0.01) for eps in ("1e9", "1e24"))
+    assert float(far.level) == pytest.approx(float(near.level), rel=0.01) and not far.refutes

@@ -85,7 +85,7 @@ def forced_runs(
     first = _State(0, 0, decayed, signs * trap.chance, x.T - 1 - waits, f, waits * h * h, f)
     states, streams = np.array(np.broadcast_arrays(*first)), seed_streams(seed, range(runs), 1)[:, 0]
 
-    cost = (len(table) + (20 if has_powers else 4)) / 9  # of a step, against one on the simplest traps
+    cost = (len(trap.knots) + (20 if has_powers else 4)) / 9  # of a step, against one on the simplest traps
     tile, steps, is_cut = aligned((len(first), TILE)), 0, False
     now = _State(*tile)
     for lanes in (slice(i, i + TILE) for i in range(0, runs, TILE)):

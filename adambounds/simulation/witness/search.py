@@ -15,8 +15,8 @@ from adambounds.simulation.witness.shapes import Recipe, build
 from adambounds.simulation.witness.trap import Trap
 
 STRIDES = {
-    "haste": 0.2,
-    "shelf": 0.2,
+    "spike_rate": 0.2,
+    "lead_in": 0.2,
     "odds": 3.0,
     "copies": 2.0,
     "lean": 0.5,
@@ -26,7 +26,7 @@ STRIDES = {
 _OVERHEAD = 400_000  # the cost of building a trap, in steps
 _ALWAYS = 3  # traps that are tried whatever the budget
 _WORTHWHILE = 1.001
-_AT_ONCE = 600.0  # a haste so great that there is no wait, and no spike
+_AT_ONCE = 600.0  # a spike_rate so great that there is no wait, and no spike
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Search:
         """The best that was found, and then the others in case it fails to verify."""
         best = max(self.starts(), key=lambda recipe: self.score(recipe, TILE, 0.4))
         best = self.climb(best, STRIDES, (1, 0.5, 0.25), 2 * TILE, 0.7)
-        self.climb(best, ("haste",), (0.5, 0.25, 0.1), 16 * TILE, 1.0)
+        self.climb(best, ("spike_rate",), (0.5, 0.25, 0.1), 16 * TILE, 1.0)
         ranked = sorted(
             self.tried, key=lambda key: (self.tried[key] > 0, key[1], self.tried[key]), reverse=True
         )
@@ -62,7 +62,7 @@ class Search:
         x, rare = self.x, math.log(self.x.T / self.x.delta) - 1
         stiffness = [0.0, math.log(0.49 * x.A / (x.L0 + x.Lp))] if x.A and x.B < 1 else [0.0]
         shapes = [
-            Recipe("ridge", 0.25, shelf=0.5),
+            Recipe("ridge", 0.25, lead_in=0.5),
             Recipe("slide", _AT_ONCE),
             Recipe("rebound", 0.25),
             Recipe("ridge", 0.7),

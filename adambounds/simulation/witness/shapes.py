@@ -28,13 +28,13 @@ Piece = tuple[float, float]  # a length, and the outward slope at its far end
 
 
 class Recipe(NamedTuple):
-    """All but ``lean`` and ``shelf`` are logarithms. Values out of range are clipped."""
+    """All but ``lean`` and ``lead_in`` are logarithms. Values out of range are clipped."""
 
     layout: str
-    haste: float = 0.0  # the spike's rate, over the rate at which it comes in time with probability delta
+    spike_rate: float = 0.0  # over the rate at which a spike comes in time with probability delta
     lean: float = 1.0  # the slope at the start, over the largest that the spike can hide
     slope: float = 0.0  # the descent's slope, over the largest that the gap allows
-    shelf: float = 0.0  # the width before the descent, over alpha_bar
+    lead_in: float = 0.0  # the width before the descent, over alpha_bar
     odds: float = 0.0  # of the noise pushing uphill
     copies: float = 0.0
     stiffness: float = 0.0  # the curvature, over the largest allowed
@@ -89,7 +89,7 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
     k = round(min(math.exp(_clip(recipe.copies, 0, 34)), x.d))
     gap, width = INSIDE * x.gap / k, _WALL * alpha_bar
     ramp = Ramp(x, INSIDE * math.exp(min(recipe.stiffness, 0)), gap, width)
-    chance = -math.expm1(math.log1p(-x.delta) / (x.T - 1) * math.exp(_clip(recipe.haste, 0, 600)))
+    chance = -math.expm1(math.log1p(-x.delta) / (x.T - 1) * math.exp(_clip(recipe.spike_rate, 0, 600)))
 
     def allowed(height: Any, slope: Any) -> Any:
         """The second moment of one coordinate."""
@@ -108,10 +108,10 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
         if not (descends and gap and steepest):
             return _knots(ramp.pieces(outward, wall))
         spare = max(0.0, gap - ramp.depth(first))
-        shelf = min(max(recipe.shelf, 0) * alpha_bar, spare / first if first else math.inf)
-        slope = ramp.level_for(max(0.0, gap + ramp.depth(first) + shelf * outward) / 2)
+        lead_in = min(max(recipe.lead_in, 0) * alpha_bar, spare / first if first else math.inf)
+        slope = ramp.level_for(max(0.0, gap + ramp.depth(first) + lead_in * outward) / 2)
         slope = min(slope, steepest) * math.exp(_clip(recipe.slope, -200, 0))
-        approach = [(shelf, outward), *ramp.pieces(outward, -slope)]
+        approach = [(lead_in, outward), *ramp.pieces(outward, -slope)]
         run = (gap + _rise(outward, approach) - ramp.depth(slope)) / slope
         return _knots([*approach, (run, -slope), *ramp.pieces(-slope, wall)])
 

@@ -14,6 +14,8 @@ from adambounds.simulation.witness.shapes import heights
 from adambounds.simulation.witness.trap import Trap
 from adambounds.theory.algorithm import auxiliary, update
 
+_COLUMNS = 5
+
 
 class Numbers(NamedTuple):
     alpha: Any
@@ -35,7 +37,10 @@ class Numbers(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """A row of ``table`` holds a knot, phi' and phi there, and the curvature to its right."""
+    """``table`` has a row for each piece: a knot, phi' and phi there, the curvature, and where it starts.
+
+    The knot is the end nearer to 0. The other may be so far out that measuring from it would cancel.
+    """
 
     numbers: np.ndarray
     table: np.ndarray
@@ -52,7 +57,11 @@ def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
     oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
     numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
     knots, h = np.transpose(trap.knots)
-    table = np.column_stack([knots, h, heights(trap.knots), [*(np.diff(h) / np.diff(knots)), 0]])
+    pieces = np.arange(len(knots) + 1)
+    starts = np.append(-math.inf, knots)
+    inner = np.where(starts < 0, pieces, pieces - 1)
+    curvatures = [0, *(np.diff(h) / np.diff(knots)), 0]
+    table = np.column_stack([knots[inner], h[inner], heights(trap.knots)[inner], curvatures, starts])
     return Packed(np.array(numbers), table, bool(A or (B and x.rho2 != 2)))
 
 
@@ -66,11 +75,11 @@ class TracedTrap:
 
     def phi(self, point: Lanes) -> tuple[Lanes, Lanes]:
         """The value and the slope."""
-        piece = [Variable(part) for part in (*map(self.table.broadcast, range(3)), self.xp.number(0))]
-        with self.table.code.loop(0, self.size, len(piece)) as first:
-            row = [self.table.at(first).broadcast(j) for j in range(len(piece))]
+        piece = [Variable(self.table.broadcast(j)) for j in range(_COLUMNS - 1)]
+        with self.table.code.loop(_COLUMNS, self.size, _COLUMNS) as first:
+            *row, start = (self.table.at(first).broadcast(j) for j in range(_COLUMNS))
             for part, number in zip(piece, row, strict=True):
-                part.set(self.xp.where(point >= row[0], number, part.get()))
+                part.set(self.xp.where(point >= start, number, part.get()))
         knot, h, f, curvature = (part.get() for part in piece)
         slope = h + curvature * (point - knot)
         return f + (point - knot) * (h + slope) / 2, slope
