@@ -42,9 +42,7 @@ has_C_coord, has_C4, has_G = sp.symbols("has_C_coord has_C4 has_G", real=True)
 D, S, delta1, c, eta, rho, knee, lam, z = sp.symbols("D S delta1 c eta rho knee lam z", positive=True)
 
 # No sign is assumed of a defined symbol, so sympy cannot simplify a condition away.
-peak, total, total1, total2, rise, fall, climb = sp.symbols(
-    "peak total total1 total2 rise fall climb", real=True
-)
+peak, T0, T1, T2, rise, fall, climb = sp.symbols("peak T0 T1 T2 rise fall climb", real=True)
 ramp, alpha, A1, b, ell, L, G, U, radius = sp.symbols("ramp alpha A1 b ell L G U radius", real=True)
 sigma2, sigma0, t1, t2, D_needed, S_needed = sp.symbols("sigma2 sigma0 t1 t2 D_needed S_needed", real=True)
 q, gamma, b2, eps_bar, r, chi, E_bar, W0 = sp.symbols("q gamma b2 eps_bar r chi E_bar W0", real=True)
@@ -79,18 +77,18 @@ def _schedule(name: str, cosine: sp.Expr, warm_up: sp.Expr) -> sp.Expr:
     return sp.Piecewise((listed, is_listed > 0), (cosine, is_cosine > 0), (warm_up, True))
 
 
-_CONSTANT = {peak: 1, total: T, total1: T, total2: T, rise: 0, fall: 0, climb: 1}
+_CONSTANT = {peak: 1, T0: T, T1: T, T2: T, rise: 0, fall: 0, climb: 1}
 _SCHEDULED = {
     ramp: least(warmup, T),
     peak: _schedule("peak", ramp / warmup, ramp / warmup),  # the other six are in units of the peak
-    total: _schedule("total", _most((T - ramp) / 2 + 1, COSINE_RAMP * T), T - (ramp - 1) / 2),
-    total1: _schedule("total1", (T + 1) / 2, T),
-    total2: _schedule("total2", (3 * T + 4) / 8, T),
+    T0: _schedule("T0", _most((T - ramp) / 2 + 1, COSINE_RAMP * T), T - (ramp - 1) / 2),
+    T1: _schedule("T1", (T + 1) / 2, T),
+    T2: _schedule("T2", (3 * T + 4) / 8, T),
     rise: _schedule("rise", 1 - 1 / ramp, 1 - 1 / ramp),
     fall: _schedule("fall", 1, 0),
     climb: _schedule("climb", 1, 1),
 }
-_SHARED = {alpha: lr * peak, A1: alpha * total, b: beta1 / (1 - beta1), ell: -log1p(-kappa)}
+_SHARED = {alpha: lr * peak, A1: alpha * T0, b: beta1 / (1 - beta1), ell: -log1p(-kappa)}
 
 _has_bounded_variance = (sp.Eq(A, 0) | sp.Eq(rho1, 0)) & (
     sp.Eq(B, 0) | (rho2 < 2) | sp.Eq(rho2, 2) & (B <= 1)
@@ -136,29 +134,29 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
             q: beta1 / (1 - kappa),
             gamma: (1 - beta1) / (1 - q),
             Z: 2 * d * log1p(sqrt(T / d) * (G + t1 * sigma) / eps),
-            Y: alpha * sqrt(gamma * (d * ell * total2 + Z) / kappa),
+            Y: alpha * sqrt(gamma * (d * ell * T2 + Z) / kappa),
             X: Y,
             K: gamma
             * (sigma0**2 / (1 - q) + c**2 / kappa)
             * alpha
-            * (d * ell * total1 + Z + d * q / (1 - q))
+            * (d * ell * T1 + Z + d * q / (1 - q))
             / (4 * eta * (c + eps)),
             W: 2 * W0 + 2 * t1 * sigma * chi * sqrt(2 * b) * Y,
         }
     else:  # S.6
-        lags = least(total1, (1 + b) * (kappa * total1 + 1 + log(T)))
+        lags = least(T1, (1 + b) * (kappa * T1 + 1 + log(T)))
         chain |= {
             o: L * b2 * alpha / eps,
             nu: t1 * sigma / eps,
-            X0: nu * alpha * sqrt(((1 - beta1) * total2 + 2 * beta1 * (1 + log(T))) / (1 + beta1)),
+            X0: nu * alpha * sqrt(((1 - beta1) * T2 + 2 * beta1 * (1 + log(T))) / (1 + beta1)),
             H: ((1 + t1 * sigma0 / eps) * sqrt(E_bar / eps) + o * X0 / sqrt(alpha)) / (1 - o),
             X: sqrt(alpha) * H + X0,
-            Y: sqrt(alpha) * H + nu * alpha * sqrt(total2),
+            Y: sqrt(alpha) * H + nu * alpha * sqrt(T2),
             K: t1 * sigma0 * sqrt(E_bar / eps) * (H + nu * sqrt(alpha * lags)),
             W: W0,
         }
     start_up = 2 * (1 + rise) * (G + t2 * sigma) / kappa + 2 * vartheta * G / sqrt(kappa)
-    wander = 2 * t2 * sigma / sqrt(kappa * total) if in_probability else 0
+    wander = 2 * t2 * sigma / sqrt(kappa * T0) if in_probability else 0
     return chain | {
         start: gap,
         curvature: L * X**2 / 2,  # S.3
@@ -170,12 +168,12 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
         vartheta: sqrt(1 + b),  # S.8
         y: D / A1,
         R1: eps_bar + G + t2 * sigma,
-        R2: eps_bar + _most(sigma, eps_bar / vartheta) + 2 * vartheta * y + start_up / total + wander,
+        R2: eps_bar + _most(sigma, eps_bar / vartheta) + 2 * vartheta * y + start_up / T0 + wander,
         M: least(
             sqrt(y * R1), y * vartheta * sqrt(kappa) / 2 + sqrt((y * vartheta) ** 2 * kappa / 4 + y * R2)
         ),
         missed: b * climb,
-        S_needed: (M + G * missed / total) ** 2,
+        S_needed: (M + G * missed / T0) ** 2,
     }
 
 
@@ -205,7 +203,7 @@ def _passive(in_probability: bool) -> Definitions:
         **_noise(in_probability),
         s: sigma0 * sqrt(kappa),
         Xi: d  # P.1
-        * (total1 * ell + 2 * (climb + dip) * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
+        * (T1 * ell + 2 * (climb + dip) * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
         / kappa,
         N0: gamma * s * c / (2 * (c - s)),  # P.6
         N1: gamma * c / 2 + beta1 * s**2 / (4 * eta * c),
@@ -236,9 +234,9 @@ def _mean_norm(mu: sp.Expr, variance: sp.Expr, in_probability: bool) -> sp.Expr:
     level, j = _most(sqrt(variance), c_bar), 1 - k * lam
     near, far = j**2 / (4 * lam) + 3 * k * mu * lam**2 / j, sqrt(mu * kappa) / 2 + 2 * lam * sqrt(mu / gamma)
     start_up = (level + 2 * up * (t2 * level + sqrt(mu) * G)) / kappa
-    wander = 2 * t2 * sigma / sqrt(kappa * total) if in_probability else 0
+    wander = 2 * t2 * sigma / sqrt(kappa * T0) if in_probability else 0
     descent = (k + lam * mu + _most(near, far)) * E + G * missed
-    return descent / total + lam * (c_bar + level + start_up / total + wander)
+    return descent / T0 + lam * (c_bar + level + start_up / T0 + wander)
 
 
 def _passive_mean(in_probability: bool) -> Definitions:
@@ -262,7 +260,7 @@ def _passive_square() -> Definitions:
     return {
         drift: longest * gamma * sqrt(energy) / (1 - q),
         G_max: G_coord + G_slope * drift,
-        S_needed: (descent / total + kappa * C4 / (4 * z)) / (1 - s**2 / z) + G**2 * missed / total,
+        S_needed: (descent / T0 + kappa * C4 / (4 * z)) / (1 - s**2 / z) + G**2 * missed / T0,
     }
 
 

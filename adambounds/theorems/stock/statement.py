@@ -105,14 +105,14 @@ def _listed_numbers(schedule: Schedule, T: Exact) -> dict[str, Exact]:
     changes = [after - before for before, after in pairwise(shape)]
     rise = math.fsum(change for change in changes if change > 0)
     upper = {
-        "total1": math.fsum(ceiling),
-        "total2": math.fsum(level * level for level in ceiling),
+        "T1": math.fsum(ceiling),
+        "T2": math.fsum(level * level for level in ceiling),
         "rise": rise,
         "fall": -math.fsum(change for change in changes if change < 0),
         "climb": shape[0] + rise,
     }
     error = Fraction(len(shape), 2**49)  # each term is at most 1, and has a few roundings of 2^-53
-    numbers = {"peak": Fraction(peak), "total": Fraction(math.fsum(shape)) - error}
+    numbers = {"peak": Fraction(peak), "T0": Fraction(math.fsum(shape)) - error}
     numbers |= {name: Fraction(value) + error for name, value in upper.items()}
     return {f"listed_{name}": exact(value) for name, value in numbers.items()}
 
