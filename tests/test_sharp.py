@@ -257,6 +257,31 @@ def test_the_explanation_adds_up(route):
     assert sum(float(row["value"]) for row in parts) == pytest.approx(float(factors[0]["value"]), rel=2e-3)
 
 
+def leading_terms(setting, **options):
+    """The rows of the explanation's last table, each over the certified bound."""
+    explained = explain(setting, theorem="sharp", **options).as_dict()
+    bound = float(explained["results"]["sharp"]["bound"])
+    return {row["as T grows"]: float(row["value"]) / bound for row in explained["explanation"]["sharp"][-1]}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"v_init": 1000}, {"eps": 3, "d": 7, "rho2": 0}, {"p": 1, "A": 0.1, "B": 2, "v_init": 30}],
+    ids=str,
+)
+def test_the_bound_tends_to_its_leading_term(changes):
+    near, far = (leading_terms(SMOOTH.replace(T=T, **changes)) for T in ("1e6", "1e24"))
+    assert near["leading term"] < 0.98 < 0.999 < far["leading term"] < 1.001
+    assert ("at the best alpha_bar" in far) == ("p" not in changes)
+    assert far.get("at the best alpha_bar", 1) == pytest.approx(1, abs=1e-3)
+
+
+def test_the_leading_term_at_a_given_stepsize_and_in_the_limit_of_sgd():
+    assert leading_terms(SMOOTH.replace(T="1e24"), alpha_bar=3)["leading term"] == pytest.approx(1, abs=1e-3)
+    limit = sharp(SMOOTH.replace(T="1e24", v_init="1e9")).bound
+    assert float(limit) == pytest.approx((2 * (mp.e - 1) / 0.05 / 1e24) ** 0.5, rel=1e-3)
+
+
 def test_results_pickle():
     result = sharp(SMOOTH)
     assert pickle.loads(pickle.dumps(result)).as_dict() == result.as_dict()
