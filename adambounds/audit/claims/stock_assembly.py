@@ -104,8 +104,8 @@ _PASSIVE = (
     "correction == 2*is_corrected - 1",
     "momentum <= beta^3 - beta1^2",
     "level <= c - s",
-    "storage <= room",
-    "descent <= kept",
+    "storage == room",
+    "descent == kept",
     "weights <= 1 - knee",
 )
 _PASSIVE_STOPPED = (  # P.9
