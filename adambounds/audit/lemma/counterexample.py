@@ -28,6 +28,7 @@ _PROFILES: tuple[Callable[[Array], Array], ...] = (
     lambda t: (-1) ** (t - 1),
     lambda t: t,
     lambda t: 1 / t,
+    lambda t: 1 / np.sqrt(t),
     *(lambda t, rate=rate: rate ** (t - 1) for rate in (2, 0.5, 10, 0.1, 1.1, 0.9, 1.01)),
 )
 
@@ -133,7 +134,8 @@ class _Simplifier:
             scales = np.ones_like(peak), peak / np.abs(shape).max(), values[:1], values[-1:] / shape[-1]
             if self.adopt({name: scale * shape} for scale in scales if np.isfinite(scale * shape).all()):
                 return
-        self.adopt([{name: values / np.abs(peak).max()}])
+        signs, size = np.sign(values), np.abs(peak)
+        self.adopt({name: x} for x in (signs, size * signs, np.abs(values) / size.max(), values / size.max()))
 
     def round(self, name: str) -> None:
         values = self.inputs[name]
@@ -152,6 +154,11 @@ class _Simplifier:
         for _ in range(4):
             values = {name: self.inputs[name] for name in names}
             if not self.adopt([{name: np.sign(x) * np.sqrt(np.abs(x)) for name, x in values.items()}]):
+                break
+        counts = [name for name in self.lemma.inputs if name not in names and name != "d"]
+        for _ in range(40 if len(counts) > 1 else 0):  # halving keeps t below T
+            halves = {name: (self.inputs[name] + 2 * (name == "T")) // 2 for name in counts}
+            if not self.adopt([halves]):
                 break
 
 
