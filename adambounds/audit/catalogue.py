@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable
 
 from adambounds.audit.claim import Claim, Kind
-from adambounds.audit.claims import descent, lower, sgd, sharp, theorem, tools
+from adambounds.audit.claims import descent, lower, sgd, sharp, stock, theorem, tools
 from adambounds.errors import InputError, refuse, shown, suggestion, unknown
 
 CATALOGUE: dict[str, Claim] = {
-    claim.id: claim for module in (tools, descent, theorem, lower, sharp, sgd) for claim in module.CLAIMS
+    claim.id: claim
+    for module in (tools, descent, theorem, lower, sharp, stock, sgd)
+    for claim in module.CLAIMS
 }
 
 _KINDS = {kind.value: kind for kind in Kind} | {
