@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import sympy
 
+from adambounds.arithmetic.backends import mpmath_backend
 from adambounds.errors import InputError
-from adambounds.problems.backends import multiprecision
-from adambounds.problems.formulas.objectives import Formula
+from adambounds.problems.formulas.objectives import read_formula
 from adambounds.problems.formulas.parser import parse
 
 x, y = sympy.symbols("x y")
@@ -86,9 +86,9 @@ def test_text_is_never_run(tmp_path):
     ],
 )
 def test_gradient_matches_numerical_differentiation(text):
-    formula, context = Formula(text), mpmath.mp.clone()
+    formula, context = read_formula(text), mpmath.mp.clone()
     context.dps = 40
-    xp = multiprecision(context)
+    xp = mpmath_backend(context)
     for point in np.random.default_rng(0).normal(size=(4, 2)).tolist():
         slopes = [context.diff(lambda *p: formula.value(p, xp), point, order) for order in ((1, 0), (0, 1))]
         np.testing.assert_allclose(formula.gradient(np.array(point)), np.array(slopes, float), rtol=1e-12)

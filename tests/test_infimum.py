@@ -4,10 +4,17 @@ import math
 
 import numpy as np
 import pytest
+from sympy import Symbol
 
+from adambounds.arithmetic.backends import ELEMENTARY
+from adambounds.arithmetic.balls import precision
 from adambounds.errors import InputError
-from adambounds.problems.backends import ELEMENTARY, FLOATS
-from adambounds.problems.formulas.ranges import RANGES, Range
+from adambounds.problems.backends import FLOATS
+from adambounds.problems.formulas.parser import parse
+from adambounds.problems.formulas.ranges import Range, image
+from adambounds.problems.formulas.stable import stable
+from adambounds.problems.formulas.symbolic import X, derivative, program
+from adambounds.problems.formulas.tails import HalfLine
 from adambounds.problems.instance import Instance
 
 ROSENBROCK = "+".join(f"100*(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range(1, 10))
@@ -24,6 +31,12 @@ ROSENBROCK = "+".join(f"100*(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range
         ("x^2 - 2000*x", -1e6),
         ("x^2 - 10*cos(2*pi*x)", -10),
         ("3*x^4 - 4*x^3 - 12*x^2", -32),  # a second local minimum, -5, lies nearer the origin
+        ("sin(x) + cos(x)", -math.sqrt(2)),
+        ("x*exp(x)", -1 / math.e),
+        ("log(1 + exp(x)) - x", 0),
+        ("abs(x - 1) + abs(x + 2)", 3),
+        ("1e-20*(x^4 - x^2) + 1e-20", 0.75e-20),
+        ("(x1 + x2 - 1)^2 + (x1 + x2 - 3)^2", 2),
         (ROSENBROCK, 0),
         ("x1^4 + x2^4 + x1*x2", -1 / 8),
         ("x1^2 + x1*x2 + x2^2 - 3*x1", -3),
@@ -40,7 +53,9 @@ def test_f_star_of_a_sum_counts_every_coordinate():
     assert Instance("cosh(x)", d=7).f_star == 7
 
 
-@pytest.mark.parametrize("objective", ["sin(x) + cos(x)", "log(x)", "-log(1 + x^2)", "x1*x2 + x1^2/9 + x2^2"])
+@pytest.mark.parametrize(
+    "objective", ["sin(x) + cos(pi*x)", "log(x)", "-log(1 + x^2)", "x1*x2 + x1^2/9 + x2^2"]
+)
 def test_an_unproved_f_star_is_asked_for(objective):
     with pytest.raises(InputError, match="f_star is needed"):
         Instance(objective).f_star  # noqa: B018
@@ -52,19 +67,54 @@ def test_a_given_f_star_is_used_unless_the_objective_goes_lower():
         Instance("x^4/4 - x^2/2", start=3, f_star=0)
 
 
-@pytest.mark.parametrize("name", [*ELEMENTARY, "abs", "sign", -3, -2, 2, 3])
-def test_ranges_hold_every_value(name):
+def random_range(rng):
+    """A range, perhaps unbounded or with an end at 0, and points in it."""
+    low, high = np.sort(rng.normal(size=2) * 10 ** rng.uniform(-2, 2) * (rng.random(2) < 0.85)).tolist()
+    given = Range.of(low if rng.random() < 0.85 else -math.inf, high if rng.random() < 0.85 else math.inf)
+    return given, rng.permutation(np.linspace(low, high, 30))
+
+
+def holds(found, values):
+    slack = 1e-14 * abs(values)
+    return np.all((float(found.low) <= values + slack) & (values - slack <= float(found.high)))
+
+
+UNARY = [*ELEMENTARY, "abs", "softplus", "sigmoid", "logsigmoid", "logcosh"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{name}(x)" for name in UNARY),
+        *("x^-3", "x^-2", "x^2", "x^3", "abs(x)^2.7", "abs(x)^y", "1/cosh(x)"),
+        *("x*y", "x/y", "x - y", "max(x, y)", "min(x, y)"),
+    ],
+)
+def test_ranges_hold_every_value_and_slope(text):
     rng, checked = np.random.default_rng(1), 0
-    for _ in range(100):
-        low, high = np.sort(rng.normal(size=2) * 10 ** rng.uniform(-2, 2)).tolist()
-        points = np.linspace(low, high, 50)
-        given = Range(low, high if rng.random() < 0.8 else math.inf)
-        try:
-            image = given**name if isinstance(name, int) else getattr(RANGES, name)(given)
-        except ArithmeticError:
-            continue
-        values = points**name if isinstance(name, int) else getattr(FLOATS, name)(points)
-        slack = 1e-15 * abs(values)
-        assert np.all((image.low <= values + slack) & (values - slack <= image.high))
-        checked += 1
+    formula = stable(parse(text, {"x": X, "y": Symbol("y", real=True)}))
+    for part in (formula, derivative(formula)):
+        for _ in range(60):
+            (xs, x), (ys, y) = random_range(rng), random_range(rng)
+            with precision(128), np.errstate(all="ignore"):
+                if found := image(part, {"x": xs, "y": ys}):
+                    values = np.atleast_1d(program(part).evaluate(FLOATS, {"x": x, "y": y})[0])
+                    assert holds(found, values[np.isfinite(values)])
+                    checked += 1
     assert checked > 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("x^4 - 30*x^2", "x^3*exp(-x)", "x^2/(1 + x^2)", "sinh(x)/cosh(x - 1)", "x^2*exp(-x^2)", "2^x/x^2"),
+        *("softplus(3*x)/x", "x*sigmoid(x)", "log(cosh(x))/x", "log(1 + x^2)/x", "x^2/cosh(x)"),
+        *("max(x, 5, x^2/9)/x", "min(x, 3)/x", "sqrt(1 + x^2)*sin(x)/x", "exp(x)*softplus(-x)"),
+    ],
+)
+@pytest.mark.parametrize("start", [0.5, 7, -0.5, -7])
+def test_tails_hold_every_value(text, start):
+    formula = stable(parse(text, {"x": X}))
+    with precision(128):
+        found = HalfLine(start).image(formula)
+    assert holds(found, program(formula).evaluate(FLOATS, {"x": start * np.geomspace(1, 50, 400)})[0])

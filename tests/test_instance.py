@@ -8,7 +8,8 @@ import pytest
 from scipy.integrate import quad
 
 from adambounds.errors import InputError
-from adambounds.problems.formulas.catalogue import CATALOGUE, Smoothness
+from adambounds.problems.formulas.catalogue import CATALOGUE
+from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 
@@ -54,7 +55,7 @@ def test_a_start_at_an_inexact_minimiser_has_a_setting():
 
 
 def test_an_unproved_f_star_makes_the_constants_asserted():
-    assert Instance("sin(x) + cos(x)", f_star="-1.42").setting().source == "asserted"
+    assert Instance("sin(x) + cos(pi*x)", f_star="-1.99").setting().source == "asserted"
 
 
 def test_hard_instances_have_the_papers_constants():

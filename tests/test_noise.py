@@ -8,24 +8,19 @@ from adambounds.errors import InputError
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query
-from adambounds.simulation.adam import Adam
 from adambounds.simulation.compiler.streams import seed_streams, xoshiro
-from adambounds.simulation.engines import NumpyBlock
+from adambounds.simulation.engines import variates
 
 
 def sample(noise, slope=0.0, steps=64, runs=2**15):
     """The noise of each step and run."""
-    instance = Instance("quadratic", noise)
-    block, rows = NumpyBlock(instance, Adam.read(100, 1), 0, range(runs)), []
-    memory = np.zeros((len(instance.noise), runs))
-    for block.t in range(1, steps + 1):
-        rows.append(0)
-        for k, (law, (variate,)) in enumerate(zip(instance.noise, block.variates(), strict=True)):
-            drawn, memory[k] = law.noise(
-                FLOATS, block.numbers.laws[k], variate, Query(slope, block.t, memory[k])
-            )
-            rows[-1] += drawn
-    return np.array(rows)
+    instance, total = Instance("quadratic", noise), np.zeros((steps, runs))
+    for law, drawn in zip(instance.noise, variates(instance, steps, runs)[..., 0], strict=True):
+        numbers, memory = [float(number) for number in law.numbers], np.zeros(runs)
+        for step in range(steps):
+            added, memory = law.noise(FLOATS, numbers, drawn[step], Query(slope, step + 1, memory))
+            total[step] += added
+    return total
 
 
 def assert_share(hits, probability):
@@ -97,6 +92,35 @@ def test_an_ambush_strikes_once_and_stays_unbiased():
 )
 def test_second_moments(noise, variance):
     assert float(Instance("quadratic", noise, d=3).setting().C) == pytest.approx(3 * variance)
+
+
+def ambush_moment(power):
+    return max(0.1 * 9**power + 0.9 * 1**power, 2**power)
+
+
+@pytest.mark.parametrize(
+    ("noise", "second", "fourth"),
+    [
+        ("none", 0, 0),
+        ("gaussian:3 + gaussian:4", 25, stats.norm(0, 5).moment(4)),
+        ("student:5:2", stats.t(5, scale=2).var(), stats.t(5, scale=2).moment(4)),
+        ("pareto:6:2", stats.pareto(6, scale=2).moment(2), stats.pareto(6, scale=2).moment(4)),
+        (
+            "spike:10:0.02 + gaussian:2",
+            6,
+            0.98 * stats.norm(0, 2).moment(4) + 0.02 * stats.norm(10, 2).moment(4),
+        ),
+        ("ambush:9:0.1:5:2", ambush_moment(2), ambush_moment(4)),
+        ("student:4 + gaussian:1", 3, None),
+        ("pareto:4", 2, None),
+        ("gaussian:1 + multiplicative:0.1", None, None),
+        ("staircase", None, None),
+    ],
+)
+def test_moments_of_single_coordinates(noise, second, fourth):
+    setting = Instance("quadratic", noise, d=3).setting()
+    for found, expected in ((setting.C_coord, second), (setting.C4, fourth and 3 * fourth)):
+        assert found is None if expected is None else float(found) == pytest.approx(expected, rel=1e-9)
 
 
 def test_the_second_moment_of_mixed_oracles_is_an_upper_bound():

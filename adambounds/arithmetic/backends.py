@@ -111,7 +111,7 @@ def _on_balls(name: str) -> Unary:
 def _rational_power(base: Value, exponent: Value) -> Value:
     if isinstance(base, fmpq) and isinstance(exponent, fmpq) and base >= 0:
         size = base.height_bits()
-        if size * abs(exponent) < 10_000 and exponent.q <= max(size, 2):
+        if size * abs(exponent) < 10_000 and (exponent.q <= max(size, 2) or base == 1):
             root = fmpq(base.p.root(int(exponent.q)), base.q.root(int(exponent.q)))
             if root ** int(exponent.q) == base:
                 return root ** int(exponent.p)

@@ -1,15 +1,10 @@
-"""Programs: sympy definitions made runnable, and kept on disk so that later runs need no sympy."""
+"""Programs: sympy definitions made runnable in any backend."""
 
 from __future__ import annotations
 
-import json
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from hashlib import blake2b
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from flint import fmpq
@@ -19,7 +14,6 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.codegen import COLUMN, ROW, Code
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.errors import InputError
-from adambounds.files import cache_dir, write_atomically
 
 Branch = tuple[bool, ...]
 """The outcome of each of a program's tests."""
@@ -123,38 +117,3 @@ class _Rationals(dict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         return fmpq(*super().__getitem__(name).fraction().as_integer_ratio())
-
-
-@cache
-def load_program(module: str, function: str, *arguments: Any) -> Program:
-    """The program of ``module.function(*arguments)``, which returns sympy definitions.
-
-    The copy on disk is named by the source of the formulas and carries a checksum, so a stale or damaged
-    one is never used. Where nothing can be written, the program is simply built again.
-    """
-    name = _digest(repr((_source_digest(), module, function, arguments)).encode())
-    path = cache_dir() / f"{function}-{name}.json"
-    with suppress(OSError):
-        checksum, _, saved = path.read_bytes().partition(b"\n")
-        if checksum == _digest(saved).encode():
-            return Program(**json.loads(saved))
-
-    from adambounds.arithmetic.translate import translate
-
-    data = translate(getattr(import_module(module), function)(*arguments))
-    with suppress(OSError, InputError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        text = json.dumps(data)
-        write_atomically(path, f"{_digest(text.encode())}\n{text}")
-    return Program(**data)
-
-
-def _digest(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
-
-
-@cache
-def _source_digest() -> str:
-    package = Path(__file__).parents[1]
-    sources = [*package.glob("theory/**/*.py"), package / "setting.py", package / "arithmetic/translate.py"]
-    return _digest(b"".join(path.read_bytes() for path in sorted(sources)))

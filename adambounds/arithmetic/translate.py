@@ -56,8 +56,6 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
             return node("exp", node("integer", 1))
         if expr is sp.pi:
             return node("mul", node("integer", 4), node("atan", node("integer", 1)))
-        if isinstance(expr, sp.Heaviside):
-            return visit((1 + sp.sign(expr.args[0], evaluate=False)) / 2)
         if expr is sp.true:
             return node("and")
         if expr.is_Relational:

@@ -6,12 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from adambounds.arithmetic.backends import BALLS, ELEMENTARY, STANDARD, Backend, Value, backend
-from adambounds.arithmetic.backends import mpmath_backend as multiprecision
+from adambounds.arithmetic.backends import ELEMENTARY as ELEMENTARY
+from adambounds.arithmetic.backends import STANDARD, Backend, backend
 from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.errors import refuse
-
-__all__ = ["BALLS", "ELEMENTARY", "Backend", "Value", "multiprecision"]
 
 
 def rational(value: Numeral, name: str) -> Fraction:

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 from flint import arb
 
+from adambounds.arithmetic.backends import BALLS, Backend, Value
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, positive
-from adambounds.arithmetic.program import load_program
+from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
-from adambounds.problems.backends import Backend, Value, rational
-from adambounds.problems.formulas.catalogue import Smoothness
+from adambounds.problems.backends import rational
+from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
 from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.theory import lower
 
 MAX_BLOCKS = 100
 HARD = {"plateau": "plateau:ALPHA_BAR:DELTA:T", "staircase": "staircase:N"}
@@ -43,15 +46,18 @@ class ForcedSpike(Law):
         raise refuse("noise", self, "is conditioned on an event, so it is biased and Assumption 3.3 fails")
 
 
+@cache
+def _plateau_formulas() -> Program:
+    return Program.of(lower.definitions("PLATEAU"))
+
+
 def plateau(alpha_bar: Numeral, delta: Numeral, T: Numeral) -> tuple[PiecewiseLinear, Spike]:
     """(52) to (54). The irrational scales are rounded at 30 digits: the height chi up, the spike H down."""
     a, T = rational(positive(alpha_bar, "alpha_bar"), "alpha_bar"), integer(T, "T", 4, 10**12)
     level = rational(delta, "delta")
     if not (level * T >= 1 and level <= Fraction(1, 2)):
         raise refuse("delta", delta, f"must be from 1/T to 1/2 for the plateau, where T = {T}")
-    formulas = load_program("adambounds.theory.lower", "definitions", "PLATEAU").function(
-        ("chi", "H", "L"), ()
-    )
+    formulas = _plateau_formulas().function(("chi", "H", "L"), (), BALLS)
     with precision(256):
         scales = formulas({"alpha_bar": exact(a).ball(), "delta": exact(level).ball(), "T": arb(T)})
     chi, H, L = (rounded(x, 30, side).fraction() for x, side in zip(scales, (UP, DOWN, DOWN), strict=True))

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cached_property
+from itertools import combinations
 from math import isfinite
 from typing import Any
 
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse, shown
-from adambounds.problems.backends import BALLS, rational
-from adambounds.problems.formulas.brackets import TOLERANCE
-from adambounds.problems.formulas.objectives import Callables, Objective
+from adambounds.problems.backends import rational, to_float
+from adambounds.problems.formulas.curves import TOLERANCE
+from adambounds.problems.formulas.objectives import Objective
 from adambounds.problems.noise import Gaussian, Law, Variance
 from adambounds.problems.reading import (
     MAX_DIMENSION,
@@ -30,6 +32,7 @@ from adambounds.problems.reading import (
     read_start,
 )
 from adambounds.setting import Setting
+from adambounds.start import largest_grad_norm
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -79,17 +82,40 @@ class Instance:
     def _check_start(self) -> None:
         with np.errstate(all="ignore"):
             if not (isfinite(self.start_value) and np.isfinite(self.start_slopes).all()):
-                raise refuse("start", self.describe()["start"], "must give a finite objective and gradient")
+                raise self._start_not_finite()
         if self.given_f_star is not None:
-            reached = min(self.start_value, self.objective.infimum.high * self.terms)
-            if self.given_f_star > reached + TOLERANCE * max(1, abs(reached)):
-                condition = f"must be at most {reached + 0.0:.12g}, a value that the objective reaches"
+            varying, constant = self.without_constant()
+            reached = min(varying.start_value, varying.objective.infimum.high * self.terms)
+            if self.given_f_star - constant > reached + TOLERANCE * max(1, abs(reached)):
+                condition = f"must be at most {reached + to_float(constant):.12g}, a value that f reaches"
                 raise refuse("f_star", exact(self.given_f_star), condition)
 
-    @property
-    def runner(self) -> str:
-        block = "NumpyBlock" if isinstance(self.objective, Callables) else "CompiledBlock"
-        return f"adambounds.simulation.engines:{block}"
+    def _start_not_finite(self) -> InputError:
+        return refuse("start", self.describe()["start"], "must give a finite objective and gradient")
+
+    def _changed(self, **changes: object) -> Instance:
+        changed = object.__new__(Instance)
+        vars(changed).update({field.name: getattr(self, field.name) for field in fields(self)}, **changes)
+        return changed
+
+    def without_constant(self) -> tuple[Instance, Fraction]:
+        """This instance less the additive constant of f, and that constant, which may swamp f - f*."""
+        objective, constant = self.objective.without_constant()
+        if objective is self.objective:
+            return self, constant
+        given = None if self.given_f_star is None else self.given_f_star - constant * self.terms
+        return self._changed(objective=objective, given_f_star=given), constant * self.terms
+
+    def centred(self) -> Instance | None:
+        """This instance with its start moved to 0, where floats are finest. None if that cannot be exact."""
+        width = self.objective.width
+        origin = self.start_point[:width] if width > 1 else self.start[:1]
+        if width == 1 and len(set(self.start)) > 1:
+            return None
+        if (objective := self.objective.shifted(origin)) is None:
+            return None
+        f_star = self.f_star if self.knows_f_star else None
+        return self._changed(objective=objective, start=(Fraction(0),), given_f_star=f_star)
 
     @property
     def has_heavy_tails(self) -> bool:
@@ -124,20 +150,29 @@ class Instance:
 
     @property
     def knows_f_star(self) -> bool:
-        return self.given_f_star is not None or self.objective.infimum.is_tight
+        return self.given_f_star is not None or self.objective.without_constant()[0].infimum.is_tight
 
     @property
     def f_star(self) -> Fraction:
         """The user's value, or else a proved lower bound on inf f that is tight to 12 digits."""
+        if not self.knows_f_star:
+            raise self._f_star_needed()
+        varying, constant = self.without_constant()
+        return varying._floor() + constant
+
+    def _floor(self) -> Fraction:
+        """The user's f*, or else a proved lower bound on it, tight or not."""
         if self.given_f_star is not None:
             return self.given_f_star
-        low, high = self.objective.infimum
-        if not self.knows_f_star:
-            seen = f" (f reaches {high * self.terms + 0.0:.12g})" if isfinite(high) else ""
-            raise InputError(
-                f"f_star is needed: inf f could not be proved for {shown(self.objective.text)}{seen}"
-            )
-        return Fraction(low) * self.terms
+        return Fraction(self.objective.infimum.low) * self.terms
+
+    def _f_star_needed(self) -> InputError:
+        varying, constant = self.without_constant()
+        reached = varying.objective.infimum.high * self.terms + to_float(constant)
+        seen = f" (f reaches {reached + 0.0:.12g})" if isfinite(reached) else ""
+        return InputError(
+            f"f_star is needed: inf f could not be proved for {shown(self.objective.text)}{seen}"
+        )
 
     def variances(self) -> Variance:
         """Of one coordinate's noise: those of independent laws add."""
@@ -161,37 +196,59 @@ class Instance:
             B, C, rho2 = 1 + quadratic, constant, 2
         return {"A": Fraction(0), "B": B, "C": self.d * C, "rho1": Fraction(1), "rho2": Fraction(rho2)}
 
+    def coordinate_moments(self) -> dict[str, Exact]:
+        """``C_coord`` and ``C4``, rounded up, or those of the two that the noise has."""
+        constant, quadratic, cubic = self.variances()
+        if quadratic or cubic:
+            return {}
+        moments = {"C_coord": constant}
+        fourth = [moment for law in self.noise if (moment := law.fourth_moment()) is not None]
+        if len(fourth) == len(self.noise):  # the laws are independent with mean 0, so odd powers drop out
+            pairs = combinations([law.variance().constant for law in self.noise], 2)
+            moments["C4"] = self.d * (sum(fourth) + 6 * sum((a * b for a, b in pairs), Fraction(0)))
+        return {name: round_up(moment, 16) for name, moment in moments.items()}
+
     def initial(self) -> dict[str, Exact]:
         """``gap`` and ``grad_norm`` at the start, rounded up. For callables, only as good as floats."""
-        xp, width = self.objective.rigorous, self.objective.width
-        if xp is None:
-            gap = float(self.objective.value(self.start_floats)) - float(self.f_star)
-            norm = float(np.linalg.norm(self.objective.gradient(self.start_floats)))
-            return {"gap": round_up(max(gap, 0.0), 16), "grad_norm": round_up(norm, 16)}
+        varying, _ = self.without_constant()
+        objective, width = varying.objective, self.objective.width
+        if self.given_f_star is None and not isfinite(objective.infimum.low):
+            raise self._f_star_needed()
+        floor = varying._floor()
+        if objective.rigorous is None:
+            excess = float(objective.value(self.start_floats)) - float(floor)
+            norm = float(np.linalg.norm(objective.gradient(self.start_floats)))
+            return {"gap": round_up(max(excess, 0.0), 16), "grad_norm": round_up(norm, 16)}
         point = self.start_point if width > 1 else self.start
         terms = Counter(point[i : i + width] for i in range(0, len(point), width))
-        with precision(256):
-            gap, squared = -xp.number(self.f_star), xp.number(0)
+        with precision(256):  # exact where it can be, so that a start at the minimiser has the gap 0
+            gap, squared, share = arb(0), arb(0), RATIONALS.number(floor / self.terms)
             for term, count in terms.items():
-                theta, copies = [xp.number(x) for x in term], count * self.d // len(point)
-                gap += copies * self.objective.value(theta, xp)
-                squared += copies * sum(slope * slope for slope in self.objective.gradient(theta, xp))
-            norm = (squared if xp is BALLS else BALLS.number(squared)).upper().max(arb(0)).sqrt()
-            return {"gap": max(round_up(gap, 16), exact(0)), "grad_norm": round_up(norm, 16)}
+                theta, copies = [RATIONALS.number(x) for x in term], count * self.d // len(point)
+                try:
+                    gap += copies * (objective.value(theta, RATIONALS) - share)
+                    squared += copies * sum(slope * slope for slope in objective.gradient(theta, RATIONALS))
+                except ZeroDivisionError:  # in floats, the start just missed a pole
+                    raise self._start_not_finite() from None
+            length = squared.upper().max(arb(0)).sqrt()
+            return {"gap": max(round_up(gap, 16), exact(0)), "grad_norm": round_up(length, 16)}
 
     def setting(self, **parameters: Numeral | None) -> Setting:
-        """The proved constants, with the given T, delta, beta1, eps and v_init."""
-        if (smoothness := self.objective.smoothness) is None:
-            raise refuse("objective", self.objective.text, "has no proved L0, Lp and p; supply or fit them")
-        low = self.objective.infimum.low
-        proved = self.given_f_star is None or self.given_f_star / self.terms <= low
-        constants: dict[str, Any] = {
-            **smoothness._asdict(),
-            **self.second_moment(),
-            **self.initial(),
-            "d": self.d,
-        }
-        return Setting(**constants, source="proved" if proved else "asserted").replace(**parameters)
+        """The proved constants and the start, with the given T, delta, beta1, eps and v_init."""
+        varying, _ = self.without_constant()
+        objective, given = varying.objective, varying.given_f_star
+        if objective.smoothness is None:
+            condition = f"has no proved L0, Lp and p, as {objective.obstacle}"
+            advice = "" if objective.kinks else "; supply or fit them"
+            raise refuse("objective", objective.text, condition + advice)
+        stated = {**objective.smoothness._asdict(), **self.second_moment(), **self.initial(), "d": self.d}
+        constants = {name: exact(value, name) for name, value in stated.items()} | self.coordinate_moments()
+        is_proved = given is None or given / self.terms <= objective.infimum.low
+        if is_proved:  # both are upper bounds, and near a minimiser rounding may reverse their order
+            constants["grad_norm"] = min(constants["grad_norm"], largest_grad_norm(constants))
+        start = self.start_floats if len(self.start) > 1 else float(self.start[0])
+        setting = Setting(source="proved" if is_proved else "asserted", start=start, **constants)
+        return setting.replace(**parameters)
 
     def describe(self) -> dict[str, str]:
         return {

@@ -98,6 +98,10 @@ class Law(ABC):
     def variance(self) -> Variance:
         """An upper bound on the conditional variance. Raises InputError if there is none."""
 
+    def fourth_moment(self) -> Fraction | None:
+        """An upper bound on the conditional fourth moment, if one holds for all slopes."""
+        return None
+
     def tail_factor(self, index: Fraction) -> Fraction:
         if index <= 2:
             raise refuse("noise", self, "has infinite variance, so Assumption 3.3 fails")
@@ -116,6 +120,9 @@ class Gaussian(Law):
     def variance(self) -> Variance:
         return Variance(self.sd**2)
 
+    def fourth_moment(self) -> Fraction | None:
+        return 3 * self.sd**4
+
 
 @dataclass(frozen=True)
 class Multiplicative(Gaussian):
@@ -131,6 +138,9 @@ class Multiplicative(Gaussian):
     def variance(self) -> Variance:
         return Variance(quadratic=self.sd**2)
 
+    def fourth_moment(self) -> Fraction | None:
+        return None if self.sd else _ZERO
+
 
 @dataclass(frozen=True)
 class Student(Law):
@@ -145,6 +155,9 @@ class Student(Law):
 
     def variance(self) -> Variance:
         return Variance(self.scale**2 * self.tail_factor(self.nu))
+
+    def fourth_moment(self) -> Fraction | None:
+        return 3 * self.scale**4 * self.nu**2 / ((self.nu - 2) * (self.nu - 4)) if self.nu > 4 else None
 
 
 @dataclass(frozen=True)
@@ -163,6 +176,9 @@ class Pareto(Law):
     def variance(self) -> Variance:
         return Variance(self.minimum**2 * self.tail_factor(self.shape))
 
+    def fourth_moment(self) -> Fraction | None:
+        return self.minimum**4 * self.shape / (self.shape - 4) if self.shape > 4 else None
+
 
 @dataclass(frozen=True)
 class Spike(Law):
@@ -179,6 +195,9 @@ class Spike(Law):
 
     def variance(self) -> Variance:
         return Variance(self.probability * self.height**2)
+
+    def fourth_moment(self) -> Fraction | None:
+        return self.probability * self.height**4
 
 
 @dataclass(frozen=True)
@@ -229,6 +248,10 @@ class Ambush(Law):
 
     def variance(self) -> Variance:
         return Variance(max(self.height**2 * self.probability / (1 - self.probability), self.after**2))
+
+    def fourth_moment(self) -> Fraction | None:
+        height, probability, _, after, lull = self.numbers
+        return max(probability * height**4 + (1 - probability) * lull**4, after**4)
 
 
 LAWS: dict[str, type[Law]] = {

@@ -6,12 +6,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import Numeral
 from adambounds.errors import refuse
-from adambounds.problems.backends import FRACTIONS, Backend, Value, rational
-from adambounds.problems.formulas.brackets import Bracket
-from adambounds.problems.formulas.catalogue import Smoothness
+from adambounds.problems.backends import FRACTIONS, rational
+from adambounds.problems.formulas.curves import Bracket
 from adambounds.problems.formulas.objectives import Objective
+from adambounds.problems.formulas.smoothness import Smoothness
 
 MAX_KNOTS = 250
 _ZERO = Fraction(0)
@@ -70,6 +71,9 @@ class PiecewiseLinear(Objective):
     @property
     def smoothness(self) -> Smoothness:
         return self._smoothness
+
+    def shifted(self, origin: Sequence[Fraction]) -> PiecewiseLinear:
+        return PiecewiseLinear([(x - origin[0], h) for x, h in self.knots], self.text, self._smoothness)
 
     def least_slope(self, piece: int, radius: Fraction) -> Fraction:
         """The least |f'| within ``radius`` of one piece."""

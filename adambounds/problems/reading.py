@@ -11,7 +11,7 @@ from typing import Any, TypeGuard
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.backends import rational
 from adambounds.problems.formulas.catalogue import CATALOGUE
-from adambounds.problems.formulas.objectives import Callables, Objective, cached_formula
+from adambounds.problems.formulas.objectives import Callables, Objective, read_formula
 from adambounds.problems.hard import HARD, plateau, staircase
 from adambounds.problems.noise import LAWS, Law
 
@@ -42,7 +42,7 @@ def read_objective(objective: Any, gradient: Any, d: int | None) -> Objective:
         name = objective.strip().lower()
         if name.isalpha() and len(name) > 2 and name not in CATALOGUE:
             raise unknown("objective", objective, [*CATALOGUE, *HARD.values()])
-        return cached_formula(CATALOGUE.get(name, objective), d)
+        return read_formula(CATALOGUE.get(name, objective), d)
     if not isinstance(objective, Objective):
         raise refuse("objective", objective, "must be a formula as text, a catalogue name or a callable")
     if not objective.is_summed and d not in (None, objective.width):

@@ -6,65 +6,82 @@ convexity. f* counts as known only when the two meet.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from math import inf
 
 import numpy as np
 import sympy
 from flint import arb
-from sympy import Expr, Symbol
+from sympy import Expr
 
-from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.backends import BALLS
+from adambounds.arithmetic.program import Program
 from adambounds.problems.backends import FLOATS
-from adambounds.problems.formulas.brackets import EFFORT, Bracket, line_infimum, lowest_probe
-from adambounds.problems.formulas.convexity import convex_bound
-from adambounds.problems.formulas.ranges import LINE, above, below, image, image_at
-from adambounds.problems.formulas.symbolic import X, derivative, summands
-from adambounds.problems.formulas.tape import Tape
+from adambounds.problems.formulas.curves import EFFORT, TOLERANCE, Bracket
+from adambounds.problems.formulas.ranges import LINE, Range, above, below, image
+from adambounds.problems.formulas.symbolic import gradient, program, summands, value_of
+from adambounds.problems.formulas.terms import Profile, Terms, Unproved, are_independent, rescaled
+
+_PROBES = (0.0, 1.0, -1.0, 1e3, -1e3, 1e100, -1e100)
+_STARTS = 8  # of the local search
+
+Point = dict[str, float]
 
 
-def infimum(formula: Expr, variables: Sequence[Symbol]) -> Bracket:
-    """Bracket the infimum over all real values of the variables.
+def lowest_probe(formula: Expr) -> float:
+    """An upper bound on f* from a few points on the diagonal, some very far out."""
+    names = program(formula).inputs
+    return min(_value_at(formula, dict.fromkeys(names, x)) for x in _PROBES)
 
-    >>> x = Symbol("x", real=True)
-    >>> round(infimum(x**4 / 4 - x**2 / 2, [x]).low, 9)
-    -0.25
-    """
-    with precision(128):
-        value = Tape.record([formula], variables)
-        found = Bracket(image(value, [LINE] * len(variables)).low, lowest_probe(value, len(variables)))
-        if found.is_tight:
-            return found
-        groups = _groups(formula)
-        parts = [_group_bracket(group) for group in groups]
-        low = max(found.low, below(_total(part.low for part in parts)))
-        if all(len(group.free_symbols) <= 1 for group in groups):
-            return Bracket(low, min(found.high, above(_total(part.high for part in parts))))
-        uncoupled = _total(_group_bracket(group).low for group in _groups(_uncoupled(formula)))
-        low = max(low, below(uncoupled))
-        found = Bracket(low, found.high)
-        if found.is_tight:
-            return found
-        slopes = Tape.record([formula, *(derivative(formula, x) for x in variables)], variables)
-        for attempt, point in enumerate(_local_minima(slopes, len(variables))):
-            low = found.low if attempt else max(low, convex_bound(formula, variables, slopes, point))
-            found = Bracket(low, min(found.high, image_at(value, point).high))
-            if found.is_tight or found.low == -inf:
-                break
+
+def _value_at(formula: Expr, point: Point) -> float:
+    """Rounded up."""
+    return above((image(formula, {name: Range.of(x) for name, x in point.items()}) or LINE).high)
+
+
+def _plain_floor(formula: Expr) -> float:
+    return below((image(formula, dict.fromkeys(program(formula).inputs, LINE)) or LINE).low)
+
+
+def infimum(terms: Terms) -> Bracket:
+    """Bracket the infimum over all real values of the variables."""
+    formula = terms.formula
+    found = Bracket(_plain_floor(formula), lowest_probe(formula))
+    if found.is_tight:
         return found
+    by_terms = _termwise(terms)
+    found = Bracket(max(found.low, by_terms.low), min(found.high, by_terms.high))
+    if found.is_tight or len(terms.variables) < 2:
+        return found
+    low, high = max(found.low, _termwise(Terms(_uncoupled(formula))).low), found.high
+    if Bracket(low, high).is_tight:
+        return Bracket(low, high)
+    slopes = program(formula, *gradient(formula, terms.variables))
+    for attempt, point in enumerate(_local_minima(slopes, [x.name for x in terms.variables])):
+        if attempt == 0:
+            with suppress(Unproved):
+                low = max(low, _convex_floor(terms, slopes, point))
+        high = min(high, _value_at(formula, point))
+        if Bracket(low, high).is_tight or low == -inf:
+            break
+    return Bracket(low, high)
 
 
-def _total(floats: Iterable[float]) -> arb:
-    return sum(map(arb, floats), arb(0))
+def _termwise(terms: Terms) -> Bracket:
+    """The sum of the terms' infima, which is attained if each can be reached apart from the others."""
+    parts = [_least(profile) for profile in terms.profiles]
+    constant = arb(value_of(terms.constant))
+    low = sum((arb(part.low) for part in parts), constant + _plain_floor(sympy.Add(*terms.others)))
+    if terms.others or not parts or not are_independent(terms.profiles):
+        return Bracket(below(low), inf)
+    return Bracket(below(low), above(sum((arb(part.high) for part in parts), constant)))
 
 
-def _groups(formula: Expr) -> list[Expr]:
-    """Split a sum into parts, each of the terms that share one set of variables."""
-    groups = defaultdict(list)
-    for term in summands(formula):
-        groups[frozenset(term.free_symbols)].append(term)
-    return [sympy.Add(*terms) for terms in groups.values()]
+def _least(profile: Profile) -> Bracket:
+    scale, _, _, shape = rescaled(profile.shape)
+    low, high = shape.minimum(lambda f: f, TOLERANCE / 100)
+    return Bracket(below(arb(low) * value_of(scale)), above(arb(high) * value_of(scale)))
 
 
 def _uncoupled(formula: Expr) -> Expr:
@@ -77,23 +94,35 @@ def _uncoupled(formula: Expr) -> Expr:
     return sympy.Add(*terms)
 
 
-def _group_bracket(group: Expr) -> Bracket:
-    variables = list(group.free_symbols)
-    if len(variables) != 1:
-        return Bracket(*image(Tape.record([group], variables), [LINE] * len(variables)))
-    return line_infimum(group.xreplace({variables[0]: X}))
+def _convex_floor(terms: Terms, slopes: Program, point: Point) -> float:
+    """f* >= f(x) - g'M^-1 g / 2, if the Hessian is everywhere at least a positive definite M."""
+    floor = terms.hessian(-1, terms.profiles)
+    if floor is None:
+        return -inf
+    matrix = [[arb(entry) for entry in row] for row in floor]
+    bound, *steepness = slopes.evaluate(BALLS, {name: arb(x) for name, x in point.items()})
+    for i, row in enumerate(matrix):  # Gaussian elimination: every pivot must be positive
+        if not row[i] > 0:
+            return -inf
+        bound -= steepness[i] * steepness[i] / row[i] / 2
+        for j in range(i + 1, len(row)):
+            if not row[j].is_zero():
+                ratio = row[j] / row[i]
+                steepness[j] -= ratio * steepness[i]
+                matrix[j] = [entry - ratio * pivot for entry, pivot in zip(matrix[j], row, strict=True)]
+    return below(bound)
 
 
-def _local_minima(slopes: Tape, width: int) -> Iterator[list[float]]:
+def _local_minima(slopes: Program, names: list[str]) -> Iterator[Point]:
     from scipy.optimize import minimize
 
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, *gradient = slopes.play(FLOATS, list(point))
-        return value, np.array(gradient)
+        value, *partials = slopes.evaluate(FLOATS, dict(zip(names, point, strict=True)))
+        return value, np.array(partials)
 
-    for start in np.random.default_rng(0).normal(1, 1, (8, width)):
+    for start in np.random.default_rng(0).normal(1, 1, (_STARTS, len(names))):
         with np.errstate(all="ignore"):
             options = {"ftol": 0, "gtol": 1e-10, "maxfun": 50 + 10 * EFFORT // slopes.size}
             point = minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
         if np.isfinite(point).all():
-            yield point.tolist()
+            yield dict(zip(names, point.tolist(), strict=True))

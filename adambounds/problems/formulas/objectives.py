@@ -9,22 +9,38 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
+from flint import arb
+from sympy import Expr, Symbol
 
+from adambounds.arithmetic.backends import BALLS, Backend, Value
+from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.exact import exact
+from adambounds.arithmetic.rounding import round_down
 from adambounds.errors import refuse
-from adambounds.problems.backends import BALLS, FLOATS, Backend, Value
-from adambounds.problems.formulas.brackets import Bracket, lowest_probe
-from adambounds.problems.formulas.catalogue import Smoothness, proved_smoothness
-from adambounds.problems.formulas.infimum import infimum
+from adambounds.problems.backends import FLOATS
+from adambounds.problems.formulas.curves import Bracket, curve
+from adambounds.problems.formulas.infimum import infimum, lowest_probe
 from adambounds.problems.formulas.parser import parse
-from adambounds.problems.formulas.symbolic import X, derivative
-from adambounds.problems.formulas.tape import Tape
+from adambounds.problems.formulas.smoothness import Smoothness, proved_smoothness
+from adambounds.problems.formulas.stable import stable
+from adambounds.problems.formulas.symbolic import X, constant_term, gradient, program, substituted, value_of
+from adambounds.problems.formulas.terms import Terms, Unproved
 
 MAX_COUPLED = 200
 MAX_OPERATIONS = 10_000
+_BITS = 128
+_VARIABLES = "write x, which is summed over the coordinates, or x1, x2, ... for several variables"
+
+
+class Kink(NamedTuple):
+    """The gradient of a term jumps at ``point``, on the way along ``direction``."""
+
+    point: tuple[Fraction, ...]
+    direction: tuple[Fraction, ...]
 
 
 class Objective(ABC):
@@ -61,6 +77,24 @@ class Objective(ABC):
         """Proved constants for Assumption 3.2, in any dimension."""
         return None
 
+    @property
+    def obstacle(self) -> str:
+        """Why there are no proved constants."""
+        return "only a formula can be given a proof"
+
+    @property
+    def kinks(self) -> tuple[Kink, ...]:
+        """Those that can be placed exactly. There may be others."""
+        return ()
+
+    def without_constant(self) -> tuple[Objective, Fraction]:
+        """The objective less the additive constant of its term, and that constant."""
+        return self, Fraction(0)
+
+    def shifted(self, origin: Sequence[Fraction]) -> Objective | None:
+        """The objective whose term at x is this one's at ``origin`` + x, if that can be written exactly."""
+        return None
+
     def value(self, theta: Any, xp: Backend = FLOATS) -> Value:
         numbers = [xp.number(number) for number in self.numbers]
         return sum(self.term(xp, numbers, xs) for xs in self._split(theta))
@@ -74,73 +108,139 @@ class Objective(ABC):
         return [theta[i : i + self.width] for i in range(0, len(theta), self.width)]
 
 
-class Formula(Objective):
+class FormulaObjective(Objective):
     """A formula in x, which is summed over the coordinates, or in x1, x2, ...
 
-    >>> [float(slope) for slope in Formula("x1^2 * x2^2").gradient([1.0, 3.0])]
+    ``expression`` is as it was typed. What is evaluated and analysed is its stable form.
+
+    >>> [float(slope) for slope in read_formula("x1^2 * x2^2").gradient([1.0, 3.0])]
     [18.0, 6.0]
     """
 
-    def __init__(self, text: str, d: int | None = None) -> None:
-        self.text = " ".join(text.split())
-        self.expression = parse(text, _variable, name="objective")
-        names = {symbol.name for symbol in self.expression.free_symbols}
-        self.is_summed = names <= {"x"}
-        if self.is_summed:
-            self.variables = [X]
-        elif "x" in names:
-            raise refuse("objective", text, "must use either x or x1, x2, ..., not both")
-        else:
-            needed = max(int(name[1:]) for name in names)
-            self.width = d or needed
-            if self.width < needed:
-                raise refuse("d", d, f"must be at least {needed}, as the objective uses x{needed}")
-            if self.width > MAX_COUPLED:
-                raise refuse("objective", text, f"must couple at most {MAX_COUPLED} coordinates")
-            self.variables = [_variable(f"x{i + 1}") for i in range(self.width)]
-        try:
-            self._value = Tape.record([self.expression], self.variables)
-            products = sum(len(op.operands) ** 2 for op in self._value.operations if op.name == "mul")
-            self._check_size(max(self._value.size, products // 2))  # before the product rule squares it
-            slopes = [derivative(self.expression, x) for x in self.variables]
-            self._slopes = Tape.record(slopes, self.variables)
-            self.size = self._slopes.size
-            self._check_size(self.size)
-        except NotImplementedError:
-            raise refuse("objective", text, "must be real and differentiable everywhere") from None
-        if lowest_probe(self._value, self.width) < -1e90:
-            raise refuse("objective", text, "must be bounded below (Assumption 3.1), but falls under -1e90")
+    def __init__(self, text: str, expression: Expr, variables: list[Symbol]) -> None:
+        self.text, self.expression, self.variables = text, expression, variables
+        self.width, self.is_summed = len(variables), variables == [X]
+        self._names, self._stable = [x.name for x in variables], stable(expression)
+        self._value = program(self._stable)
+        products = sum(len(product.args) ** 2 for product in self._stable.atoms(sympy.Mul))
+        self._check_size(max(self._value.size, products // 2))  # before the product rule squares it
+        self._slopes = program(*gradient(self._stable, variables))
+        self.size = self._slopes.size
+        self._check_size(self.size)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_OPERATIONS:
-            raise refuse(
-                "objective", self.text, f"must take at most {MAX_OPERATIONS} operations, gradient too"
-            )
+            condition = f"must take at most {MAX_OPERATIONS} operations, gradient too"
+            raise refuse("objective", self.text, condition)
 
     @property
     def structure(self) -> Hashable:
-        return self._value, self.width
+        return self._stable, self.width
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
-        return self._value.play(xp, xs)[0]
+        return self._value.evaluate(xp, dict(zip(self._names, xs, strict=True)))[0]
 
     def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]:
-        return self._slopes.play(xp, xs)
+        return self._slopes.evaluate(xp, dict(zip(self._names, xs, strict=True)))
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self._stable)
 
     @cached_property
     def infimum(self) -> Bracket:
-        return infimum(self.expression, self.variables)
+        with precision(_BITS):
+            return infimum(self._terms)
 
     @cached_property
+    def _proof(self) -> Smoothness | str:
+        try:
+            with precision(_BITS):
+                return proved_smoothness(self._terms)
+        except Unproved as reason:
+            return str(reason)
+
+    @property
     def smoothness(self) -> Smoothness | None:
-        return proved_smoothness(self.expression) if self.is_summed else None
+        return self._proof if isinstance(self._proof, Smoothness) else None
+
+    @property
+    def obstacle(self) -> str:
+        if self.kinks and not self._terms.others:  # another kind of term might cancel the jump
+            place = zip(self._names, self.kinks[0].point, strict=True)
+            where = ", ".join([f"{name} = {exact(x)}" for name, x in place][:5])
+            return f"its gradient jumps at {where}, so Assumption 3.2 holds with no constants at all"
+        return self._proof if isinstance(self._proof, str) else ""
+
+    @cached_property
+    def kinks(self) -> tuple[Kink, ...]:
+        found = []
+        with precision(_BITS):
+            for profile in self._terms.profiles:
+                if profile.is_radial:
+                    continue
+                row, first = dict(profile.rows[0]), profile.rows[0][0][0]
+                direction = tuple(_near(row.get(x, sympy.S.Zero)) for x in self.variables)
+                for place in curve(profile.shape).kinks:
+                    point = tuple(place if x == first else Fraction(0) for x in self.variables)
+                    found.append(Kink(point, direction))
+        return tuple(found)
+
+    def without_constant(self) -> tuple[Objective, Fraction]:
+        constant, rest = constant_term(self.expression)
+        if constant == 0:
+            return self, Fraction(0)
+        return _formula_objective(self.text, rest, tuple(self.variables)), _near(constant)
+
+    def shifted(self, origin: Sequence[Fraction]) -> Objective:
+        moved = {x: x + sympy.Rational(shift) for x, shift in zip(self.variables, origin, strict=True)}
+        return FormulaObjective(self.text, substituted(self.expression, moved), self.variables)
 
 
-cached_formula = lru_cache(maxsize=64)(Formula)
+Formula = FormulaObjective
 
 
-def _variable(name: str) -> sympy.Symbol | None:
-    return sympy.Symbol(name, real=True) if re.fullmatch("x([1-9][0-9]{0,8})?", name) else None
+@lru_cache(maxsize=64)
+def _formula_objective(text: str, expression: Expr, variables: tuple[Symbol, ...]) -> FormulaObjective:
+    """One object for each formula, so that it is analysed once."""
+    return FormulaObjective(text, expression, list(variables))
+
+
+def _near(constant: Expr) -> Fraction:
+    """The constant if it is rational, and otherwise a number just below it."""
+    if constant.is_Rational:
+        return Fraction(constant.p, constant.q)
+    with precision(4 * _BITS):
+        return round_down(arb(value_of(stable(constant))), 60).fraction()
+
+
+@lru_cache(maxsize=64)
+def read_formula(text: str, d: int | None = None) -> FormulaObjective:
+    expression = parse(text, _variable, name="objective", advice=_VARIABLES)
+    names = {symbol.name for symbol in expression.free_symbols}
+    if names <= {"x"}:
+        variables = [X]
+    elif "x" in names:
+        raise refuse("objective", text, "must use either x or x1, x2, ..., not both")
+    else:
+        needed = max(int(name[1:]) for name in names)
+        if d is not None and d < needed:
+            raise refuse("d", d, f"must be at least {needed}, as the objective uses x{needed}")
+        if (d or needed) > MAX_COUPLED:
+            raise refuse("objective", text, f"must couple at most {MAX_COUPLED} coordinates")
+        variables = [Symbol(f"x{i + 1}", real=True) for i in range(d or needed)]
+    try:
+        objective = FormulaObjective(" ".join(text.split()), expression, variables)
+    except TypeError:  # sympy has brought in a function of complex numbers
+        raise refuse("objective", text, "must be real and differentiable everywhere") from None
+    with precision(_BITS):
+        if lowest_probe(constant_term(objective._stable)[1]) < -1e90:
+            raise refuse("objective", text, "must be bounded below (Assumption 3.1), but falls under -1e90")
+    return objective
+
+
+def _variable(name: str) -> Symbol | None:
+    return Symbol(name, real=True) if re.fullmatch("x([1-9][0-9]{0,8})?", name) else None
 
 
 @dataclass(frozen=True)

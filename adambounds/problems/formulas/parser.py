@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -12,8 +13,8 @@ from fractions import Fraction
 import sympy
 from sympy import Expr
 
+from adambounds.arithmetic.backends import ELEMENTARY
 from adambounds.errors import InputError, refuse
-from adambounds.problems.backends import ELEMENTARY
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 40
@@ -26,10 +27,32 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name
     "max": lambda *values: sympy.Max(*values, evaluate=False),
     "min": lambda *values: sympy.Min(*values, evaluate=False),
     "ln": sympy.log,
+    "arctan": sympy.atan,
+    "log1p": lambda x: sympy.log(1 + x),
+    "expm1": lambda x: sympy.exp(x) - 1,
+    "log2": lambda x: sympy.log(x, 2),
+    "log10": lambda x: sympy.log(x, 10),
+    "relu": lambda x: sympy.Max(0, x, evaluate=False),
     "softplus": lambda x: sympy.log(1 + sympy.exp(x)),
-    "sigmoid": lambda x: (1 + sympy.tanh(x / 2)) / 2,
+    "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
+    "logsigmoid": lambda x: -sympy.log(1 + sympy.exp(-x)),
+    "logcosh": lambda x: sympy.log(sympy.cosh(x)),
 }
-_TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "·": "*", "×": "*"})
+_EXPONENTIAL = ("exp", "expm1", "softplus", "sigmoid", "logsigmoid")
+_TYPOGRAPHY = str.maketrans(
+    {"^": "**", "−": "-", "·": "*", "×": "*", "π": "pi", "²": "**2", "³": "**3", "⁴": "**4"}
+)
+
+# Notations that are not read, each with the way to write it.
+_ADVICE = {
+    r"\b([a-z]{2,}) ?\*\* ?(\d+) ?\(": r"write \1(x)^\2 for a power of a function",
+    r"\|": "write abs(x) for |x|",
+    r"^[^=<>]*=[^=<>]*$": "write only what stands to the right of =",
+    r"\b(np|numpy|math|torch|jnp)\.(\w+)": r"write \2 without \1",
+    r"[{}\\]": "write it in plain text, such as exp(-x)/2, and not in LaTeX",
+    r"\bif\b": "write cases with max, min and abs",
+    r"(?<![\w.])[\d.]+ ?(?![eE][-+]?\d)[a-zA-Z(]|\) ?[\w(]|\bx\d* ?[x(]": "write products with *, as in 2*x",
+}
 
 
 def parse(
@@ -37,11 +60,12 @@ def parse(
     symbols: Mapping[str, Expr] | Callable[[str], Expr | None],
     functions: Mapping[str, Callable[..., Expr]] | None = None,
     name: str = "formula",
+    advice: str = "",
 ) -> Expr:
     """Read a real formula in the given variables. Numerals are exact, and ``^`` is a power.
 
     ``symbols`` maps each allowed name to its expression, ``functions`` adds to the built-in ones,
-    and ``name`` is what an error calls the text.
+    and ``name`` is what an error calls the text. ``advice`` is added to the error for an unknown variable.
 
     >>> parse("0.1 * x^2 + cosh(x)", {"x": sympy.Symbol("x")})
     x**2/10 + cosh(x)
@@ -59,16 +83,36 @@ def parse(
         return _bounded(reader.read(tree.body))
     except InputError:
         raise
+    except _UnknownVariable as problem:
+        raise refuse(name, text, _advised(str(problem), _notation(source) or advice)) from None
     except _Unreadable as problem:
-        raise refuse(name, text, str(problem)) from None
+        raise refuse(name, text, _advised(str(problem), _notation(source))) from None
     except (SyntaxError, ValueError):
-        raise refuse(name, text, "must be a formula such as 3*x**2 + exp(-x)") from None
+        raise refuse(
+            name, text, _advised("must be a formula such as 3*x**2 + exp(-x)", _notation(source))
+        ) from None
     except (RecursionError, MemoryError):
         raise refuse(name, text, "must have fewer terms or less nesting") from None
 
 
+def _notation(source: str) -> str:
+    """How to write a notation that the text uses and the parser does not read; empty if there is none."""
+    for pattern, advice in _ADVICE.items():
+        if match := re.search(pattern, source[:1000]):
+            return match.expand(advice)
+    return ""
+
+
+def _advised(condition: str, advice: str) -> str:
+    return f"{condition}; {advice}" if advice else condition
+
+
 class _Unreadable(Exception):
     """Carries the condition that the text breaks."""
+
+
+class _UnknownVariable(_Unreadable):
+    """The condition is broken by the name of a variable."""
 
 
 class _Reader:
@@ -95,8 +139,14 @@ class _Reader:
             case ast.Name(id=name):
                 found = self.lookup(name)
                 if found is None and name not in CONSTANTS:
-                    raise _Unreadable(f"must not use the unknown name {name}")
+                    if name in self.functions:
+                        raise _Unreadable(f"must give {name} an argument in brackets")
+                    raise _UnknownVariable(f"must not use the unknown name {name}")
                 return CONSTANTS[name] if found is None else sympy.S.One * found
+            case ast.Subscript(value=ast.Name()):
+                raise _UnknownVariable(
+                    f"must use only numbers, names and calls, not the index {self.text(node)}"
+                )
             case ast.UnaryOp(op=ast.USub()):
                 return -self.read(node.operand, depth)
             case ast.UnaryOp(op=ast.UAdd()):
@@ -140,7 +190,7 @@ class _Reader:
         if name not in self.functions:
             known = ", ".join(sorted(self.functions))
             raise _Unreadable(f"must not call {name}; the functions are {known}")
-        if name in ("exp", "softplus") and arguments:
+        if name in _EXPONENTIAL and arguments:
             _check_exponent(arguments[0])
         try:
             if not arguments or (name == "sqrt" and len(arguments) > 1):

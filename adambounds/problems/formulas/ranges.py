@@ -3,149 +3,164 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
-from math import inf
-from types import SimpleNamespace
-from typing import NamedTuple
+from functools import partial
 
 from flint import arb
+from sympy import Expr
 
-from adambounds.problems.backends import BALLS, Backend
-from adambounds.problems.formulas.tape import Tape
+from adambounds.arithmetic.backends import BALLS, Backend, backend
+from adambounds.problems.formulas.symbolic import program
+
+_ZERO, _ONE, _INFINITY, _MINUS_INFINITY = map(arb, (0, 1, math.inf, -math.inf))
+
+
+def _down(ball: arb) -> arb:
+    return ball.lower() if ball.is_finite() else _MINUS_INFINITY
+
+
+def _up(ball: arb) -> arb:
+    return ball.upper() if ball.is_finite() else _INFINITY
 
 
 def below(ball: arb) -> float:
     """A float that no point of the ball lies under."""
-    if not ball.is_finite():
-        return -inf
-    end = float(ball.lower())
-    return end if arb(end) <= ball else math.nextafter(end, -inf)
+    end = float(lower := _down(ball))
+    return end if arb(end) <= lower else math.nextafter(end, -math.inf)
 
 
 def above(ball: arb) -> float:
     return -below(-ball)
 
 
-class Range(NamedTuple):
-    """Holds every value of a formula over some set. Leaving a function's domain is an ArithmeticError."""
+@dataclass(slots=True)
+class Range:
+    """Holds every value of a formula over some set. Leaving a function's domain is an ArithmeticError.
 
-    low: float
-    high: float
+    The ends are balls of radius 0, so every comparison between them is decided.
+    """
+
+    low: arb
+    high: arb
 
     @classmethod
-    def of(cls, value: Range | Fraction | float) -> Range:
-        if isinstance(value, Range):
-            return value
-        ball = BALLS.number(value)
-        return cls(below(ball), above(ball))
+    def of(cls, low: Fraction | float | arb, high: Fraction | float | None = None) -> Range:
+        """One number, or all those between two."""
+        first = BALLS.number(low)  # type: ignore[arg-type]
+        return cls(_down(first), _up(first if high is None else BALLS.number(high)))
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.low.is_finite() and self.high.is_finite()
+
+    def __and__(self, other: Range) -> Range:
+        return Range(max(self.low, other.low), min(self.high, other.high))
 
     def __neg__(self) -> Range:
-        return Range(-self.high, -self.low)
+        return Range(self.high.neg(exact=True), self.low.neg(exact=True))
 
-    def __add__(self, other: Range | float) -> Range:  # type: ignore[override]
-        other = Range.of(other)
-        return Range(below(arb(self.low) + other.low), above(arb(self.high) + other.high))
+    def __abs__(self) -> Range:
+        mirrored = -self
+        return Range(max(self.low, mirrored.low, _ZERO), max(self.high, mirrored.high))
 
-    def __mul__(self, other: Range) -> Range:  # type: ignore[override]
-        corners = [_product(x, y) for x in self for y in other]
-        return Range(min(low for low, _ in corners), max(high for _, high in corners))
+    def __add__(self, other: Range) -> Range:
+        return Range(_down(self.low + other.low), _up(self.high + other.high))
 
-    def __truediv__(self, divisor: int) -> Range:
-        return self * Range.of(Fraction(1, divisor))
+    def __mul__(self, other: Range) -> Range:
+        a, b, c, d = self.low, self.high, other.low, other.high
+        if not b > _ZERO:
+            return self if a == _ZERO else -(-self * other)
+        if not d > _ZERO:
+            return other if c == _ZERO else -(self * -other)
+        if a >= _ZERO:
+            return Range(_down(a * c if c >= _ZERO else b * c), _up(b * d))
+        if c >= _ZERO:
+            return Range(_down(a * d), _up(b * d))
+        return Range(min(_down(a * d), _down(b * c)), max(_up(a * c), _up(b * d)))
 
-    def __pow__(self, power: int) -> Range:
-        if power >= 0:
-            return _increasing(lambda x: x**power, -inf, inf)(self if power % 2 else _abs(self))
-        if self.low <= 0 <= self.high:
+    def __truediv__(self, other: Range) -> Range:
+        if other.high < _ZERO:
+            return -self / -other
+        if not other.low > _ZERO:
             raise ZeroDivisionError
-        low = 0.0 if self.high == inf else below(1 / arb(self.high))
-        high = 0.0 if self.low == -inf else above(1 / arb(self.low))
-        return Range(low, high) ** -power
+        low = self.low / (other.high if self.low >= _ZERO else other.low)
+        high = self.high / (other.low if self.high >= _ZERO else other.high)
+        return Range(_down(low), _up(high))
+
+    def __pow__(self, exponent: Range) -> Range:
+        """For a base that is positive, or else nonnegative under a positive exponent."""
+        if self.low == _ZERO and exponent.low > _ZERO:
+            if self.high in (_ZERO, _INFINITY):
+                return self
+            return Range(_ZERO, (Range(self.high, self.high) ** exponent).high)
+        return _exp(exponent * _log(self))
 
 
-def _product(x: float, y: float) -> tuple[float, float]:
-    if not (x and y):
-        return 0.0, 0.0
-    if math.isinf(x) or math.isinf(y):
-        return x * y, x * y
-    return below(arb(x) * y), above(arb(x) * y)
+LINE = Range(_MINUS_INFINITY, _INFINITY)
 
 
-def _increasing(f: Callable[[arb], arb], floor: float, ceiling: float) -> Callable[[Range], Range]:
-    """The range function of an increasing ``f`` whose values lie between the two limits."""
-
-    def mapped(x: Range) -> Range:
-        low = below(f(arb(x.low))) if math.isfinite(x.low) else floor
-        high = above(f(arb(x.high))) if math.isfinite(x.high) else ceiling
-        return Range(max(low, floor), min(high, ceiling))
-
-    return mapped
+def _increasing(f: Callable[[arb], arb], floor: arb, ceiling: arb, x: Range) -> Range:
+    """The range of an increasing ``f`` whose values lie between the two limits."""
+    low = max(_down(f(x.low)), floor) if x.low.is_finite() else floor
+    high = min(_up(f(x.high)), ceiling) if x.high.is_finite() else ceiling
+    return Range(low, high)
 
 
-def _on_half_line(f: Callable[[Range], Range]) -> Callable[[Range], Range]:
-    def checked(x: Range) -> Range:
-        if x.low < 0:
-            raise ArithmeticError
-        return f(x)
-
-    return checked
+def _whole_power(x: Range, n: int) -> Range:
+    if n % 2:
+        return _increasing(lambda end: end**n, _MINUS_INFINITY, _INFINITY, x)
+    return _increasing(lambda end: end**n, _ZERO, _INFINITY, abs(x))
 
 
-def _on_ball(f: Callable[[arb], arb], limit: float) -> Callable[[Range], Range]:
-    def mapped(x: Range) -> Range:
-        ball = f(arb(x.low).union(arb(x.high)))
-        if limit == inf and not ball.is_finite():
-            raise ArithmeticError
-        return Range(max(below(ball), -limit), min(above(ball), limit))
-
-    return mapped
+def _sqrt(x: Range) -> Range:
+    if x.low < _ZERO:
+        raise ArithmeticError
+    return _increasing(arb.sqrt, _ZERO, _INFINITY, x)
 
 
-def _abs(x: Range) -> Range:
-    return Range(max(x.low, -x.high, 0.0), max(x.high, -x.low))
+def _log(x: Range) -> Range:
+    if not x.low > _ZERO:
+        raise ArithmeticError
+    return _increasing(arb.log, _MINUS_INFINITY, _INFINITY, x)
 
 
-_HALF_PI = math.nextafter(math.pi / 2, inf)
+def _wave(f: Callable[[arb], arb], x: Range) -> Range:
+    return Range.of(f(x.low.union(x.high))) & Range(-_ONE, _ONE)
 
-RANGES: Backend = SimpleNamespace(
+
+_exp = partial(_increasing, arb.exp, _ZERO, _INFINITY)
+_HALF_PI = arb(math.nextafter(math.pi / 2, math.inf))
+
+RANGES: Backend = backend(
     number=Range.of,
-    abs=_abs,
-    sign=lambda x: Range(1.0 if x.low > 0 else -1.0, -1.0 if x.high < 0 else 1.0),
-    maximum=lambda x, y: Range(*map(max, x, y)),
-    minimum=lambda x, y: Range(*map(min, x, y)),
-    sqrt=_on_half_line(_increasing(arb.sqrt, 0.0, inf)),
-    log=_on_half_line(_increasing(arb.log, -inf, inf)),
-    exp=_increasing(arb.exp, 0.0, inf),
-    sinh=_increasing(arb.sinh, -inf, inf),
-    asinh=_increasing(arb.asinh, -inf, inf),
-    tanh=_increasing(arb.tanh, -1.0, 1.0),
-    atan=_increasing(arb.atan, -_HALF_PI, _HALF_PI),
-    cosh=lambda x: _increasing(arb.cosh, 1.0, inf)(_abs(x)),
-    sin=_on_ball(arb.sin, 1.0),
-    cos=_on_ball(arb.cos, 1.0),
-    tan=_on_ball(arb.tan, inf),
+    pow=pow,
+    power=_whole_power,
+    sign=lambda x: Range(_ONE if x.low > _ZERO else -_ONE, -_ONE if x.high < _ZERO else _ONE),
+    maximum=lambda x, y: Range(max(x.low, y.low), max(x.high, y.high)),
+    minimum=lambda x, y: Range(min(x.low, y.low), min(x.high, y.high)),
+    sqrt=_sqrt,
+    log=_log,
+    exp=_exp,
+    sinh=partial(_increasing, arb.sinh, _MINUS_INFINITY, _INFINITY),
+    asinh=partial(_increasing, arb.asinh, _MINUS_INFINITY, _INFINITY),
+    tanh=partial(_increasing, arb.tanh, -_ONE, _ONE),
+    atan=partial(_increasing, arb.atan, _HALF_PI.neg(exact=True), _HALF_PI),
+    softplus=partial(_increasing, BALLS.softplus, _ZERO, _INFINITY),
+    sigmoid=partial(_increasing, BALLS.sigmoid, _ZERO, _ONE),
+    cosh=lambda x: _increasing(arb.cosh, _ONE, _INFINITY, abs(x)),
+    logcosh=lambda x: _increasing(BALLS.logcosh, _ZERO, _INFINITY, abs(x)),
+    sech=lambda x: _increasing(arb.sech, _ZERO, _ONE, -abs(x)),
+    sin=partial(_wave, arb.sin),
+    cos=partial(_wave, arb.cos),
+    tan=lambda x: _wave(arb.sin, x) / _wave(arb.cos, x),
 )
 
 
-LINE = Range(-inf, inf)
-
-
-def is_defined(tape: Tape, x: Range) -> bool:
+def image(formula: Expr, box: Mapping[str, Range]) -> Range | None:
+    """The range over a box, which has a range for the name of each variable. None if it may be undefined."""
     try:
-        tape.play(RANGES, [x])
+        return program(formula).evaluate(RANGES, box)[0]
     except ArithmeticError:
-        return False
-    return True
-
-
-def image(tape: Tape, box: Sequence[Range]) -> Range:
-    """Of the tape's first output; the whole line if it may be undefined."""
-    try:
-        return tape.play(RANGES, box)[0]
-    except ArithmeticError:
-        return LINE
-
-
-def image_at(tape: Tape, point: Sequence[float]) -> Range:
-    return image(tape, [Range(x, x) for x in point])
+        return None
