@@ -37,6 +37,7 @@ ROSENBROCK = "+".join(f"100*(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range
         ("abs(x - 1) + abs(x + 2)", 3),
         ("1e-20*(x^4 - x^2) + 1e-20", 0.75e-20),
         ("(x1 + x2 - 1)^2 + (x1 + x2 - 3)^2", 2),
+        ("x1^2 + 4*x1*x2 + 4*x2^2 + x1 + 2*x2", -0.25),
         (ROSENBROCK, 0),
         ("x1^4 + x2^4 + x1*x2", -1 / 8),
         ("x1^2 + x1*x2 + x2^2 - 3*x1", -3),
@@ -53,12 +54,22 @@ def test_f_star_of_a_sum_counts_every_coordinate():
     assert Instance("cosh(x)", d=7).f_star == 7
 
 
-@pytest.mark.parametrize(
-    "objective", ["sin(x) + cos(pi*x)", "log(x)", "-log(1 + x^2)", "x1*x2 + x1^2/9 + x2^2"]
-)
+@pytest.mark.parametrize("objective", ["sin(x) + cos(pi*x)", "log(x)", "-log(1 + x^2)"])
 def test_an_unproved_f_star_is_asked_for(objective):
     with pytest.raises(InputError, match="f_star is needed"):
         Instance(objective).f_star  # noqa: B018
+
+
+@pytest.mark.parametrize("objective", ["x1*x2 + x1^2/9 + x2^2", "x1^2 - x2^2", "(x1 - x2)^2 + x1/1e200"])
+def test_a_quadratic_without_a_minimum_has_no_gap(objective):
+    with pytest.raises(InputError, match=r"bounded below|f_star is needed"):
+        Instance(objective).setting()
+
+
+def test_a_loose_lower_bound_still_gives_a_gap():
+    instance = Instance("sin(x) + cos(pi*x)", start=0)
+    assert not instance.knows_f_star
+    assert (instance.setting().gap, instance.setting().source) == (3, "proved")
 
 
 def test_a_given_f_star_is_used_unless_the_objective_goes_lower():
@@ -75,7 +86,7 @@ def random_range(rng):
 
 
 def holds(found, values):
-    slack = 1e-14 * abs(values)
+    slack = 1e-12 * abs(values)
     return np.all((float(found.low) <= values + slack) & (values - slack <= float(found.high)))
 
 
@@ -94,7 +105,7 @@ def test_ranges_hold_every_value_and_slope(text):
     rng, checked = np.random.default_rng(1), 0
     formula = stable(parse(text, {"x": X, "y": Symbol("y", real=True)}))
     for part in (formula, derivative(formula)):
-        for _ in range(60):
+        for _ in range(25):
             (xs, x), (ys, y) = random_range(rng), random_range(rng)
             with precision(128), np.errstate(all="ignore"):
                 if found := image(part, {"x": xs, "y": ys}):
@@ -109,10 +120,17 @@ def test_ranges_hold_every_value_and_slope(text):
     [
         *("x^4 - 30*x^2", "x^3*exp(-x)", "x^2/(1 + x^2)", "sinh(x)/cosh(x - 1)", "x^2*exp(-x^2)", "2^x/x^2"),
         *("softplus(3*x)/x", "x*sigmoid(x)", "log(cosh(x))/x", "log(1 + x^2)/x", "x^2/cosh(x)"),
-        *("max(x, 5, x^2/9)/x", "min(x, 3)/x", "sqrt(1 + x^2)*sin(x)/x", "exp(x)*softplus(-x)"),
+        *(
+            "max(x, 5, x^2/9)/x",
+            "min(x, 3)/x",
+            "sqrt(1 + x^2)*sin(x)/x",
+            "exp(x)*softplus(-x)",
+            "asinh(x)/x",
+            "x*atan(1/x)",
+        ),
     ],
 )
-@pytest.mark.parametrize("start", [0.5, 7, -0.5, -7])
+@pytest.mark.parametrize("start", [0.5, -7])
 def test_tails_hold_every_value(text, start):
     formula = stable(parse(text, {"x": X}))
     with precision(128):

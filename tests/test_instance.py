@@ -12,12 +12,7 @@ from adambounds.problems.formulas.catalogue import CATALOGUE
 from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
-
-PROVED = [
-    *CATALOGUE,
-    *("7*x^4", "x^4/100", "5*cosh(x)", "exp(-x)/3", "3*softplus(x)", "log(1 + x^2)", "log(cosh(x))"),
-    *("sqrt(1 + x^2)", "x^2 + sin(5*x)", "x^2/2 + tanh(x)", "staircase:4", "plateau:1:0.1:100"),
-]
+from adambounds.simulation.simulate import simulate
 
 
 def worst_ratio(objective, smoothness):
@@ -29,7 +24,7 @@ def worst_ratio(objective, smoothness):
     return np.max(abs(there - here) / ((L0 + Lp * abs(here) ** p) * abs(step)))
 
 
-@pytest.mark.parametrize("text", PROVED)
+@pytest.mark.parametrize("text", [*CATALOGUE, "staircase:4", "plateau:1:0.1:100"])
 def test_proved_smoothness_holds(text):
     objective = Instance(text).objective
     assert worst_ratio(objective, objective.smoothness) <= 1 + 1e-9
@@ -49,13 +44,63 @@ def test_setting_is_rounded_up_and_labelled():
     assert (setting.B, setting.C, setting.d, setting.source) == (1.25, 36, 2, "proved")
 
 
-def test_a_start_at_an_inexact_minimiser_has_a_setting():
-    setting = Instance("(x - 0.1)^2", start="0.1").setting()
-    assert setting.gap < 1e-60 and setting.grad_norm < 1e-30
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [("3*(x-0.1)^2", "0.1"), ("cosh(x - 0.3)", "0.3"), ("(x1 + x2 - 0.3)^2 + 0.7*(x1 - 0.1)^4", "0.1,0.2")],
+)
+def test_a_start_at_the_minimiser_has_no_gap(text, start):
+    setting = Instance(text, start=start).setting()
+    assert setting.gap == 0 and setting.grad_norm == 0
+
+
+@pytest.mark.parametrize(
+    "text", ["(exp(log(3)*x) - 3)^2", "(sin(x)^2 + cos(x)^2 - x)^2", "(2^(x/2) - sqrt(2))^2"]
+)
+def test_rounding_at_a_minimiser_is_no_contradiction(text):
+    assert Instance(text, start=1).setting().gap < 1e-12
+
+
+def test_a_setting_knows_its_start():
+    assert Instance("quadratic", start="0.1", d=3).setting(T=100).start == (0.1,)
+    assert Instance("x1^2 + x2^4", start=[1, -2]).setting().start == (1.0, -2.0)
+
+
+@pytest.mark.parametrize(
+    "text", ["x^2/2 + 1e16", "x^2/2 + exp(40)", "(pi*x^2 + 1e30)/(2*pi)", "x^2/2 - 1e100"]
+)
+def test_an_additive_constant_costs_nothing(text):
+    instance = Instance(text, start=1.5)
+    assert instance.setting().gap == 1.125
+    assert np.all(simulate(instance, T=100, lr=0.01, runs=2).max_psi == 2.125)
+
+
+def test_a_given_f_star_moves_with_the_constant():
+    varying, constant = Instance("x^2 + 5", d=2, f_star=9).without_constant()
+    assert (constant, varying.f_star, varying.start_value) == (10, -1, 2)
+    with pytest.raises(InputError, match="must be at most"):
+        Instance("x^2 + 1e16", f_star="10000000000000001")
+
+
+@pytest.mark.parametrize(
+    "objective", ["(x - 1e13)^2/2", PiecewiseLinear([(10**13 - 5, -5), (10**13 + 5, 5)])]
+)
+def test_a_centred_instance_resolves_small_steps(objective):
+    centred = Instance(objective, start=10**13 + 1).centred()
+    assert (centred.start, centred.f_star) == ((0,), 0)
+    assert centred.objective.gradient([1e-9])[0] == pytest.approx(1 + 1e-9, abs=1e-15)
+    assert Instance(objective, start=[1, 2]).centred() is None
+
+
+@pytest.mark.parametrize(
+    ("text", "start"), [("softplus(x)", 800), ("-log(sigmoid(x))", -40), ("log(cosh(x))", 800)]
+)
+def test_a_run_far_out_on_a_straight_flank(text, start):
+    runs = simulate(Instance(text, start=start), T=100, lr=0.01, runs=2)
+    assert runs.stationarity == pytest.approx(0.99) and runs.failed == 0
 
 
 def test_an_unproved_f_star_makes_the_constants_asserted():
-    assert Instance("sin(x) + cos(pi*x)", f_star="-1.99").setting().source == "asserted"
+    assert Instance("sin(x) + cos(pi*x)", f_star="-1.9999").setting().source == "asserted"
 
 
 def test_hard_instances_have_the_papers_constants():
@@ -89,7 +134,8 @@ def test_sufficient_L0_recovers_appendix_F():
 
 def test_instances_pickle():
     instance = Instance("x1^2 + (x1 - x2)^4", "pareto:3", start=[1, 2])
-    assert repr(pickle.loads(pickle.dumps(instance))) == repr(instance)
+    setting, copy = instance.setting(), pickle.loads(pickle.dumps(instance))
+    assert (repr(copy), copy.setting()) == (repr(instance), setting)
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,11 @@ def mpmath_backend(context: Any) -> Backend:
 
 
 def _on_balls(name: str) -> Unary:
-    return lambda value: getattr(BALLS, name)(arb(value))
+    def function(value: Value) -> Value:
+        ball = getattr(BALLS, name)(arb(value))
+        return fmpq(0) if ball == 0 else fmpq(1) if ball == 1 else ball  # log 1 and exp 0 stay exact
+
+    return function
 
 
 def _rational_power(base: Value, exponent: Value) -> Value:

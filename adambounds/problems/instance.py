@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from fractions import Fraction
-from functools import cached_property
 from itertools import combinations
 from math import isfinite
 from typing import Any
@@ -18,6 +17,7 @@ from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.rounding import round_up
+from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.backends import rational, to_float
 from adambounds.problems.formulas.curves import TOLERANCE
@@ -169,6 +169,12 @@ class Instance:
     def _f_star_needed(self) -> InputError:
         varying, constant = self.without_constant()
         reached = varying.objective.infimum.high * self.terms + to_float(constant)
+        if reached < -1e90:
+            return refuse(
+                "objective",
+                self.objective.text,
+                "must be bounded below (Assumption 3.1), but falls under -1e90",
+            )
         seen = f" (f reaches {reached + 0.0:.12g})" if isfinite(reached) else ""
         return InputError(
             f"f_star is needed: inf f could not be proved for {shown(self.objective.text)}{seen}"

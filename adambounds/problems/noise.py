@@ -24,6 +24,7 @@ class Sampler(Backend, Protocol):
     """A backend that can also turn uniform variates into others. The compiled one can."""
 
     log_normal: Unary  # the logarithm of a positive float that is not subnormal
+    expm1_normal: Unary  # for a float whose exponential is not subnormal
     circle: Callable[[Value], tuple[Value, Value]]  # a uniform point on the unit circle
     arcsine: Unary  # one coordinate of such a point
     copysign: Binary
@@ -150,7 +151,7 @@ class Student(Law):
 
     def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         nu, scale = numbers  # Bailey's formula; its sine is not independent of its cosine
-        radius = xp.sqrt(nu * xp.expm1(-2 / nu * xp.log_normal(uniform())))
+        radius = xp.sqrt(nu * xp.expm1_normal(-2 / nu * xp.log_normal(uniform())))
         return scale * radius * xp.arcsine(uniform())
 
     def variance(self) -> Variance:
@@ -171,7 +172,9 @@ class Pareto(Law):
     def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
         shape, minimum = numbers
         signed = 2 * uniform() - 1
-        return xp.copysign(minimum * (1 + xp.expm1(-1 / shape * xp.log_normal(xp.abs(signed)))), signed)
+        return xp.copysign(
+            minimum * (1 + xp.expm1_normal(-1 / shape * xp.log_normal(xp.abs(signed)))), signed
+        )
 
     def variance(self) -> Variance:
         return Variance(self.minimum**2 * self.tail_factor(self.shape))

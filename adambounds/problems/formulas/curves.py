@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import combinations, count, pairwise
 from math import inf, isfinite
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from flint import arb
 from sympy import Expr
 
 from adambounds.arithmetic.backends import RATIONALS, Value
+from adambounds.caching import cached_property
 from adambounds.problems.formulas.ranges import LINE, Range, above, below, image
 from adambounds.problems.formulas.stable import stable
 from adambounds.problems.formulas.symbolic import (

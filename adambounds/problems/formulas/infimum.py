@@ -7,7 +7,6 @@ convexity. f* counts as known only when the two meet.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from math import inf
 
 import numpy as np
@@ -15,15 +14,16 @@ import sympy
 from flint import arb
 from sympy import Expr
 
-from adambounds.arithmetic.backends import BALLS
+from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.program import Program
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.formulas.curves import EFFORT, TOLERANCE, Bracket
 from adambounds.problems.formulas.ranges import LINE, Range, above, below, image
-from adambounds.problems.formulas.symbolic import gradient, program, summands, value_of
+from adambounds.problems.formulas.symbolic import gradient, is_quadratic, program, summands, value_of
 from adambounds.problems.formulas.terms import Profile, Terms, Unproved, are_independent, rescaled
 
 _PROBES = (0.0, 1.0, -1.0, 1e3, -1e3, 1e100, -1e100)
+_MAX_EXACT = 12  # variables, for elimination in fractions
 _STARTS = 8  # of the local search
 
 Point = dict[str, float]
@@ -54,14 +54,13 @@ def infimum(terms: Terms) -> Bracket:
     found = Bracket(max(found.low, by_terms.low), min(found.high, by_terms.high))
     if found.is_tight or len(terms.variables) < 2:
         return found
-    low, high = max(found.low, _termwise(Terms(_uncoupled(formula))).low), found.high
+    low = max(found.low, _termwise(Terms(_uncoupled(formula))).low, _above_a_bowl(formula))
+    high = found.high
     if Bracket(low, high).is_tight:
         return Bracket(low, high)
-    slopes = program(formula, *gradient(formula, terms.variables))
-    for attempt, point in enumerate(_local_minima(slopes, [x.name for x in terms.variables])):
+    for attempt, point in enumerate(_local_minima(terms)):
         if attempt == 0:
-            with suppress(Unproved):
-                low = max(low, _convex_floor(terms, slopes, point))
+            low = max(low, _convex_floor(terms, point))
         high = min(high, _value_at(formula, point))
         if Bracket(low, high).is_tight or low == -inf:
             break
@@ -94,27 +93,56 @@ def _uncoupled(formula: Expr) -> Expr:
     return sympy.Add(*terms)
 
 
-def _convex_floor(terms: Terms, slopes: Program, point: Point) -> float:
+def _above_a_bowl(formula: Expr) -> float:
+    """The least value of the quadratic terms, plus a lower bound on the rest."""
+    quadratic, rest = (
+        Terms(sympy.Add(*part)) for part in sympy.sift(summands(formula), is_quadratic, binary=True)
+    )
+    origin = {x.name: 0.0 for x in quadratic.variables}
+    return below(arb(_convex_floor(quadratic, origin)) + _termwise(rest).low)
+
+
+def _with_gradient(terms: Terms) -> Program:
+    return program(terms.formula, *gradient(terms.formula, terms.variables))
+
+
+def _convex_floor(terms: Terms, point: Point) -> float:
     """f* >= f(x) - g'M^-1 g / 2, if the Hessian is everywhere at least a positive definite M."""
-    floor = terms.hessian(-1, terms.profiles)
+    try:
+        floor = terms.hessian(-1, terms.profiles)
+    except Unproved:
+        return -inf
     if floor is None:
         return -inf
-    matrix = [[arb(entry) for entry in row] for row in floor]
-    bound, *steepness = slopes.evaluate(BALLS, {name: arb(x) for name, x in point.items()})
-    for i, row in enumerate(matrix):  # Gaussian elimination: every pivot must be positive
+    number = RATIONALS.number if len(floor) <= _MAX_EXACT else arb
+    matrix = floor if len(floor) <= _MAX_EXACT else [[arb(entry) for entry in row] for row in floor]
+    try:
+        bound, *steepness = _with_gradient(terms).evaluate(
+            RATIONALS, {k: number(x) for k, x in point.items()}
+        )
+    except ZeroDivisionError:
+        return -inf
+    for i, row in enumerate(matrix):  # Gaussian elimination: every pivot must be positive, or its row empty
+        if steepness[i] == 0 and all(entry == 0 for entry in row[i:]):
+            continue
         if not row[i] > 0:
             return -inf
         bound -= steepness[i] * steepness[i] / row[i] / 2
         for j in range(i + 1, len(row)):
-            if not row[j].is_zero():
-                ratio = row[j] / row[i]
-                steepness[j] -= ratio * steepness[i]
-                matrix[j] = [entry - ratio * pivot for entry, pivot in zip(matrix[j], row, strict=True)]
-    return below(bound)
+            if row[j] == 0:
+                continue
+            ratio = row[j] / row[i]
+            steepness[j] -= ratio * steepness[i]
+            matrix[j][j:] = [
+                entry - ratio * pivot for entry, pivot in zip(matrix[j][j:], row[j:], strict=True)
+            ]
+    return below(arb(bound))
 
 
-def _local_minima(slopes: Program, names: list[str]) -> Iterator[Point]:
+def _local_minima(terms: Terms) -> Iterator[Point]:
     from scipy.optimize import minimize
+
+    slopes, names = _with_gradient(terms), [x.name for x in terms.variables]
 
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         value, *partials = slopes.evaluate(FLOATS, dict(zip(names, point, strict=True)))

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from math import inf
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from adambounds.arithmetic.backends import BALLS, Backend, Value
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
+from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.formulas.curves import Bracket, curve

@@ -47,7 +47,7 @@ _MARGINS = (1.125, 4, 16, 64)  # how far b may lie above the least value that th
 _BY_LOG_2 = fmpq(144269504089, 10**11)  # above 1/log 2
 _ZERO = fmpq(0)
 _TOO_FAST = "its curvature could not be bounded by a power of its gradient"
-_COUPLED = "its curvature is not bounded, and no rule shows that its gradient grows wherever that does"
+_COUPLED = "no rule bounds its curvature, by a constant or by a power of its gradient"
 
 
 class Smoothness(NamedTuple):
@@ -81,6 +81,8 @@ class Local(NamedTuple):
 
     def lifted(self, p: fmpq) -> Local:
         """With a larger exponent, by Young's inequality."""
+        if p == self.p:
+            return self
         share = self.p / p
         return Local(self.a + (1 - share) * self.b, share * self.b, p, self.reach)
 

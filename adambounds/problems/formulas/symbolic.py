@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from math import inf
 
 import sympy
 from sympy import Expr, Symbol
@@ -122,6 +123,20 @@ def coefficients(formula: Expr) -> Mapping[Symbol, Expr] | None:
         elif rest != 1:
             return None
     return {x: coefficient for x, coefficient in found.items() if coefficient != 0}
+
+
+def is_quadratic(formula: Expr) -> bool:
+    """Whether it is written as a polynomial of degree 2 or less."""
+    return _degree(formula) <= 2
+
+
+def _degree(formula: Expr) -> float:
+    if formula.is_number or formula.is_Symbol:
+        return 0 if formula.is_number else 1
+    if formula.is_Add or formula.is_Mul:
+        degrees = [_degree(part) for part in formula.args]
+        return max(degrees) if formula.is_Add else sum(degrees)
+    return 2 * _degree(formula.base) if formula.is_Pow and formula.exp == 2 else inf
 
 
 def affine_parts(formula: Expr) -> set[Expr]:

@@ -16,7 +16,7 @@ import sympy
 from sympy import Expr
 
 from adambounds.problems.formulas.ranges import LINE, RANGES, Range, below
-from adambounds.problems.formulas.stable import logcosh, sech, sigmoid, softplus
+from adambounds.problems.formulas.stable import logcosh, sech, sigmoid, softplus, tanh
 from adambounds.problems.formulas.symbolic import X, coefficients, constant_term, program
 
 _ZERO, _ONE, _HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
@@ -131,6 +131,10 @@ class HalfLine:
                 return Tail(Range.of(1, 2)) * self._exp(-u if values.low > 0 else u)
             if function is sympy.log and values.low >= 1:  # log u <= 16 u**(1/16)
                 return Tail(Range.of(0, 16)) * tail ** sympy.Rational(1, 16)
+            if function is sympy.asinh and abs(values).low >= 1:  # |asinh u| <= log 3|u|
+                return Tail(Range.of(-18, 18)) * self._function(sympy.Abs, u) ** sympy.Rational(1, 16)
+        if function in (tanh, sympy.atan, sympy.asinh) and (float(tail.rate), float(tail.degree)) < (0, 0):
+            return Tail(Range.of(0, 1)) * tail  # each lies between 0 and u, which vanishes far out
         return Tail(getattr(RANGES, function.__name__)(values))
 
     def _exp(self, u: Expr) -> Tail:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from math import isfinite
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from flint import arb, arb_mat
 from sympy import Expr, Symbol
 
 from adambounds.arithmetic.backends import RATIONALS, Value
+from adambounds.caching import cached_property
 from adambounds.problems.formulas.curves import Curve, curve
 from adambounds.problems.formulas.ranges import LINE, above, image
 from adambounds.problems.formulas.symbolic import (
@@ -28,6 +29,7 @@ from adambounds.problems.formulas.symbolic import (
     constant_factor,
     constant_term,
     derivative,
+    is_quadratic,
     program,
     substituted,
     summands,
@@ -86,7 +88,7 @@ class Profile:
 def _curvature(shape: Expr) -> tuple[Value | None, Value | None]:
     if program(derivative(shape)).size > _MAX_DIFFERENTIATED:
         raise Unproved("it is too long to be differentiated twice")
-    quadratic, others = sympy.sift(summands(shape), _is_quadratic, binary=True)
+    quadratic, others = sympy.sift(summands(shape), is_quadratic, binary=True)
     constant = value_of(derivative(derivative(sympy.Add(*quadratic))))
     scale, stretch, _, rest = rescaled(sympy.Add(*others))
     if not rest.is_defined:
@@ -101,10 +103,6 @@ def _curvature(shape: Expr) -> tuple[Value | None, Value | None]:
         return constant + value_of(scale * stretch**2) * side * RATIONALS.number(least)
 
     return bound(1), bound(-1)
-
-
-def _is_quadratic(term: Expr) -> bool:
-    return bool(term.is_polynomial(X)) and derivative(derivative(term)).is_number
 
 
 class Terms:

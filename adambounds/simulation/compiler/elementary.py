@@ -91,7 +91,12 @@ def exp(x: Lanes) -> Lanes:
 
 
 def expm1(x: Lanes) -> Lanes:
-    k, even, odd = _exp_parts(_at_least(_at_most(x, 710), -50))
+    return expm1_normal(_at_least(x, -50))
+
+
+def expm1_normal(x: Lanes) -> Lanes:
+    """For an x whose exponential is not subnormal."""
+    k, even, odd = _exp_parts(_at_most(x, 710))
     half = _two_to(k, -1)
     return fma(half, even + odd, half - 0.5) * 2
 
@@ -105,7 +110,7 @@ def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 def tanh(x: Lanes) -> Lanes:
-    grown = expm1(_at_most(2 * x.intrinsic("fabs"), 50))
+    grown = expm1_normal(_at_most(2 * x.intrinsic("fabs"), 50))
     return (grown / (grown + 2)).intrinsic("copysign", x)
 
 
@@ -135,7 +140,7 @@ def logcosh(x: Lanes) -> Lanes:
     """Beyond 20 the slope is 1, to the last bit."""
     size = x.intrinsic("fabs")
     near = _at_most(size, 20)
-    grown = expm1(near)
+    grown = expm1_normal(near)
     return size - near + log1p(grown * grown / (2 * grown + 2))
 
 
@@ -174,7 +179,8 @@ def vectors(code: Code, width: int) -> Sampler:
         return code.floats(to_float(value), width)
 
     return backend(
-        **{f.__name__: f for f in (exp, expm1, tanh, log, log1p, logcosh, log_normal, circle, arcsine)},
+        **{f.__name__: f for f in (exp, expm1, tanh, log, log1p, logcosh)},
+        **{f.__name__: f for f in (log_normal, expm1_normal, circle, arcsine)},
         number=number,
         pow=lambda x, y: exp(y * log(x)),
         sigmoid=lambda x: 1 / (1 + exp(-x)),
