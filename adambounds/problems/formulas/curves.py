@@ -26,6 +26,7 @@ from adambounds.problems.formulas.symbolic import (
     coefficients,
     constant_term,
     derivative,
+    derivative_size,
     program,
     substituted,
 )
@@ -36,7 +37,7 @@ FAR = 10**15  # a half-line that starts beyond this is not split again
 EFFORT = 20_000  # the splits of one search, times the size of its formula
 MAX_SPLITS = 600
 _MAX_CUTS = 400  # steps in cutting a formula into pieces
-_MAX_REFINED = 150  # the size of a formula whose derivative is used to narrow its range
+_MAX_REFINED = 400  # the size of a derivative that is used to narrow a range
 
 End = Fraction | float
 """An exact end of an interval, or an infinity."""
@@ -103,18 +104,19 @@ class Curve:
             jumps[x] = value, slope
         return jumps
 
-    def minimum(self, quantity: Callable[[Expr], Expr], tolerance: float) -> Bracket:
+    def minimum(self, quantity: Callable[[Expr], Expr], tolerance: float, *, attain: bool = False) -> Bracket:
         """The infimum over all x of ``quantity(f)``, where f is the formula of the piece that holds x.
 
         The search stops at a relative ``tolerance``, or at its limits. ``low`` is proved in either case.
+        Of equally low intervals it takes the widest, to end soon, unless it should ``attain`` a low ``high``.
         """
-        boxes: list[tuple[float, bool, int, Expr, End, End]] = []
+        boxes: list[tuple[float, End, int, Expr, End, End]] = []
         order, high, largest = count(), inf, 0.0
 
         def push(formula: Expr, left: End, right: End) -> None:
-            is_bounded = -inf < left and right < inf  # among equals a half-line is first, to end the search
+            rank = right - left if attain else left - right
             low = below(enclosure(formula, left, right).low)
-            heapq.heappush(boxes, (low, is_bounded, next(order), formula, left, right))
+            heapq.heappush(boxes, (low, rank, next(order), formula, left, right))
 
         for left, right, formula in self.pieces:
             searched = quantity(formula)
@@ -174,7 +176,7 @@ def _at(formula: Expr, x: End) -> Range | None:
 @lru_cache(maxsize=1024)
 def _can_refine(formula: Expr) -> bool:
     """A formula that jumps is not the integral of its derivative."""
-    return program(formula).size <= _MAX_REFINED and not formula.has(sympy.sign)
+    return derivative_size(formula) <= _MAX_REFINED and not formula.has(sympy.sign)
 
 
 def _one_period(formula: Expr, left: End, right: End) -> tuple[End, End]:

@@ -79,7 +79,7 @@ def _termwise(terms: Terms) -> Bracket:
 
 def _least(profile: Profile) -> Bracket:
     scale, _, _, shape = rescaled(profile.shape)
-    low, high = shape.minimum(lambda f: f, TOLERANCE / 100)
+    low, high = shape.minimum(lambda f: f, TOLERANCE / 100, attain=True)
     return Bracket(below(arb(low) * value_of(scale)), above(arb(high) * value_of(scale)))
 
 

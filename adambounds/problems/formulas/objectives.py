@@ -28,7 +28,15 @@ from adambounds.problems.formulas.infimum import infimum, lowest_probe
 from adambounds.problems.formulas.parser import parse
 from adambounds.problems.formulas.smoothness import Smoothness, proved_smoothness
 from adambounds.problems.formulas.stable import stable
-from adambounds.problems.formulas.symbolic import X, constant_term, gradient, program, substituted, value_of
+from adambounds.problems.formulas.symbolic import (
+    X,
+    constant_term,
+    derivative_size,
+    gradient,
+    program,
+    substituted,
+    value_of,
+)
 from adambounds.problems.formulas.terms import Terms, Unproved
 
 MAX_COUPLED = 200
@@ -123,8 +131,7 @@ class FormulaObjective(Objective):
         self.width, self.is_summed = len(variables), variables == [X]
         self._names, self._stable = [x.name for x in variables], stable(expression)
         self._value = program(self._stable)
-        products = sum(len(product.args) ** 2 for product in self._stable.atoms(sympy.Mul))
-        self._check_size(max(self._value.size, products // 2))  # before the product rule squares it
+        self._check_size(derivative_size(self._stable))
         self._slopes = program(*gradient(self._stable, variables))
         self.size = self._slopes.size
         self._check_size(self.size)

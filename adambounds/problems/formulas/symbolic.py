@@ -48,6 +48,13 @@ def derivative(formula: Expr, x: Symbol = X) -> Expr:
     return slope(formula)
 
 
+def derivative_size(formula: Expr) -> int:
+    """Roughly the operations in a derivative, without forming it. The product rule squares a product's size."""
+    return max(
+        program(formula).size, sum(len(product.args) ** 2 for product in formula.atoms(sympy.Mul)) // 2
+    )
+
+
 def gradient(formula: Expr, variables: Sequence[Symbol]) -> list[Expr]:
     """The partial derivatives. Each summand is differentiated by its own variables only."""
     parts = defaultdict(list)

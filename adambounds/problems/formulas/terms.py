@@ -29,14 +29,14 @@ from adambounds.problems.formulas.symbolic import (
     constant_factor,
     constant_term,
     derivative,
+    derivative_size,
     is_quadratic,
-    program,
     substituted,
     summands,
     value_of,
 )
 
-_MAX_DIFFERENTIATED = 5000  # the size of a slope that is differentiated again
+_MAX_SECOND_DERIVATIVE = 4000  # operations
 _MAX_HESSIAN = 50_000  # the size of a term, times the number of entries of its Hessian
 _TOLERANCE = 1e-8  # of a search for curvature
 
@@ -86,7 +86,7 @@ class Profile:
 
 @lru_cache(maxsize=256)
 def _curvature(shape: Expr) -> tuple[Value | None, Value | None]:
-    if program(derivative(shape)).size > _MAX_DIFFERENTIATED:
+    if derivative_size(derivative(shape)) > _MAX_SECOND_DERIVATIVE:
         raise Unproved("it is too long to be differentiated twice")
     quadratic, others = sympy.sift(summands(shape), is_quadratic, binary=True)
     constant = value_of(derivative(derivative(sympy.Add(*quadratic))))
@@ -193,7 +193,7 @@ def _radial(term: Expr) -> tuple[Key, Expr] | None:
 @lru_cache(maxsize=256)
 def _second_derivatives(term: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
     variables = term.free_symbols
-    if len(variables) ** 2 * program(term).size > _MAX_HESSIAN:
+    if len(variables) ** 2 * derivative_size(term) > _MAX_HESSIAN:
         raise Unproved("one of its terms couples too many variables")
     if term.has(*SWITCHES):
         raise Unproved("it could not be shown to have no kink")
