@@ -5,12 +5,10 @@ Every step is an identity on the real line. It finds softplus, sigmoid and log c
 
 from __future__ import annotations
 
-from functools import reduce
-
 import sympy
 from sympy import Expr, cosh, exp, log
 
-from adambounds.problems.formulas.symbolic import constant_factor, summands, with_operands
+from adambounds.problems.formulas.symbolic import constant_factor, program, summands, with_operands
 
 _MAX_POWER = 4  # of a sigmoid that takes in an exponential
 
@@ -112,15 +110,21 @@ def _exponent(formula: Expr) -> Expr | None:
     if formula.is_Mul or (formula.is_Add and formula.has(exp, cosh)):
         parts = [_exponent(part) for part in formula.args]
         if None not in parts:
-            return sympy.Add(*parts) if formula.is_Mul else reduce(_log_sum_exp, parts)
+            return sympy.Add(*parts) if formula.is_Mul else _log_sum_exp(parts)
     return None
 
 
-def _log_sum_exp(a: Expr, b: Expr) -> Expr:
+def _log_sum_exp(exponents: list[Expr]) -> Expr:
+    """By halves, and about the shorter of the two, since that one is written twice."""
+    if len(exponents) == 1:
+        return exponents[0]
+    middle = len(exponents) // 2
+    halves = _log_sum_exp(exponents[:middle]), _log_sum_exp(exponents[middle:])
+    a, b = sorted(halves, key=lambda u: (not u.is_number, program(u).size))
     if (a + b).is_number and not a.is_number:
         half = (a - b) / 2
         return (a + b) / 2 + log(2) + logcosh(-half if half.could_extract_minus_sign() else half)
-    return b + softplus(a - b) if b.is_number else a + softplus(b - a)
+    return a + softplus(b - a)
 
 
 def _power(power: Expr) -> Expr:
