@@ -100,7 +100,7 @@ def test_a_run_far_out_on_a_straight_flank(text, start):
 
 
 def test_an_unproved_f_star_makes_the_constants_asserted():
-    assert Instance("sin(x) + cos(pi*x)", f_star="-1.9999").setting().source == "asserted"
+    assert Instance("sin(x) + cos(pi*x)", f_star="-1.9999999999").setting().source == "asserted"
 
 
 def test_hard_instances_have_the_papers_constants():
