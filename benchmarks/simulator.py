@@ -91,7 +91,7 @@ def on_dask() -> Comparison:
     random = np.random.default_rng(0)
     X = random.standard_normal((100_000, 100))
     model = logistic(X, X @ random.standard_normal(100) > 0, batch=32)
-    run = partial(simulate, model, T=100, optimiser=Adam(), runs=16, workers=2)
+    run = partial(simulate, model, T=200, optimiser=Adam(), runs=16, workers=2)
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )

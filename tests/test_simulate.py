@@ -66,9 +66,9 @@ def wide_model():
 
 def test_a_models_block_travels_without_its_data_and_loses_nothing(monkeypatch):
     class Weighing(Pickling):
-        def submit(self, function, plan, job):
+        def submit(self, function, plan, job, length):
             sizes.append(len(pickle.dumps(job)))
-            return super().submit(function, plan, job)
+            return super().submit(function, plan, job, length)
 
     model, sizes, options = wide_model(), [], {"T": 12, "alpha_bar": 30, "runs": 3}
     expected = simulate(model, **options)

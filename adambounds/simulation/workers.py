@@ -1,6 +1,6 @@
 """Sharing runs between workers.
 
-Work goes out in turns of a fraction of a second, and an unfinished block comes back as the result.
+Work goes out in short turns, and an unfinished block comes back as the result.
 So progress and Ctrl-C behave alike in this thread, in a pool and on a cluster.
 """
 
@@ -23,6 +23,7 @@ from adambounds.simulation.minibatch import MinibatchBlock
 from adambounds.simulation.plan import Plan, values
 
 TURN = 0.2  # seconds
+_REMOTE_TURNS = 5  # taken at once on an executor, where a block may have to travel and be set up again
 
 
 class Outcome(NamedTuple):
@@ -60,8 +61,8 @@ def engine(plan: Plan) -> type[Block]:
     return NumpyBlock if isinstance(plan.problem.objective, Callables) else CompiledBlock
 
 
-def take_turn(plan: Plan, job: Job) -> Job:
-    deadline, before = time.perf_counter() + TURN, job.t
+def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
+    deadline, before = time.perf_counter() + TURN * length, job.t
     block = job.block = job.block or engine(plan)(plan, job.runs)
     times = job.times if job.keep else job.times[:0]
     while True:
@@ -113,7 +114,7 @@ def turns(plan: Plan, jobs: Iterable[Job], workers: int, executor: Any = None) -
     if executor is not None:
         client: Any = getattr(executor, "_client", None)
         shared = client.scatter(plan, broadcast=True, hash=False) if hasattr(client, "scatter") else plan
-        yield from _turns_on(executor, shared, iter(jobs), 2 * workers)
+        yield from _turns_on(executor, shared, iter(jobs), 2 * workers, _REMOTE_TURNS)
     elif workers > 1:
         with ThreadPoolExecutor(workers) as pool:
             yield from _turns_on(pool, plan, iter(jobs), 2 * workers)
@@ -123,19 +124,21 @@ def turns(plan: Plan, jobs: Iterable[Job], workers: int, executor: Any = None) -
                 yield take_turn(plan, job)
 
 
-def _turns_on(executor: Executor, plan: Plan, jobs: Iterator[Job], at_once: int) -> Iterator[Job]:
+def _turns_on(
+    executor: Executor, plan: Plan, jobs: Iterator[Job], at_once: int, length: int = 1
+) -> Iterator[Job]:
     pending: set[Future[Job]] = set()
     try:
         while True:
             for job in islice(jobs, at_once - len(pending)):
-                pending.add(executor.submit(take_turn, plan, job))
+                pending.add(executor.submit(take_turn, plan, job, length))
             if not pending:
                 return
             for future in wait(pending, TURN, FIRST_COMPLETED).done:
                 pending.remove(future)
                 yield (job := future.result())
                 if job.outcome is None:
-                    pending.add(executor.submit(take_turn, plan, job))
+                    pending.add(executor.submit(take_turn, plan, job, length))
     finally:
         for future in pending:
             future.cancel()
