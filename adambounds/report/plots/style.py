@@ -92,7 +92,7 @@ def raised(ax: Axes) -> float:
 
 def frame(ax: Axes, title: str, note: str, x: str, y: str) -> None:
     """The title, a note in small print of what the picture rests on, the labels, and the legend below."""
-    lines = wrap(note, 108, max_lines=4, placeholder=" ...")
+    lines = wrap(note, 97, max_lines=4, placeholder=" ...")
     height = 72 * raised(ax) + 5 + 10.5 * max(len(lines), 2)  # in points; neighbours' titles then line up
     ax.set_title(mathtext(title), loc="left", fontsize=12, y=1, pad=height + 5)
     above: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
