@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from matplotlib.figure import Figure
 from timing import Comparison, command, interleave
 
 import adambounds as ab
+from adambounds.problems.data.table import read_table
 from adambounds.report.plots.gallery import DPI, HEIGHT, WIDTH
 
 SMOOTH = ab.Setting.preset("smooth")
@@ -21,6 +23,13 @@ def bare(path):
     for ax in figure.subplots(1, 2):
         ax.plot([0, 1])
     figure.savefig(path, dpi=DPI)
+
+
+def _reading(path):
+    np.savetxt(path, np.random.default_rng(0).normal(size=(100_000, 20)), fmt="%.6f", delimiter=",")
+    jobs = {"ours": lambda: read_table(path).numbers(), "peer": lambda: np.loadtxt(path, delimiter=",")}
+    times = interleave(jobs, repeats=3)
+    return Comparison("reading a CSV file of 1e5 rows and 20 columns", *times.values(), "numpy.loadtxt")
 
 
 def measure() -> Iterator[Comparison]:
@@ -38,9 +47,12 @@ def measure() -> Iterator[Comparison]:
         times = interleave({**jobs, BARE: partial(bare, path)}, repeats=3)
         yield from (Comparison(name, times[name], times[BARE], BARE) for name in jobs)
 
+        yield _reading(str(Path(folder, "data.csv")))
+
         lines = {
             "table": ("--preset", "smooth", "--vary", "T=1e4:1e12:9"),
             "explain": ("--preset", "smooth"),
+            "compare": ("x**4/4", "--noise", "gaussian:1"),
             "simulate": ("x**4/4", "--noise", "gaussian:1", "--T", "1e4"),
         }
         commands = {

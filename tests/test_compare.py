@@ -11,7 +11,6 @@ import adambounds as ab
 from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.exact import exact
 from adambounds.cli import main
-from adambounds.experiments.compare import compare
 from adambounds.theorems.claims import SQUARED_MEAN, Claim
 
 QUADRATIC = ab.Instance("x**2/2", "gaussian:1", start=2)
@@ -20,7 +19,7 @@ T, RUNS = 2000, 160
 
 @pytest.fixture(scope="module")
 def found():
-    return compare(QUADRATIC, T=T, runs=RUNS, seed=3, tune="v_init", optimisers=["adamw"])
+    return ab.compare(QUADRATIC, T=T, runs=RUNS, seed=3, tune="v_init", optimisers=["adamw"])
 
 
 def test_each_bound_is_for_the_optimiser_that_was_run(found):
@@ -43,10 +42,10 @@ def test_sgd_is_measured_as_its_closed_form_says(found):
 
 def test_the_price_of_safety_comes_from_the_runs(found):
     ratio = found.defaults.runs.stationarity.mean() / found["sgd"].runs.stationarity.mean()
-    assert f"SGD (sgd) does {ratio:.3g} times better." in found.findings()
+    assert f"does {ratio:.3g} times better on average, and better in 160" in " ".join(found.findings())
     sgd, defaults = found["sgd"], found.defaults
     swapped = replace(found, entries=(replace(sgd, runs=defaults.runs), replace(defaults, runs=sgd.runs)))
-    assert f"SGD (sgd) does {ratio:.3g} times worse." in swapped.findings()
+    assert f"does {ratio:.3g} times worse on average, and worse in 160" in " ".join(swapped.findings())
 
 
 def test_bounds_on_different_statistics_are_not_ranked(found):
@@ -64,7 +63,7 @@ def test_a_false_bound_is_refuted(found):
     sgd = found["sgd"]
     false = replace(sgd, result=replace(sgd.result, values={**sgd.result.values, "bound": exact("1e-4")}))
     findings = replace(found, entries=(false, found.defaults)).findings()
-    assert "The runs of SGD (sgd) REFUTE its bound." in findings
+    assert "The runs of SGD (SGD bound) REFUTE its bound." in findings
 
 
 def test_the_pictures_hold_the_numbers(found):

@@ -18,6 +18,7 @@ from adambounds.errors import InputError, refuse, unknown
 from adambounds.experiments.comparison import Comparison, Entry
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.instance import Instance
+from adambounds.problems.models.model import Model
 from adambounds.setting import OPTIONAL, PARAMETERS, PROBLEM, Setting, read_parameter
 from adambounds.simulation.plan import MAX_T, Problem
 from adambounds.simulation.simulate import MAX_RUNS, simulate
@@ -26,10 +27,10 @@ from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
 
-USUAL_T = 100_000
+USUAL_T = 10_000
 _DIGITS = 4
 _CONSTANTS = {"L", *PROBLEM, *OPTIONAL}
-_RUNS, _FEWEST_RUNS, _WORK = 200, 16, 4 * 10**9  # work is runs times T times d times the batch
+_RUNS, _FEWEST_RUNS, _WORK = 200, 16, 2 * 10**9  # work is runs times T times d times the rows of data
 _KEPT, _POINTS = 8, 80  # for the picture of the losses
 _TOO_SMALL = exact("1e-40")  # a learning rate
 
@@ -114,7 +115,8 @@ def _runs(problem: Problem | None, T: Exact, runs: Numeral | None) -> int:
         raise refuse("runs", runs, "needs an objective or data to run on")
     if problem is None or count == 0:
         return 0
-    work = integer(T, "T", 10, MAX_T) * problem.d * getattr(problem, "batch", 1)
+    rows = len(problem.y) if isinstance(problem, Model) else 1
+    work = integer(T, "T", 10, MAX_T) * problem.d * rows
     return count or max(_FEWEST_RUNS, min(_RUNS, _WORK // work))
 
 
@@ -131,7 +133,8 @@ def _certified(ask: Callable[..., Result], tuned: set[str], criterion: str | Non
         tune = [each for each in theorem.tunable if each in tuned]
         result = ask(theorem=name, tune=tune, criterion=criterion, digits=_DIGITS)
         title = (result.algorithm or theorem.identity.family).name
-        yield Entry(f"{title} ({name})", result.algorithm, result, is_certified=True)
+        source = theorem.identity.title.removeprefix("the ")
+        yield Entry(f"{title} ({source})", result.algorithm, result, is_certified=True)
 
 
 def _as_given(algorithm: Algorithm, certified: list[Entry], criterion: str | None) -> Entry:

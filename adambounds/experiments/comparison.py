@@ -131,21 +131,23 @@ class Comparison(Documented):
         return [*sentences, *self._price_of_safety(), *self._without_adaptation(), *self.remarks]
 
     def _price_of_safety(self) -> Iterator[str]:
-        if (usual := self.defaults.mean_square) is None:
+        if (usual := self.defaults.runs) is None:
             return
         yield "The price of safety: certified settings are for the worst problem with these constants."
-        yield f"On this one, {self.defaults.name} reaches a mean S of {_figure(usual)}."
+        yield f"On this one, {self.defaults.name} reaches a mean S of {_figure(usual.mean)}."
         for entry in self:
-            if not (entry.is_certified and (own := entry.mean_square)):
+            if not (entry.is_certified and (own := entry.runs)):
                 continue
-            if not (0 < own.value < math.inf and 0 < usual.value < math.inf):
-                yield f"{entry.name} reaches {_figure(own)}."
-            elif own.low > usual.high:
-                yield f"{entry.name} does {own.value / usual.value:.3g} times worse."
-            elif own.high < usual.low:
-                yield f"{entry.name} does {usual.value / own.value:.3g} times better."
-            else:
-                yield f"{entry.name} reaches {_figure(own)}, which these runs cannot tell from that."
+            if not (0 < own.mean.value < math.inf and 0 < usual.mean.value < math.inf):
+                yield f"{entry.name} reaches {_figure(own.mean)}."
+                continue
+            word, low, high = (
+                ("worse", usual, own) if own.mean.value > usual.mean.value else ("better", own, usual)
+            )
+            pairs = high.stationarity > low.stationarity
+            ratio = high.mean.value / low.mean.value
+            share = f"{pairs.sum()} of {len(pairs)} runs"
+            yield f"{entry.name} does {ratio:.3g} times {word} on average, and {word} in {share}."
 
     def _without_adaptation(self) -> Iterator[str]:
         for entry in self:

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import adambounds as ab
-from adambounds.experiments.compare import compare
 
 SMOOTH = ab.Setting.preset("smooth")
 
@@ -41,7 +40,7 @@ PICTURES = {
     "bounds": bounds,
     "exponent": lambda: ab.table(ab.Setting.preset("generalized"), vary={"p": [k / 8 for k in range(14)]}),
     "factors": lambda: ab.explain(SMOOTH),
-    "compare": lambda: compare(ab.Instance("x**4/4", "gaussian:1")),
+    "compare": lambda: ab.compare(ab.Instance("x**4/4", "gaussian:1"), T="1e5"),
     "runs": lambda: ab.simulate(ab.Instance("x**4/4", "student:3"), T="1e5", runs=4096, keep=10),
     "witness": lambda: ab.witness(SMOOTH),
     "confidence": lambda: ab.lower_confidence(),

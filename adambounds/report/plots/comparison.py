@@ -13,6 +13,7 @@ from adambounds.report.plots.powers import log10, logs
 from adambounds.simulation.statistics import Estimate
 from adambounds.theorems.claims import OURS
 
+_INPUTS = ("objective", "noise", "model", "T", "delta", "runs")
 _FAR = 4  # orders of magnitude above both the least bound and vacuity: such a bound is off the scale
 
 
@@ -39,7 +40,8 @@ def guarantees(comparison: Comparison, ax: Axes) -> None:
                 _estimate(panel, row, estimate, labelled=position >= claims)
         style.name_bars(panel, {row: entry.name for row, entry in enumerate(entries)})
     results = [entry.result for entry in comparison if entry.result]
-    notes = [f"{style.listed(comparison.inputs)}.", "Each panel has its own scale."]
+    inputs = {name: comparison.inputs[name] for name in _INPUTS if name in comparison.inputs}
+    notes = [f"{style.listed(inputs)}.", "Each panel has its own scale."]
     if ours := dict.fromkeys(result.theorem for result in results if result.identity.origin == OURS):
         notes.append(f"Not peer reviewed: {', '.join(ours)}.")
     if results:

@@ -105,6 +105,8 @@ def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) ->
 def stepsize(table: Table, ax: Axes) -> None:
     """The learning rate at which each bound holds."""
     _draw(ax, curves := _curves(table), _axis(table, ax), lambda cell: cell.alpha)
+    for line in ax.lines:
+        line.set_gid("learning rate")  # whatever the claim
     panels.split(ax)
     _frame(table, ax, curves, "The stepsize at which each bound holds", "learning rate")
 

@@ -75,7 +75,8 @@ def _kinds_of_experiment(result: Any, classes: set[str]) -> dict[str, Kind]:
     too_long = "a T small enough for the experiment to have run"
     if "Runs" in classes:
         lacks = "" if result.trajectories else "runs simulated with keep=1 or more"
-        return {"tail": Kind(tails.simulated), "paths": Kind(dynamics.paths, lacks)}
+        along = {"paths": Kind(dynamics.paths, lacks), "loss": Kind(dynamics.loss, lacks)}
+        return {"tail": Kind(tails.simulated), **along}
     if "Witness" in classes:
         return {"tail": Kind(tails.witnessed), "instance": Kind(dynamics.trap)}
     if "ConfidenceLimit" in classes:

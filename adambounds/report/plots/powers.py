@@ -72,7 +72,7 @@ def _ticks(low: float, high: float, most: int, crowded: bool) -> np.ndarray:
     if high - low > _VAST and not crowded:  # a round tick at 1 would seem to pass through 1e300 too
         margin = (high - low) / (2 * most + 2)  # so that the ends of the data are marked
         ticks = np.linspace(low + margin, high - margin, most // 2 + 1).round()
-    elif high - low >= (1.5 if crowded else 2.6):
+    elif math.floor(high) > math.ceil(low) and high - low >= (1.5 if crowded or most <= 4 else 2.6):
         ticks = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high))
     elif high - low >= 0.5:
         multiples = [1, 2, 5] if high - low >= 1.2 else [1, 2, 3, 5, 7]

@@ -1,5 +1,0 @@
-"""The earlier name of ``experiments.beside_table``."""
-
-from adambounds.experiments.beside_table import measurements as experiments
-
-__all__ = ["experiments"]
