@@ -199,7 +199,7 @@ class Failing(io.StringIO):
 )
 def test_only_a_reader_that_left_keeps_the_verdict(run, monkeypatch, stdout, status):
     monkeypatch.setattr(sys, "stdout", stdout)
-    found, _, err = run("check --preset smooth --format csv")
+    found, _, err = run("bound --preset smooth --theorem paper --lr 1 --format csv")
     assert (found, "cannot be written" in err) == (status, status == 2)
 
 

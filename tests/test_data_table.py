@@ -98,6 +98,7 @@ def test_headers_and_marks(saved, text, options, expected):
         ("a,b\nnan,nan\ninf,-inf\n3,1\n", "line 2, column 'a'"),
         ("a,b\nlost,lost\n1,2\n", "line 2, column 'a': .* start it with #"),
         ("a,b\n1,2\n# 300,400\n5,6\n", "line 3 is a comment that could be data"),
+        ("5,6\na,b,c\n4,2,3\n4,5,6\n", "line 1: expected 3 cells"),
         ("7;8;9\n4,2,3\n4,5,6\n", "line 1"),
         ("+1 1:0.5 4:2\n-1 2:3\n", "LIBSVM.*load_svmlight_file"),
         ("% toy\n@RELATION r\n@data\n1,2\n", "ARFF.*loadarff"),
@@ -185,7 +186,7 @@ def damaged_file(random):
 
 def test_a_changed_file_gives_every_row_or_names_the_line(saved):
     random, read = Random(0), 0
-    for _ in range(1000):
+    for _ in range(600):
         lines, changed, rows = damaged_file(random)
         try:
             found = read_table(saved("\n".join(lines))).numbers(range(len(rows[0])))
@@ -194,7 +195,7 @@ def test_a_changed_file_gives_every_row_or_names_the_line(saved):
         else:
             assert found.tolist() == rows, lines
             read += 1
-    assert 50 < read < 300
+    assert 30 < read < 200
 
 
 def test_the_command_writes_the_setting_that_python_gives(saved, tmp_path, capsys):

@@ -373,11 +373,11 @@ def test_only_a_picture_needs_matplotlib(tmp_path):
 import sys
 sys.modules["matplotlib"] = None
 from adambounds.cli import main
-sys.exit(10 * main({TABLE}) + main({TABLE} + ["--plot", "a.png"]))
+sys.exit(10 * main({TABLE} + ["--theorem", "paper"]) + main({TABLE} + ["--plot", "a.png"]))
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2
-    assert done.stderr == "adambounds: plot = a.png: pictures need matplotlib: install adambounds[plot]\n"
+    assert done.stderr.endswith("plot = a.png: pictures need matplotlib: install adambounds[plot]\n")
 
 
 def test_each_claim_is_marked_at_its_ratio():

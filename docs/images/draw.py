@@ -40,7 +40,7 @@ PICTURES = {
     "bounds": bounds,
     "exponent": lambda: ab.table(ab.Setting.preset("generalized"), vary={"p": [k / 8 for k in range(14)]}),
     "factors": lambda: ab.explain(SMOOTH),
-    "compare": lambda: ab.compare(ab.Instance("x**4/4", "gaussian:1"), T="1e5"),
+    "compare": lambda: ab.compare(ab.Instance("x**4/4", "gaussian:1")),
     "runs": lambda: ab.simulate(ab.Instance("x**4/4", "student:3"), T="1e5", runs=4096, keep=10),
     "witness": lambda: ab.witness(SMOOTH),
     "confidence": lambda: ab.lower_confidence(),

@@ -95,7 +95,8 @@ def find_head(rows: Rows, comments: Rows, header: bool | None) -> tuple[int, dic
     }
     if any(fits or filled > 1 or re.search(r"\d", rows[n]) for n, (fits, filled) in above.items()):
         top = max(above, key=above.__getitem__)  # the fullest line, as these are not all plain titles
-    titles, row = {n: "title" for n in above if n < top}, sample[top]
+    titles = {n: "title" for n in above if n < top and not all(map(is_number, filter(None, sample[n])))}
+    row = sample[top]
     if header is not False and not words(row):  # numpy's savetxt writes the names as a comment
         for n in reversed([n for n in comments if n < top]):
             if len(names := cells(comments[n])) == width and words(names) and not any(map(is_number, names)):

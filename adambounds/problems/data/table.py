@@ -168,10 +168,14 @@ def _table(path: str, lines: list[str], header: bool | None, mark: str | None) -
     passed["comment"] = [line for line in comments if line != at]
     unused = (line for line in range(1, len(lines) + 1) if line not in rows)
     passed["empty"] = [line for line in unused if not lines[line - 1].strip(f' \t"{separator}')]
-    listed = [f"line {', '.join(map(str, found))} ({kind})" for kind, found in passed.items() if found]
+    listed = [f"line {_listed(found)} ({kind})" for kind, found in passed.items() if found]
     listed += [f"column {j + 1} (empty)" for j in sorted(empty)]
     if names and padded[places[0]] in _ROW_LABELS and len(places) > 1:
         listed.append(f"column {places.pop(0) + 1} (row labels)")
     facts = {"column names": f"line {at}" if at else "none", "passed over": "; ".join(listed) or "nothing"}
     labels = tuple(padded[j] or str(k) for k, j in enumerate(places, 1))
     return Table(path, labels, tuple(places), rows, separator, mark, facts)
+
+
+def _listed(lines: list[int]) -> str:
+    return ", ".join(map(str, lines[:50])) + (f" and {len(lines) - 50:,} more" if lines[50:] else "")
