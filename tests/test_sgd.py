@@ -3,6 +3,7 @@
 import json
 import math
 import random
+from itertools import product
 
 import numpy as np
 import pytest
@@ -134,7 +135,8 @@ def test_extreme_settings_are_answered(change, criterion):
 
 def test_what_is_outside_the_theorem_is_declined():
     assert "needs p = 0" in sgd(ab.Setting.preset("generalized"), criterion="expectation").reason
-    assert "has one" in sgd(SMOOTH, lr=2).reason
+    for lr, criterion in product([2, 3, "1e400"], ["probability", "expectation"]):
+        assert "has one" in sgd(SMOOTH, lr=lr, criterion=criterion).reason
     forged = sgd(SMOOTH, criterion="expectation").certificate
     for change in ({"p": "1e-9"}, {"A": "1e-9", "rho1": 2}, {"rho2": "2.000000001"}):
         assert check(forged.replace(setting=SMOOTH.replace(**change), S=1)).statuses["scope"] == "refuted"

@@ -116,7 +116,7 @@ def with_least_bound(draft: Certificate, digits: int) -> Check | None:
     """The check of ``draft``, with S the least number of ``digits`` digits above the formula "S_needed"."""
     with precision(search_bits(draft.setting) + bits_for(digits)):
         cases = [*evaluate(draft, ("S_needed",)), *evaluate(as_printed(draft, digits), ("S_needed",))]
-        if not all(case["S_needed"].is_finite() for case in cases):
+        if not all(case["S_needed"].is_finite() and case["S_needed"] >= 0 for case in cases):
             return None
         above = 1 + arb(10) ** -(digits + 5)  # the condition is strict
         S = max(round_up(case["S_needed"] * above, digits) for case in cases)
