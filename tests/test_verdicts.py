@@ -105,7 +105,7 @@ def test_true_constants_are_not_refuted():
 
 
 def test_without_constants_a_stepsize_is_asked_for_and_no_theorem_applies():
-    instance = Instance("x^6", "gaussian:1")
+    instance = Instance("exp(x^2)", "gaussian:1")
     with pytest.raises(InputError, match="alpha_bar is needed"):
         simulate(instance, T=100)
     data = simulate(instance, T=100, alpha_bar=1, runs=4).as_dict()

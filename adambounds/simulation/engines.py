@@ -1,6 +1,6 @@
-"""Three ways to advance runs of an ``Instance``: compiled, in numpy, and in high precision.
+"""Two ways to advance runs of an ``Instance``: compiled, and in numpy.
 
-All apply the same update, and get the same variates from the same compiled generator.
+Both apply the same update, and get the same variates from the same compiled generator.
 """
 
 from __future__ import annotations
@@ -130,13 +130,11 @@ class CompiledBlock(Streams):
 
 
 class NumpyBlock(Streams):
-    """For objectives that are Python callables. It steps all its runs at once."""
-
-    bits: int | None = None
+    """For Python callables, on arrays of floats; or with ``plan.bits``, for one run, on mpmath's."""
 
     @staticmethod
     def size(plan: Plan[Instance]) -> int:
-        return max(1, 1024 // plan.problem.d)
+        return 1 if plan.bits else max(1, 1024 // plan.problem.d)
 
     @property
     def xp(self) -> Backend:
@@ -207,14 +205,6 @@ class NumpyBlock(Streams):
     def totals(self) -> Totals:
         state = self.by_run([value for x in self.now for value in x.state.values()])
         return Totals._make([*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1)])
-
-
-class PreciseBlock(NumpyBlock):
-    """One run on arrays of mpmath numbers: all but the drawing of variates is done to ``plan.bits`` bits."""
-
-    @staticmethod
-    def size(plan: Plan[Instance]) -> int:
-        return 1
 
 
 @cache

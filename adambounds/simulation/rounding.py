@@ -39,7 +39,7 @@ def with_arithmetic(plan: Plan, bits: Numeral | None) -> Plan:
     unit = float(plan.alpha_bar)  # under 1e-170, the square of any change in the gradient is 0 in a float
     if not (plan.is_carried and unit > 1e-170 and _is_blurred(problem, problem.start_floats[None])):
         return plan
-    centred, step = problem.centred() if hasattr(problem, "centred") else None, float(plan.algorithm.lr)
+    centred, step = problem.centred(), float(plan.algorithm.lr)
     if centred and not _is_blurred(centred, np.full((2, problem.d), [[-step], [step]])):
         plan = replace(plan, problem=centred, is_carried=False)
         return replace(plan, is_carried=plan.needs_carrying())

@@ -87,7 +87,7 @@ def simulate(
     else:
         prefactor = optimiser.lr * _root(T)
 
-    problem, offset = instance.without_constant() if hasattr(instance, "without_constant") else (instance, 0)
+    problem, offset = instance.without_constant() if isinstance(instance, Instance) else (instance, 0)
     plan = with_arithmetic(Plan(problem, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
     usual_runs = 8 if plan.bits else 200 if engine(plan) is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)
@@ -231,4 +231,4 @@ def _workers(workers: Numeral | None, plan: Plan, executor: Executor | None, run
     if executor is not None:
         return max(cores, 16)
     is_small = engine(plan) is CompiledBlock and runs * plan.T * plan.problem.d < 10**6
-    return 1 if is_small or issubclass(engine(plan), NumpyBlock) else cores
+    return 1 if is_small or engine(plan) is NumpyBlock else cores

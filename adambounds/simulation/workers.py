@@ -18,7 +18,7 @@ import numpy as np
 from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.models.model import Model
 from adambounds.simulation.blocks import Block
-from adambounds.simulation.engines import CompiledBlock, NumpyBlock, PreciseBlock
+from adambounds.simulation.engines import CompiledBlock, NumpyBlock
 from adambounds.simulation.minibatch import MinibatchBlock
 from adambounds.simulation.plan import Plan, values
 
@@ -56,9 +56,7 @@ class Job:
 def engine(plan: Plan) -> type[Block]:
     if isinstance(plan.problem, Model):
         return MinibatchBlock
-    if plan.bits:
-        return PreciseBlock
-    return NumpyBlock if isinstance(plan.problem.objective, Callables) else CompiledBlock
+    return NumpyBlock if plan.bits or isinstance(plan.problem.objective, Callables) else CompiledBlock
 
 
 def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
