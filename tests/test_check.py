@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.sgd import SGD
 from adambounds.bounds.questions import bound
 from adambounds.cli import main
@@ -119,6 +120,25 @@ def test_coupled_weight_decay_is_counted_exactly_once():
     assert judged(ridged.setting(), 0.5).covered
     for problem, decay in [(ridged, 0.25), (ridged, 1), (plain.setting(), 0.5), (SMOOTH, 0.5)]:
         assert failing(judged(problem, decay)) == ["no weight decay"]
+
+
+def test_stock_adam_gets_one_of_three_answers():
+    found = check(SMOOTH)
+    assert found.status == "covered" and found.result.bound == bound(SMOOTH, theorem="stock").bound
+    assert sorted(result.claim.criterion for result in found.results) == ["expectation", "probability"]
+    assert all(result.algorithm == Adam() for result in found.results)
+    assert check(SMOOTH, steps=1000).status == "covered but vacuous"
+    assert (
+        check(SMOOTH, optimiser="rmsprop", lr="1e-3", schedule="cosine:100").result.algorithm.name
+        == "RMSprop"
+    )
+    for change, hypothesis, known in [
+        ({"optimiser": "adamw"}, "no weight decay", "minimiser a of (theta - a)^2/2"),
+        ({"clip": 1}, "no clipping", "can reverse it"),
+        ({"reshuffle": True}, "fresh batches", "sample with replacement"),
+    ]:
+        found = check(SMOOTH, **change)
+        assert failing(found) == [hypothesis] and known in prose(found) and found.status == "not covered"
 
 
 def test_every_vacuous_bound_is_called_vacuous():

@@ -4,13 +4,15 @@ import random
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.preprocessing import scale
 
 from adambounds.errors import InputError
 from adambounds.experiments.from_torch import from_torch
 from adambounds.optimisers.check import check_optimiser
 
 torch = pytest.importorskip("torch")
-nn, data, schedulers = torch.nn, torch.utils.data, torch.optim.lr_scheduler
+nn, data = torch.nn, torch.utils.data
 
 X = torch.tensor(np.random.default_rng(0).standard_normal((48, 4)))
 REALS = 3 * X[:, :1] * X[:, 1:2]
@@ -172,6 +174,16 @@ def test_a_fit_is_an_estimate_and_leaves_the_script_untouched():
     assert "an estimate, not a guarantee" in found.result.label and "if the fitted constants hold" in str(
         found
     )
+
+
+@pytest.mark.parametrize(("load", "status"), [(load_wine, "covered"), (load_digits, "covered but vacuous")])
+def test_an_ordinary_script_gets_a_verdict(load, status):
+    inputs, labels = load(return_X_y=True)
+    dataset = data.TensorDataset(torch.tensor(scale(inputs), dtype=torch.float32), torch.tensor(labels))
+    module = nn.Linear(inputs.shape[1], labels.max() + 1)
+    model = from_torch(module, nn.CrossEntropyLoss(), dataset, batch=32)
+    found = check_optimiser(torch.optim.Adam(module.parameters()), model, steps=10**6)
+    assert found.status == status and "proved constants" in found.result.label
 
 
 def test_the_loader_must_draw_the_models_batches():

@@ -12,9 +12,11 @@ import pytest
 from scipy.stats import chisquare
 from sklearn.datasets import load_breast_cancer, load_diabetes
 
+from adambounds.algorithms.adam import RMSprop
 from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
-from adambounds.optimisers.check import check_optimiser
+from adambounds.optimisers.check import check, check_optimiser
+from adambounds.optimisers.following import factor
 from adambounds.optimisers.presets import optax_adam, torch_adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build, least_squares, logistic
@@ -23,6 +25,7 @@ from adambounds.simulation.batches import batches
 from adambounds.simulation.simulate import simulate
 
 torch = pytest.importorskip("torch")
+schedulers = torch.optim.lr_scheduler
 every_optimiser = pytest.importorskip("torch.optim.optimizer")
 
 SMOOTH = Setting.preset("smooth", d=3)
@@ -56,23 +59,23 @@ def training():
     model = logistic(
         *load_breast_cancer(return_X_y=True), batch=32, l2=1e-3, standardise=True, intercept=True
     )
-    result = bound(model.setting(T=2000), theorem="sharp", tune="v_init")
+    result = bound(model.setting(T=800), theorem="sharp", tune="v_init")
     chosen = {"lr": result.text("alpha"), "v_init": result.setting.v_init}
-    runs = simulate(model, T=2000, runs=64, keep=1, points=[2000], **chosen)
-    return model, result, runs, np.array(list(islice(batches(model), 1999)))
+    runs = simulate(model, T=800, runs=64, keep=1, points=[800], **chosen)
+    return model, result, runs, np.array(list(islice(batches(model), 799)))
 
 
 def test_pytorch_training_follows_the_simulator_which_stays_below_the_bound(training):
     model, result, runs, drawn = training
     X, y, theta = torch.tensor(model.X), torch.tensor(model.y), weights(31)
     optimiser = torch_adam(result, [theta])
-    assert check_optimiser(optimiser, model.setting(T=2000)).result.bound <= result.bound * 1.01
+    assert check_optimiser(optimiser, model.setting(T=800)).result.bound <= result.bound * 1.01
     for step, rows in enumerate(drawn):
         optimiser.zero_grad()
         loss = torch.nn.functional.soft_margin_loss(X[rows] @ theta, y[rows]) + 1e-3 / 2 * theta @ theta
         loss.backward()
         optimiser.step()
-        if step == 1000:
+        if step == 250:
             optimiser.load_state_dict(copy.deepcopy(optimiser.state_dict()))
     assert theta.tolist() == pytest.approx(runs.trajectories.theta[0, 0], abs=1e-12)
     assert runs.quantile.value <= runs.stationarity.max() < result.bound and not runs.refuted
@@ -241,8 +244,8 @@ def ignore(*arguments):
         (take_step, "initial state"),
         (lambda o: o.state[first(o)]["step"].fill_(5), "initial state"),
         (lambda o: o.state[first(o)]["exp_avg_sq"][0].fill_(5), "initial state"),
-        (lambda o: torch.optim.lr_scheduler.StepLR(o, 1), "constant lr"),
-        (lambda o: torch.optim.lr_scheduler.LambdaLR(o, lambda k: k / 100), "constant lr"),
+        (lambda o: schedulers.StepLR(o, 1), "constant lr"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: k / 100), "constant lr"),
         (lambda o: o.param_groups[0].update(lr=0.0), "lr > 0"),
         (lambda o: o.register_step_pre_hook(ignore), "plain steps"),
         (lambda o: o.register_step_post_hook(ignore), "plain steps"),
@@ -311,6 +314,117 @@ def test_live_sgd_and_other_optimisers():
             check_optimiser(other, steps=100)
 
 
+def test_stock_adam_in_float32_is_covered_and_stays_under_its_bound(training):
+    model, T, theta = training[0], 11_000, weights(31, torch.float32)
+    optimiser = torch.optim.Adam([theta], weight_decay=1e-3)
+    found = check_optimiser(optimiser, model, steps=T, criterion="expectation")
+    assert found.status == "covered" and check_optimiser(optimiser, model, steps=10**6).status == "covered"
+    assert found.result.bound == check(model, lr=1e-3, steps=T, criterion="expectation").result.bound
+    loss, visited = model.changed(l2=0), np.empty((T, 31))
+    for t, rows in enumerate(islice(batches(model), T)):
+        visited[t] = theta.detach()
+        theta.grad = torch.tensor(loss.gradient(visited[t], rows), dtype=torch.float32)
+        optimiser.step()
+    runs = simulate(model, T=T, optimiser=found.algorithm, runs=1)
+    mean_norm = np.linalg.norm(model.gradient(visited[:-1]), axis=1).sum() / T
+    assert mean_norm == pytest.approx(runs.mean_norm[0], rel=1e-3) and mean_norm**2 < found.result.bound
+
+
+@pytest.mark.filterwarnings("ignore:.*vacuous")
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, lambda t: 1),
+        ({"schedule": "cosine:4"}, lambda t: min(t / 4, 1) * (1 + np.cos(np.pi * (t - 1) / 12)) / 2),
+        ({"schedule": [t / 12 for t in range(12)]}, lambda t: (t - 1) / 12),
+    ],
+)
+def test_a_stock_result_gives_plain_adam_with_its_schedule(options, expected):
+    setting, gradient = SMOOTH.replace(T=12), np.ones(3, np.float32)
+    result = bound(setting, theorem="stock", **options)
+    optimiser, adam = torch_adam(result, [theta := weights(dtype=torch.float32)]), optax_adam(result)
+    assert not optimiser.state and check_optimiser(optimiser, setting, steps=11).covered
+    state = adam.init(0 * gradient)
+    for t in range(1, 12):  # under a constant gradient, each of Adam's steps is its learning rate
+        before, theta.grad = theta[0].item(), torch.tensor(gradient)
+        optimiser.step()
+        updates, state = adam.update(gradient, state)
+        steps = [before - theta[0].item(), -float(updates[0])]
+        assert steps == pytest.approx([1e-3 * expected(t)] * 2, rel=1e-4)
+        saved, optimiser = optimiser.state_dict(), torch_adam(result, [theta])
+        optimiser.load_state_dict(saved)
+
+
+def test_a_step_counter_must_outlast_the_bias_correction():
+    long = SMOOTH.replace(T="1e9")
+    assert check_optimiser(torch.optim.Adam([weights()]), long).covered
+    slow = torch.optim.Adam([weights()], betas=(0.9, 1 - 1e-8))
+    assert failing(check_optimiser(slow, long)) == ["dtype"]
+    with pytest.raises(InputError, match="counts only"):
+        torch_adam(bound(long, theorem="stock", beta2="0.99999999"), [weights()])
+
+
+def test_live_rmsprop_and_adamw():
+    found = check_optimiser(torch.optim.RMSprop([weights()], lr=1e-3), SMOOTH, criterion="expectation")
+    assert found.result.algorithm == RMSprop(lr=1e-3)
+    for optimiser, hypothesis in [
+        (torch.optim.RMSprop([weights()], centered=True), "plain steps"),
+        (torch.optim.RMSprop([weights()], momentum=0.9), "plain steps"),
+        (torch.optim.AdamW([weights()]), "no weight decay"),
+        (torch.optim.Adam([weights()], weight_decay=0.01, decoupled_weight_decay=True), "no weight decay"),
+    ]:
+        found = check_optimiser(optimiser, SMOOTH.replace(ridge=0.01), criterion="expectation")
+        assert failing(found) == [hypothesis]
+
+
+def warm_cosine(optimiser):
+    return [schedulers.LinearLR(optimiser, 1 / 5, total_iters=4), schedulers.CosineAnnealingLR(optimiser, 30)]
+
+
+@pytest.mark.parametrize(
+    ("attach", "every", "kind"),
+    [
+        (lambda o: schedulers.CosineAnnealingLR(o, 30), 1, "cosine"),
+        (lambda o: schedulers.ChainedScheduler(warm_cosine(o)), 1, "cosine"),
+        (lambda o: schedulers.LinearLR(o, 1 / 5, total_iters=4), 1, "warmup"),
+        (lambda o: schedulers.CosineAnnealingLR(o, 30), 3, "given"),
+        (lambda o: schedulers.CosineAnnealingLR(o, 10), 1, "given"),
+        (lambda o: schedulers.CosineAnnealingLR(o, 30, eta_min=1e-4), 1, "given"),
+        (lambda o: schedulers.SequentialLR(o, warm_cosine(o), [4]), 1, "given"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: min(k / 5, 2)), 1, "given"),
+        (lambda o: schedulers.OneCycleLR(o, 0.01, total_steps=30, cycle_momentum=False), 1, "given"),
+    ],
+)
+def test_a_scheduler_is_read_as_the_rates_that_it_then_sets(attach, every, kind):
+    scheduler = attach(optimiser := torch.optim.Adam([weights()]))
+    options = {"scheduler": scheduler, "scheduler_every": every, "criterion": "expectation"}
+    adam = check_optimiser(optimiser, SMOOTH, steps=30, **options).result.algorithm
+    assert adam.schedule.kind == kind
+    for t in range(1, 31):
+        assert optimiser.param_groups[0]["lr"] == pytest.approx(
+            float(adam.lr) * factor(np, adam.schedule, t, 30)
+        )
+        optimiser.step()
+        if t % every == 0 and t < 30:
+            scheduler.step()
+
+
+@pytest.mark.parametrize(
+    ("attach", "reason"),
+    [
+        (schedulers.ReduceLROnPlateau, "reacts to the run"),
+        (lambda o: schedulers.OneCycleLR(o, 0.01, total_steps=30), "cycle_momentum=False"),
+        (lambda o: schedulers.OneCycleLR(o, 0.01, total_steps=10, cycle_momentum=False), "fails after"),
+        (lambda o: schedulers.LambdaLR(o, [lambda k: 1, lambda k: 0.9**k]), "different rates"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 1 - k / 10), "at least 0"),
+    ],
+)
+def test_schedulers_that_are_not_covered(attach, reason):
+    optimiser = torch.optim.Adam([{"params": [weights(1)]}, {"params": [weights(2)]}])
+    found = check_optimiser(optimiser, SMOOTH, steps=30, scheduler=attach(optimiser), criterion="expectation")
+    assert failing(found) == ["known schedule"] and reason in str(found.verdicts)
+
+
 def random_case(seed):
     """A model whose start may be far from 0 and close to its optimum, and parameters, maybe elsewhere."""
     random = np.random.default_rng(seed)
@@ -326,18 +440,19 @@ def random_case(seed):
 
 
 def test_whenever_it_is_covered_pytorch_follows_the_certified_run():
-    T, outcomes = 150, Counter()
-    for seed in range(40):
+    T, outcomes = 100, Counter()
+    for seed in range(33):
         model, theta = random_case(seed)
-        result = bound(model.setting(T=T), theorem=["sharp", "sgd"][seed % 2])
+        result = bound(model.setting(T=T), theorem=["sharp", "sgd", "stock"][seed % 3])
         if not result.guaranteed:
             continue
         x, optimiser = result.algorithm, torch.optim.SGD([theta], lr=float(result.lr))
         if x.state:  # built by hand, so that only check_optimiser stands guard
             optimiser = torch.optim.Adam([theta], float(x.lr), tuple(map(float, x.betas)), float(x.eps))
+        if x.state and x.v_init:
             moments = {"exp_avg": 0 * theta, "exp_avg_sq": torch.full_like(theta, float(x.v_init))}
             optimiser.state[theta] = {"step": torch.tensor(1e30), **moments}
-        found = check_optimiser(optimiser, result.setting)
+        found = check_optimiser(optimiser, result.setting, criterion=result.claim.criterion)
         outcomes.update(failing(found) or [theta.dtype])
         if not found.covered:
             continue

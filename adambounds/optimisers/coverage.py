@@ -14,7 +14,7 @@ from adambounds.optimisers.candidate import Candidate
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Hypothesis
 from adambounds.theorems.result import Result
-from adambounds.theorems.wording import bound_text
+from adambounds.theorems.wording import bound_text, comparable
 from adambounds.version import __version__
 
 _ADAMW = (
@@ -77,13 +77,20 @@ class Coverage(Documented):
             return own
         if self.setting is None:
             return None
-        return suggestions.nearest(self.candidate, self.setting, self.criterion) or self.best
+        return suggestions.nearest(self.candidate, self.setting, self.criterion) or self._tuned
 
     @cached_property
     def best(self) -> Result | None:
         """The covered settings with the least bound, when lr and v_init are tuned."""
+        tuned, nearest = self._tuned, self.nearest
+        if tuned and nearest and len(comparable([tuned, nearest])) == 1:  # tuning stops short of the optimum
+            return min(tuned, nearest, key=lambda result: result.printed_bound)
+        return tuned or nearest
+
+    @cached_property
+    def _tuned(self) -> Result | None:
         criterion = self.result.claim.criterion if self.result and not self.vacuous else self.criterion
-        return self.setting and suggestions.best(self.candidate, self.setting, criterion)
+        return suggestions.best(self.candidate, self.setting, criterion) if self.setting else None
 
     def _columns(self) -> dict[str, tuple[dict[str, str], Result | None]]:
         """By title, the hyperparameters as text and the result that they have."""
@@ -130,15 +137,7 @@ class Coverage(Documented):
         ]
         blocks += map(Paragraph, self._known())
         if self.covered:
-            rows = [
-                (
-                    r.claim.criterion,
-                    r.claim.statistic.words,
-                    bound_text(r) if r.guaranteed else f"none: {r.reason}",
-                )
-                for r in self.answers
-            ]
-            blocks.append(Grid(("in", "statistic", self._bound_word), rows, keys=2))
+            blocks.append(self._guarantees())
         lead = "This assumes" if self.covered else "A guarantee would also assume"
         blocks.append(Paragraph(f"{lead} what cannot be inspected: {'; '.join(self.assumed)}."))
         return blocks + self._settings_blocks()
@@ -155,6 +154,15 @@ class Coverage(Documented):
             "not covered": "Not covered: no theorem here applies to this optimiser.",
             "undecided": "Undecided: no hypothesis fails, but not all could be checked.",
         }[self.status]
+
+    def _guarantees(self) -> Grid:
+        """Each bound and, for a criterion that has none, why."""
+        rows = [(r.claim.criterion, r.claim.statistic.words, bound_text(r)) for r in self.results]
+        for criterion in dict.fromkeys(result.claim.criterion for result in self.answers):
+            answers = [result for result in self.answers if result.claim.criterion == criterion]
+            if not any(result.guaranteed for result in answers):
+                rows.append((criterion, "-", f"none: {'; '.join(dict.fromkeys(r.reason for r in answers))}"))
+        return Grid(("in", "statistic", self._bound_word), rows, keys=2)
 
     def _known(self) -> list[str]:
         """What is known of the common variants that no theorem covers."""
