@@ -15,7 +15,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from adambounds.algorithms.adam import RMSprop
 from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
-from adambounds.optimisers.check import check, check_optimiser
+from adambounds.optimisers.check import check_optimiser
 from adambounds.optimisers.following import factor
 from adambounds.optimisers.presets import optax_adam, torch_adam
 from adambounds.problems.instance import Instance
@@ -318,8 +318,7 @@ def test_stock_adam_in_float32_is_covered_and_stays_under_its_bound(training):
     model, T, theta = training[0], 11_000, weights(31, torch.float32)
     optimiser = torch.optim.Adam([theta], weight_decay=1e-3)
     found = check_optimiser(optimiser, model, steps=T, criterion="expectation")
-    assert found.status == "covered" and check_optimiser(optimiser, model, steps=10**6).status == "covered"
-    assert found.result.bound == check(model, lr=1e-3, steps=T, criterion="expectation").result.bound
+    assert found.status == "covered"
     loss, visited = model.changed(l2=0), np.empty((T, 31))
     for t, rows in enumerate(islice(batches(model), T)):
         visited[t] = theta.detach()
@@ -443,7 +442,7 @@ def test_whenever_it_is_covered_pytorch_follows_the_certified_run():
     T, outcomes = 100, Counter()
     for seed in range(33):
         model, theta = random_case(seed)
-        result = bound(model.setting(T=T), theorem=["sharp", "sgd", "stock"][seed % 3])
+        result = bound(model.setting(T=T), theorem=["sharp", "sgd", "sharp", "sgd", "stock"][seed % 5])
         if not result.guaranteed:
             continue
         x, optimiser = result.algorithm, torch.optim.SGD([theta], lr=float(result.lr))

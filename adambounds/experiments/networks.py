@@ -246,4 +246,6 @@ def users_code() -> Iterator[None]:
         raise
     except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
         cause = str(error).partition("\n")[0]
-        raise InputError(f"loss(module(inputs), targets) fails on a batch of the dataset: {cause}") from error
+        raise InputError(
+            f"a copy of the module and the loss fails on a batch of the dataset: {cause}"
+        ) from error

@@ -57,8 +57,9 @@ def check(
     <not covered: ...no AMSGrad (fails), stepsize (undecided)>
     """
     count = _read_steps(steps, setting)
-    if "max_grad_norm" in hyperparameters:
-        raise refuse("max_grad_norm", hyperparameters["max_grad_norm"], "is called clip")
+    for other, own in {"max_grad_norm": "clip", "T": "steps", "optimizer": "optimiser"}.items():
+        if other in hyperparameters:
+            raise refuse(other, hyperparameters[other], f"is called {own} here")
     if hasattr(hyperparameters.get("betas"), "tolist"):
         hyperparameters["betas"] = hyperparameters["betas"].tolist()
     if not isinstance(optimiser, Algorithm | str):
@@ -100,7 +101,7 @@ def check_optimiser(
 
     given = live.keywords() | {"lr": rates.lr, "schedule": rates.schedule, "clip": clip}
     candidate = Candidate.of(SGD() if live.kind == "SGD" else Adam(), count, **given)
-    found = judge(candidate, setting, criterion, _unseen(setting, scheduler, every, loader))
+    found = judge(candidate, setting, criterion, _unseen(scheduler, every, loader))
     verdicts = {verdict.hypothesis: verdict for verdict in found.verdicts}
     if rates.objection:
         objections["constant lr" if "constant lr" in verdicts else "known schedule"] = rates.objection
@@ -117,7 +118,7 @@ def check_optimiser(
 
 def _read_steps(steps: Numeral | None, problem: object) -> int:
     """The length of the run, by default the T of a problem that is a setting."""
-    if not isinstance(problem, Setting | Problem | None) or isinstance(problem, Result | Coverage):
+    if not (isinstance(problem, Setting | None) or callable(getattr(problem, "setting", None))):
         condition = (
             "must be a Setting or a model; for a live optimiser, call check_optimiser(optimiser, setting)"
         )
@@ -129,7 +130,7 @@ def _read_steps(steps: Numeral | None, problem: object) -> int:
     return integer(steps, "steps", 1, MAX_STEPS)
 
 
-def _unseen(problem: object, scheduler: LRScheduler | None, every: int, loader: DataLoader | None) -> Unseen:
+def _unseen(scheduler: LRScheduler | None, every: int, loader: DataLoader | None) -> Unseen:
     unseen = Unseen(rates="neither ReduceLROnPlateau nor the loop edits the lr", has_parameters=True)
     if scheduler:
         when = "every step" if every == 1 else f"every {every} steps"
@@ -138,6 +139,6 @@ def _unseen(problem: object, scheduler: LRScheduler | None, every: int, loader: 
     if loader is None:
         return unseen
     batches = "each step takes a new batch from the loader, whose generator is not seeded again"
-    if not hasattr(problem, "batch"):
-        batches += f", and the constants are for its data in batches of {batch_size(loader)}"
-    return unseen._replace(batches=batches)
+    return unseen._replace(
+        batches=f"{batches}; the constants are for its data, in batches of {batch_size(loader)}"
+    )

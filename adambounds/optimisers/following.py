@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from torch.optim import Optimizer
 
 
-def factor(xp: ModuleType, schedule: Schedule, t: Number, T: int) -> Number:
+def factor(xp: ModuleType, schedule: Schedule, t: Number, T: float) -> Number:
     """The factor of step t, in numpy or JAX. Past the schedule's end it stays at the last."""
     if schedule.factors:
         return xp.asarray(schedule.factors)[xp.minimum(t, len(schedule.factors)) - 1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 from adambounds.arithmetic.exact import Exact, Numeral
 from adambounds.bounds.questions import guarantees
@@ -16,7 +16,6 @@ from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
 
 
-@runtime_checkable
 class Problem(Protocol):
     """A model, an instance or a fit."""
 
@@ -90,7 +89,7 @@ def _decay_verdict(decay: Exact, setting: Setting | None) -> Hypothesis:
         found = f"the constants have the ridge {setting.ridge}"
     else:
         found = "the constants are not known to include it (if they do, give ridge)"
-    cure = f"get them with l2 = {decay}, and keep the penalty out of the loss"
+    cure = f"get them with l2 = {decay} (in from_torch, weight_decay), and keep the penalty out of the loss"
     return Hypothesis(
         "no weight decay", "fails", f"it adds the ridge {decay} to the loss, but {found}; {cure}"
     )

@@ -6,12 +6,15 @@ import math
 from types import SimpleNamespace
 from typing import Protocol
 
+import numpy as np
 from flint import arb
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
+from adambounds.algorithms.schedules import Schedule
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact
+from adambounds.optimisers.following import factor
 from adambounds.start import second_moment_limit
 from adambounds.theorems.result import Result
 
@@ -81,7 +84,7 @@ def step_objection(info: FloatFormat, norm: float, result: Result) -> str:
                 return f"cannot hold the squared gradients{_cure(info)}"
             if not _divisor(algorithm, x, slope) ** 2 * algorithm.kappa.ball() > float(info.tiny):
                 return f"rounds the squared gradients to 0{_cure(info)}"
-        lr = algorithm.lr.ball() * _mean_factor(algorithm, setting.values["T"])
+        lr = algorithm.lr.ball() * _mean_factor(algorithm.schedule, setting.values["T"])
         step, longest = (lr * g / _divisor(algorithm, x, g) for g in (slope, steepest))
         size = norm + (x.gap / slope).min(x.T * longest)
         rounding = (size + float(info.tiny)) * float(info.eps) / 2
@@ -92,20 +95,22 @@ def step_objection(info: FloatFormat, norm: float, result: Result) -> str:
 
 
 def _divisor(algorithm: Algorithm, x: SimpleNamespace, gradient_norm: arb) -> arb:
-    """About the most that the algorithm divides a gradient of this norm by."""
+    """About the most that the algorithm divides a coordinate by, where the gradient has this norm."""
     if not isinstance(algorithm, Adam):
         return arb(1)
-    return (algorithm.v_init.ball() + second_moment_limit(x, gradient_norm)).sqrt() + algorithm.eps.ball()
+    square = second_moment_limit(x, gradient_norm)
+    if hasattr(x, "C_coord"):
+        square = square.min(x.C_coord + gradient_norm**2)
+    return (algorithm.v_init.ball() + square).sqrt() + algorithm.eps.ball()
 
 
-def _mean_factor(algorithm: Algorithm, T: Exact) -> float:
-    """The schedule's mean factor; for a named one, a little less."""
-    schedule = algorithm.schedule
+def _mean_factor(schedule: Schedule | None, T: Exact) -> float:
     if schedule is None:
         return 1
     if schedule.factors:
         return math.fsum(schedule.factors[: int(T)]) / int(T)
-    return min(1, float(T / schedule.warmup)) / 8
+    steps = min(float(T), 1e300)
+    return float(factor(np, schedule, np.linspace(1, steps, 100), steps).mean())
 
 
 def _cure(info: FloatFormat) -> str:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from adambounds.errors import refuse
-from adambounds.problems.models.design import dense
 from adambounds.problems.models.model import Model
 
 if TYPE_CHECKING:
@@ -100,7 +99,11 @@ def batches_objection(loader: DataLoader, problem: object) -> str:
     if not (problem.replace or is_full_batch(loader)):
         return "the constants are for batches in which no row is repeated; get them with replace=True"
     rows = fixed_rows(loader.dataset)
-    if rows and not _has_features(problem, as_floats(rows[0]).reshape(problem.n, -1)):
+    if (
+        rows
+        and not problem.design.is_sparse
+        and not _has_features(problem, as_floats(rows[0]).reshape(problem.n, -1))
+    ):
         return "the loader's inputs are not the model's X"
     return ""
 
@@ -109,7 +112,7 @@ def _has_features(model: Model, inputs: np.ndarray) -> bool:
     """Whether each column holds the model's numbers, to float32's accuracy. The rows may be in any order."""
     if inputs.shape[1] not in (model.design.features, model.design.width):
         return False
-    X = dense(model.X)[:, : inputs.shape[1]]
+    X = model.X[:, : inputs.shape[1]]
     return bool((abs(np.sort(inputs, axis=0) - np.sort(X, axis=0)) <= 1e-5 * abs(X).max(axis=0)).all())
 
 
