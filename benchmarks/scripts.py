@@ -51,13 +51,15 @@ def train(steps: int = 200_000) -> None:
     coverage = ab.check_optimiser(optimiser, model, steps=steps, loader=loader)
     assert coverage.status == "covered", coverage
 
-    norms = []
-    for inputs, targets in loader:
-        theta = nn.utils.parameters_to_vector(module.parameters()).detach().numpy()
-        norms.append(np.linalg.norm(model.gradient(theta)))
+    visited = np.empty((steps, model.d))
+    for t, rows in enumerate(loader.batch_sampler):  # the loader's batches, without collating row by row
+        inputs, targets = dataset[torch.tensor(rows)]
+        visited[t] = nn.utils.parameters_to_vector(module.parameters()).detach().numpy()
         optimiser.zero_grad()
         loss(module(inputs), targets).backward()
         optimiser.step()
+    gradients = np.concatenate([model.gradient(part) for part in np.array_split(visited, 100)])
+    norms = np.linalg.norm(gradients, axis=1)
     measured = {"mean_norm": np.mean(norms), "stationarity": np.mean(np.square(norms))}
     for result in coverage.results:
         value = measured[result.claim.statistic.measure] ** result.claim.statistic.power

@@ -63,7 +63,8 @@ def test_each_hypothesis_fails_alone(change, hypothesis):
 
 def test_covered_settings_get_their_own_bound():
     assert check(SMOOTH, **COVERED).result.bound == bound(SMOOTH, theorem="sharp", lr="1e-4").bound
-    assert check(SMOOTH, **COVERED, steps=999_999).covered
+    assert "cannot be run in float32" in prose(found := check(SMOOTH, **COVERED, steps=999_999))
+    assert found.covered
     assert check(SMOOTH, **COVERED | {"betas": np.array([0.9, 1 - 1 / 3e6])}, steps="3e6").covered
     assert check(**COVERED, steps="1e6").status == "undecided"  # without constants
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.optimisers import suggestions
 from adambounds.optimisers.candidate import Candidate
+from adambounds.optimisers.precision import hyperparameter_objection
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Hypothesis
 from adambounds.theorems.result import Result
@@ -187,7 +190,10 @@ class Coverage(Documented):
                 titles.setdefault(result, []).append(title)
         for result, names in titles.items():
             claim = f"over T = {result.T} iterates, {result.claim.inequality(result.setting.delta)}"
-            blocks.append(Paragraph(f"{' and '.join(names).capitalize()}: {claim}. {result.verdict()}"))
+            text = f"{' and '.join(names).capitalize()}: {claim}. {result.verdict()}"
+            if result.algorithm and hyperparameter_objection(np.finfo(np.float32), result.algorithm):
+                text += " These settings cannot be run in float32."
+            blocks.append(Paragraph(text))
         return blocks
 
     def __repr__(self) -> str:

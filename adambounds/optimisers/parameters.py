@@ -59,7 +59,11 @@ def dtype_objection(arrays: Sequence[Stored], algorithm: Algorithm, result: Resu
     for info in {array.info.dtype: array.info for array in arrays}.values():
         objection = hyperparameter_objection(info, algorithm)
         if result and not objection:
-            as_coarse = (s for s, array in zip(squares, arrays, strict=True) if array.info.eps >= info.eps)
+            as_coarse = (
+                s
+                for s, array in zip(squares, arrays, strict=True)
+                if float(array.info.eps) >= float(info.eps)
+            )
             objection = step_objection(info, sum(as_coarse) ** 0.5, result)
         if objection:
             return f"{info.dtype} {objection}"

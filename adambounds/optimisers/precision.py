@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from types import SimpleNamespace
-from typing import Protocol
+from typing import Protocol, SupportsFloat
 
 import numpy as np
 from flint import arb
@@ -28,11 +28,16 @@ MAX_STEP_ERROR = 1e-2
 class FloatFormat(Protocol):
     """A ``finfo`` of PyTorch, JAX or numpy."""
 
-    dtype: object
-    bits: int
-    eps: float
-    tiny: float
-    max: float
+    @property
+    def dtype(self) -> object: ...
+    @property
+    def bits(self) -> int: ...
+    @property
+    def eps(self) -> SupportsFloat: ...
+    @property
+    def tiny(self) -> SupportsFloat: ...
+    @property
+    def max(self) -> SupportsFloat: ...
 
 
 def hyperparameter_objection(info: FloatFormat, algorithm: Algorithm) -> str:
