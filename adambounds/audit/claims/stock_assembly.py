@@ -233,11 +233,13 @@ def _route(method: str, criterion: str, lines: Sequence[str], *admissible: str, 
 def _schedules() -> Claim:
     """The numbers that the routes above take from a list, for each named schedule."""
 
-    def inputs(is_scheduled: bool, **flags: str) -> Domain:
+    def inputs(is_scheduled: bool, is_cosine: str = "0") -> Domain:
         chain = stock.definitions("large-eps", "expectation", is_scheduled)
         numbers = {symbol: body for symbol, body in chain.items() if symbol.name in ("ramp", *_SCHEDULE)}
         domain = statement("a named schedule" if is_scheduled else "a constant rate", numbers)
-        return domain.where(T=whole(10, 1e6), warmup=whole(1, 1e7), m="min(warmup, T)", **flags)
+        return domain.where(
+            T=whole(10, 1e6), warmup=whole(1, 1e7), m="min(warmup, T)", is_listed="0", is_cosine=is_cosine
+        )
 
     named = ("peak == m/warmup", "1 - 1/m <= rise", "climb == 1")
     level = ("T <= T1", "T <= T2", "fall == 0")
@@ -252,8 +254,8 @@ def _schedules() -> Claim:
         "stock bound, statement",
         ASSEMBLY,
         "the numbers of the named schedules",
-        on(inputs(True, is_listed="0", is_cosine="1"), *named, *cosine),
-        on(inputs(True, is_listed="0", is_cosine="0"), *named, *level, "T0 <= T - (m - 1)/2"),
+        on(inputs(True, is_cosine="1"), *named, *cosine),
+        on(inputs(True), *named, *level, "T0 <= T - (m - 1)/2"),
         on(inputs(False), "peak == 1", "T0 <= T", *level, "rise == 0", "climb == 1"),
     )
 

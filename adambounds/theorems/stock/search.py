@@ -7,7 +7,7 @@ is not searched: at each point it is the least that pays for itself.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flint import arb
@@ -71,8 +71,7 @@ class Landscape:
         self._root, self._slope = (curvature + gap) / 2 if self._budget == "G" else gap, -0.7
         self._sgd_rate = min(-curvature, (gap - curvature - self._logs["T"]) / 2 - self._gradient)
 
-    def starts(self) -> Iterator[Point]:
-        """One in each valley that the bound is known to have."""
+    def start(self) -> Point:
         is_large = self._method == "large-eps"
         start = {**_STARTS, "lr": -1.0, "beta2": 0.0, "eps": 0.0 if is_large else -12.0}
         if self._method == "small-eps":
@@ -80,9 +79,14 @@ class Landscape:
         if "lr" in self.names:  # a small enough rate meets every condition that a rate can
             while start["lr"] > -1e3 and self([start[name] for name in self.names]) >= _FAILED:
                 start["lr"] = 2 * start["lr"] - 1
-        yield [start[name] for name in self.names]
-        if "knee" in self.names:
-            yield [1.0 if name == "knee" else start[name] for name in self.names]
+        return [start[name] for name in self.names]
+
+    def valleys(self, point: Point) -> list[Point]:
+        """``point`` with other knees: the bound has several local minima in that number."""
+        if "knee" not in self.names:
+            return []
+        index = self.names.index("knee")
+        return [[*point[:index], knee, *point[index + 1 :]] for knee in (-12, -3, -1, 0, 1.5)]
 
     def _set(self, name: str, log: float) -> None:
         self._logs[name], self._values[name] = log, arb(log).exp().mid() if self._wide else math.exp(log)
@@ -201,26 +205,32 @@ class _Candidate(NamedTuple):
     landscape: Landscape
 
 
+def _improved(candidate: _Candidate, size: float, tolerance: float, steps: int) -> _Candidate:
+    """One run of the simplex, with ``steps`` steps for each variable."""
+    bound, point, landscape = candidate
+    bound, point = min([(bound, point), *((landscape(other), other) for other in landscape.valleys(point))])
+    found = descend(landscape, point, size, tolerance, steps * len(point))
+    return _Candidate(*min((bound, point), found), landscape)
+
+
 def _refined(candidate: _Candidate) -> _Candidate:
     """Restart the simplex, which stalls on ridges, for as long as that pays."""
-    bound, point, landscape = candidate
     for _ in range(12):
-        before = bound
-        bound, point = min((bound, point), descend(landscape, point, 0.3, 1e-4, 25 * len(point)))
-        if not before - bound > 0.02:
+        before, candidate = candidate.bound, _improved(candidate, 0.3, 1e-4, 20)
+        if not before - candidate.bound > 0.02:
             break
-    return _Candidate(bound, point, landscape)
+    return candidate
 
 
 def _candidates(statements: Sequence[Statement], question: Question) -> list[_Candidate]:
-    """Each start is followed a little way, and the promising ones to the end. The best comes first."""
+    """Each route is followed a little way, and the promising ones to the end. The best comes first."""
     rough = []
     for statement in statements:
         landscape = Landscape(statement, question)
-        steps = len(landscape.names) * (8 if question.tune else 3)
-        rough += [_Candidate(*descend(landscape, x, 0.7, 1e-2, steps), landscape) for x in landscape.starts()]
-    rough.sort(key=lambda candidate: candidate.bound)
-    limit = rough[0].bound + _WORTH_REFINING if rough[0].bound < _FAILED else 2 * _FAILED
+        start = _Candidate(math.inf, landscape.start(), landscape)
+        rough.append(_improved(start, 0.7, 1e-2, 8 if question.tune else 4))
+    least = min(candidate.bound for candidate in rough)
+    limit = least + _WORTH_REFINING if least < _FAILED else math.inf
     found = [_refined(candidate) if candidate.bound < limit else candidate for candidate in rough]
     return sorted((each for each in found if each.bound < _FAILED), key=lambda candidate: candidate.bound)
 
