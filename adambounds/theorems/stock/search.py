@@ -68,7 +68,8 @@ class Landscape:
         curvature, gap = logarithm(setting.L0), max(self._logs["gap"], self._logs["C"] - 200, -MAX_LOGARITHM)
         gap = gap if setting.gap or setting.C else -60.0
         self._gradient = max(curvature + gap, self._logs["C"]) / 2
-        self._root, self._slope = (curvature + gap) / 2 if self._budget == "G" else gap, -0.7
+        # The first slope is the steepest possible, so that the secant method does not overshoot.
+        self._root, self._slope = ((curvature + gap) / 2, -2.0) if self._budget == "G" else (gap, -1.0)
         self._sgd_rate = min(-curvature, (gap - curvature - self._logs["T"]) / 2 - self._gradient)
 
     def start(self) -> Point:
@@ -167,8 +168,8 @@ class Landscape:
         self._root, self._slope = budget, slope
         return bound - excess / slope * (2 if self._budget == "G" else 1)
 
-    def tuned(self, point: Point, digits: int) -> Question:
-        """The question about the hyperparameters at ``point``, as short numerals."""
+    def tuned(self, point: Point, retreat: float, digits: int) -> Question:
+        """The question about the hyperparameters at ``point``, as short numerals, lr less ``retreat``."""
         self(point)
         setting, choices, tune = self.question
         chosen, value = dict(choices), {name: arb(self._logs[name]).exp() for name in ("lr", "kappa", "eps")}
@@ -177,7 +178,7 @@ class Landscape:
         if "beta2" in tune:
             chosen["beta2"] = complement(round_up(value["kappa"], 3), "beta2")
         if "lr" in tune:
-            chosen["lr"] = round_down(value["lr"], min(digits, 4))
+            chosen["lr"] = round_down(value["lr"] * math.exp(-retreat), min(digits, 4))
         return Question(setting, chosen)
 
     def certify(self, point: Point, digits: int) -> Check | None:
@@ -217,7 +218,7 @@ def _refined(candidate: _Candidate) -> _Candidate:
     """Restart the simplex, which stalls on ridges, for as long as that pays."""
     for _ in range(12):
         before, candidate = candidate.bound, _improved(candidate, 0.3, 1e-4, 20)
-        if not before - candidate.bound > 0.02:
+        if not before - candidate.bound > (0.002 if candidate.landscape.question.tune else 0.01):
             break
     return candidate
 
@@ -235,14 +236,29 @@ def _candidates(statements: Sequence[Statement], question: Question) -> list[_Ca
     return sorted((each for each in found if each.bound < _FAILED), key=lambda candidate: candidate.bound)
 
 
+def _retyped(statements: Sequence[Statement], best: _Candidate, digits: int) -> Check | None:
+    """A fresh search at the tuned values, so that typing them in gives the same bound.
+
+    The best lr may lie at the edge of a condition, which rounding can cross: then a smaller one is tried.
+    """
+    checks, tune = [], best.landscape.question.tune
+    for retreat in (0, 0.003, 0.03, 0.3) if "lr" in tune else (0,):
+        if check := certify(statements, best.landscape.tuned(best.point, retreat, digits), digits):
+            checks.append(check)
+            if logarithm(check.certificate.S) < best.bound + 0.02 + retreat:
+                break
+    return min(checks, key=lambda check: check.certificate.S, default=None)
+
+
 def certify(statements: Sequence[Statement], question: Question, digits: int) -> Check | None:
     """The accepted certificate with the least bound that the search finds, on any of ``statements``."""
     with precision(search.search_bits(question.setting)):
-        for _, point, landscape in _candidates(statements, question):
-            if question.tune:  # a fresh search, so that typing the answer in gives the same bound
-                check = certify(statements, landscape.tuned(point, digits), digits)
-            else:
-                check = landscape.certify(point, digits)
+        for best in _candidates(statements, question):
+            check = (
+                _retyped(statements, best, digits)
+                if question.tune
+                else best.landscape.certify(best.point, digits)
+            )
             if check:
                 return check
     return None
