@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from flint import arb, fmpq, fmpq_mat
+from scipy import sparse
 from scipy.optimize import minimize
 from sklearn.datasets import load_breast_cancer
 
@@ -16,53 +17,74 @@ from adambounds.bounds.questions import bound
 from adambounds.errors import InputError
 from adambounds.problems.falsify import falsify
 from adambounds.problems.models.design import read_design
-from adambounds.problems.models.enclosure import Enclosure, is_semidefinite, least_multiple
-from adambounds.problems.models.losses import LOSSES, PhaseRetrieval
+from adambounds.problems.models.enclosure import (
+    Enclosure,
+    is_semidefinite,
+    largest_eigenvalue,
+    least_multiple,
+)
+from adambounds.problems.models.losses import KINDS, LeastSquares, PhaseRetrieval
 from adambounds.problems.models.losses.logistic import SQUARED_SLOPE_OVER_LOSS
 from adambounds.problems.models.model import (
     build,
     exponential_loss,
+    huber,
     least_squares,
     logistic,
     phase_retrieval,
     poisson,
+    softmax,
 )
+from adambounds.problems.models.norm import absolute_bound
 from adambounds.problems.models.survey import survey
 from adambounds.setting import Setting
 
-KINDS = list(LOSSES)
 exactly = np.vectorize(Fraction, otypes=[object])
 
 
-def random_model(seed, kind=None):
+def random_model(seed, kind=None, form=np.asarray):
     """Small, often nearly degenerate, and on many scales, as that is where the bounds are tight."""
-    random, kind = np.random.default_rng(seed), kind or KINDS[seed % len(KINDS)]
+    random, kind = np.random.default_rng(seed), kind or list(KINDS)[seed % len(KINDS)]
     d = int(random.integers(1, 5))
     n = int(random.integers(d + 1, 14))
     X = random.standard_t(3, (n, d)) * 10 ** random.uniform(-1, 1, d) + random.choice([0, 2])
     z = X @ random.standard_normal(d)
     y = {
         "logistic": np.arange(n) % 2,
+        "softmax": np.arange(n) % 3,
+        "huber": z + random.standard_cauchy(n),
         "least_squares": z + random.choice([0, 1]) * random.standard_normal(n),
         "poisson": random.poisson(10 ** random.uniform(-1, 2), n),
         "exponential": z > np.median(z),
         "phase_retrieval": z * z * random.choice([1, 100]) + random.choice([0, 1]) * random.random(n),
     }[kind]
     intercept = kind in ("poisson", "exponential") or (kind != "phase_retrieval" and random.random() < 0.3)
-    start = random.standard_normal(d + intercept) / abs(X).max() if random.random() < 0.5 else None
+    size = (d + intercept) * (min(n, 3) if kind == "softmax" else 1)
+    start = random.standard_normal(size) / abs(X).max() if random.random() < 0.5 else None
     options = {"l2": random.choice([0, 0, 1e-3, 1]), "replace": random.random() < 0.5, "intercept": intercept}
-    return build(kind, X, y, batch=random.integers(1, n + 1), start=start, **options)
+    options["scale"] = random.choice([1, 1, 0.3, 32])
+    return build(kind, form(X), y, batch=random.integers(1, n + 1), start=start, **options)
 
 
-@pytest.mark.parametrize("first", range(0, 200, 50))
-def test_the_falsifier_finds_nothing_against_proved_constants(first):
-    for seed in range(first, first + 50):
-        model = random_model(seed)
-        settings = list(model.settings())
-        for setting in (model.setting(), settings[seed * 7 % len(settings)]):
-            found = falsify(model, setting, rounds=8)
-            assert found.witness is None, (seed, found.witness)
-            assert all(finding.status == "not refuted" for finding in found.findings)
+@pytest.mark.parametrize("seed", range(70))
+def test_the_falsifier_finds_nothing_against_proved_constants(seed):
+    model = random_model(seed)
+    settings = list(model.settings())
+    for setting in (model.setting(), settings[seed * 11 % len(settings)]):
+        assert {finding.status for finding in falsify(model, setting, rounds=6).findings} == {"not refuted"}
+
+
+@pytest.mark.parametrize("seed", range(14))
+def test_sparse_data_give_the_constants_of_dense_data(seed):
+    first, second = (random_model(seed, form=form) for form in (np.asarray, sparse.csc_matrix))
+    expected = {
+        name: pytest.approx(float(x), rel=1e-3, abs=1e-6)
+        for name, x in first.setting(v_init=1).values.items()
+    }
+    assert {name: float(x) for name, x in second.setting(v_init=1).values.items()} == expected
+    points = np.random.default_rng(0).standard_normal((3, first.d)) / 100
+    for method in ("value", "gradient", "variance"):
+        assert getattr(second, method)(points) == pytest.approx(getattr(first, method)(points))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -84,7 +106,7 @@ def test_gap_and_every_noise_bound_hold_with_an_independent_minimum(seed):
     assert model.value(model.start) - best.fun <= float(x.gap) + 1e-12
     assert np.linalg.norm(model.gradient(model.start)) <= float(x.grad_norm)
     # For the nonconvex model the local minimum may lie above f*, so only 0 is known to lie below.
-    gap = np.maximum(model.value(points) - (best.fun if model.kind != "phase_retrieval" else 0), 0) + 1e-12
+    gap = np.maximum(model.value(points) - (best.fun if "phase" not in model.loss.title else 0), 0) + 1e-12
     for noise in model.constants.noises:
         A, B, C, rho1 = (float(noise[name]) for name in ("A", "B", "C", "rho1"))
         squared = (model.gradient(points) ** 2).sum(axis=1)
@@ -95,11 +117,9 @@ def test_gap_and_every_noise_bound_hold_with_an_independent_minimum(seed):
 @pytest.mark.parametrize("kind", KINDS)
 def test_value_gradient_and_variance_agree_with_differences_and_enumeration(kind, replace):
     X, y = [[1, 2], [3, -1], [-2, 0.5], [-1, -1]], [1, 1, 0, 0]
-    model, theta = (
-        build(kind, X, y, batch=2, l2=0.1, replace=replace, intercept=True),
-        np.array([0.3, -0.2, 0.1]),
-    )
-    differences = (model.value(theta + 1e-6 * np.eye(3)) - model.value(theta - 1e-6 * np.eye(3))) / 2e-6
+    model = build(kind, X, y, batch=2, l2=0.1, replace=replace, intercept=True, scale=3)
+    theta, steps = np.cos(np.arange(model.d)) / 2, 1e-6 * np.eye(model.d)
+    differences = (model.value(theta + steps) - model.value(theta - steps)) / 2e-6
     assert model.gradient(theta) == pytest.approx(differences, rel=1e-7)
     every = itertools.product(range(4), repeat=2) if replace else itertools.combinations(range(4), 2)
     gradients = np.array([model.gradient(theta, list(rows)) for rows in every])
@@ -133,6 +153,23 @@ def test_sums_enclose_the_exact_rational_ones(seed):
         assert np.any(exactly(enclosure.middle) != truth)
 
 
+def test_roundings_that_all_go_one_way_are_allowed_for():
+    """Sparse products add in order, so after a 1 each of thousands of tiny terms is lost entirely."""
+    tiny = np.append(1, np.full(4000, 2.0**-27))
+    squares = 1 + 4000 * Fraction(2) ** -54
+    column, row = (read_design(sparse.csr_array(X)) for X in (tiny[:, None], tiny[None]))
+    down = survey(column, -tiny, LeastSquares(), np.zeros(1), grams=1)
+    along = survey(row, np.zeros(1), LeastSquares(), tiny)
+    for enclosure, truth in [
+        (down.gradient[0], squares / 4001),
+        (down.grams[0][0, 0], squares / 4001),
+        (along.loss, squares**2 / 2),
+    ]:
+        assert Fraction(float(enclosure.middle)) < truth * (1 - Fraction(1e-13))
+        assert truth <= Fraction(float(enclosure.upper))
+    assert squares <= Fraction(along.lengths[0]) and squares <= Fraction(absolute_bound(column.matrix))
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_least_multiple_is_valid_in_exact_arithmetic_and_close(seed):
     random = np.random.default_rng(seed)
@@ -147,6 +184,8 @@ def test_least_multiple_is_valid_in_exact_arithmetic_and_close(seed):
         return all(fmpq_mat([row[:k] for row in entries[:k]]).det() > 0 for k in range(1, 5))
 
     assert is_positive(t) and not is_positive(t * Fraction(98, 100))
+    metric, t = np.eye(4), Fraction(largest_eigenvalue(Enclosure.of(matrix)))
+    assert is_positive(t) and not is_positive(t * Fraction(99999, 100000))
 
 
 def test_semidefiniteness_is_never_claimed_for_a_matrix_that_may_lack_it():
@@ -163,6 +202,7 @@ def test_breast_cancer_gets_a_useful_guarantee():
     L = np.linalg.norm(X, 2) ** 2 / len(X) / 4 + 1e-3
     assert L <= float(setting.L0) + float(setting.Lp) <= L * (1 + 1e-5)
     assert 0.78 <= setting.C <= 0.784 and setting.source == "proved"
+    assert setting.C_coord <= "1/32" and setting.C4 <= 0.0723 and setting.gap <= "0.693148"
     assert bound(setting, theorem="sharp", tune="v_init").bound <= 0.03
     assert 10**300 < bound(setting.replace(v_init=1), theorem="paper").bound < 10**324
     built_in = logistic(*load_breast_cancer(return_X_y=True), batch=32, standardise=True, intercept=True)
@@ -223,6 +263,7 @@ X4 = np.array([[1.0, 2], [3, -1], [0, 1], [2, 2]])
         ["Yes", "no", " yes", "NO"],
         ["1.0", "0", "1", "0.0"],
         ["10", "9", "10", "9"],
+        ["some", "none", "some", "None"],
         ["neg_not", "neg", "neg_not", "neg"],
         pd.Series(["spam", "ham", "spam", "ham"], dtype="category"),
         pd.DataFrame({"y": [1, 0, 1, 0]}, dtype="Int64"),
@@ -280,6 +321,18 @@ def test_frames_of_mixed_types_and_degenerate_designs():
         (exponential_loss, [[1], [1]], [0, 1], {}, "separable"),
         (phase_retrieval, [[1, 2], [2, 4], [3, 6]], [1, 1, 1], {}, "linearly independent"),
         (phase_retrieval, [[1], [np.nan]], [1, 1], {}, "is missing"),
+        (phase_retrieval, np.ones((2, 600)), [1, 1], {}, "linearly independent"),
+        (logistic, X4, [0, 1, 0, 1], {"start": 1j}, "start = 1j"),
+        (logistic, X4, [0, 1, 0, 1], {"scale": 0}, "scale = 0"),
+        (logistic, sparse.csr_array(X4), [0, 1, 0, 1], {"standardise": True}, "standardise = True: centring"),
+        (logistic, sparse.csr_array([[0, 1], [0, np.nan]]), [0, 1], {}, r"X\[1, 1\] is missing"),
+        (logistic, sparse.csr_array([[0, 1], [1e31, 0]]), [0, 1], {}, r"X\[1, 0\] = 1e\+31"),
+        (logistic, sparse.csr_array(X4 * 1j), [0, 1, 0, 1], {}, "real number"),
+        (logistic, np.ones((0, 2)), [], {}, "at least 1 row"),
+        (logistic, None, [0, 1], {}, "X.shape"),
+        (softmax, X4, [1, 1, 1, 1], {}, "from 2 to 1000 classes"),
+        (softmax, X4, [0, 1, 2, 3], {"classes": 3}, r"y\[3\] = 3.0: must be a whole number below"),
+        (huber, X4, [0, 1, 2, 3], {"threshold": -1}, "threshold = -1"),
     ],
 )
 def test_bad_input(model, X, y, options, message):

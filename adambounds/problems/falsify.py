@@ -29,6 +29,7 @@ from adambounds.start import read_start, second_moment_limit
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
 _PAIRS, _HALVINGS = 64, 40  # in the search for a kink
+_MAX_RELATIVE_ERROR = 1e-5
 _MAX_KINK_BITS = 2**22
 
 
@@ -119,19 +120,14 @@ class _Search:
         """A member is a point and a step from it, of shape (2, d)."""
         search, gradient, x = self.evolution, self.view.gradient, self.x
         radius = (1 - 1e-9) / max(x.Lp, 1e-300)
-        at_start = gradient(self.view.start[None])[0]
-        reading = self.view.read(exact_point(self.view.start)).gradient
-        errors = np.array(
-            [float(abs(ball - g).upper()) for ball, g in zip(reading, at_start.tolist(), strict=True)]
-        )
-        usual_error = np.nan_to_num(FLOAT_ERROR * norms(at_start) + 2 * norms(errors), posinf=0)
+        usual_error, relative_error = self.gradient_errors()
 
         def score(pairs: Floats) -> Floats:
             u, v = pairs[:, 0], pairs.sum(axis=1)
             first, second, distance = gradient(u), gradient(v), norms(v - u)
             sizes = np.array([norms(first), norms(second)])
             limit = x.L0 + x.Lp * sizes.min(axis=0) ** x.p  # the smaller gradient decides, in either order
-            error = usual_error + FLOAT_ERROR * (sizes.sum(axis=0) + limit * norms(u))
+            error = usual_error + relative_error * sizes.sum(axis=0) + FLOAT_ERROR * limit * norms(u)
             change = norms(second - first) - error
             valid = (distance * x.Lp < 1) & (distance > 0) & np.isfinite(change)
             return np.where(valid, np.maximum(change, 0) / (limit * distance), -1)
@@ -155,6 +151,19 @@ class _Search:
         u, v = map(exact_point, ends[np.argsort(norms(gradient(ends)))])
         return self.judged(
             SMOOTHNESS, ratio, partial(refutation.smoothness, self.view, self.claimed, (u, v)), u, v
+        )
+
+    def gradient_errors(self) -> tuple[float, float]:
+        """The error of a float gradient, absolute and relative, as seen at the start.
+
+        The search allows for it, or it would climb towards rounding errors and miss real witnesses.
+        """
+        start = self.view.start
+        computed, reading = self.view.gradient(start[None])[0], self.view.read(exact_point(start)).gradient
+        error = 2 * float(refutation.distance(exact_point(computed), reading).upper())
+        relative = np.fmin(error / norms(computed), _MAX_RELATIVE_ERROR) if error else 0
+        return float(np.nan_to_num(error + FLOAT_ERROR * norms(computed), posinf=0)), FLOAT_ERROR + float(
+            relative
         )
 
     def kinks(self) -> Iterator[Finding]:

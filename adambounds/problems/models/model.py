@@ -57,13 +57,8 @@ class Model:
     start: Floats
     constants: Constants
 
-    runner = "adambounds.simulation.minibatch:MinibatchBlock"
     knows_f_star = True
     has_heavy_tails = False
-
-    @property
-    def kind(self) -> str:
-        return next(kind for kind, make in KINDS.items() if type(self.loss) is make)
 
     @property
     def n(self) -> int:

@@ -1,9 +1,7 @@
 """The losses, one to a module, by the names that ``--model`` takes."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 
-from adambounds.problems.models.loss import FLOATS as FLOATS
 from adambounds.problems.models.loss import Loss
 from adambounds.problems.models.losses.exponential import Exponential
 from adambounds.problems.models.losses.huber import Huber
@@ -23,11 +21,4 @@ KINDS: dict[str, Callable[[], Loss]] = {
     "phase_retrieval": PhaseRetrieval,
 }
 
-LOSSES = {  # the form that the minibatch kernel still reads
-    kind: SimpleNamespace(
-        value=lambda xp, z, y, make=make: make().value(xp, [z], y),
-        slope=lambda xp, z, y, make=make: make().slope(xp, [z], y)[0],
-    )
-    for kind, make in KINDS.items()
-    if kind not in ("softmax", "huber")
-}
+LOSSES = [kind for kind in KINDS if kind not in ("softmax", "huber")]
