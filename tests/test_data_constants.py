@@ -330,6 +330,7 @@ def test_frames_of_mixed_types_and_degenerate_designs():
         (logistic, sparse.csr_array(X4 * 1j), [0, 1, 0, 1], {}, "real number"),
         (logistic, np.ones((0, 2)), [], {}, "at least 1 row"),
         (logistic, None, [0, 1], {}, "X.shape"),
+        (softmax, X4, [0.5, 1, 2, 3], {}, "words or whole numbers"),
         (softmax, X4, [1, 1, 1, 1], {}, "from 2 to 1000 classes"),
         (softmax, X4, [0, 1, 2, 3], {"classes": 3}, r"y\[3\] = 3.0: must be a whole number below"),
         (huber, X4, [0, 1, 2, 3], {"threshold": -1}, "threshold = -1"),

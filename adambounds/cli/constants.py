@@ -163,7 +163,7 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
     if conversion.form or conversion.radius:
         require(("L0", "Lp"), given)
         form, p = conversion.form or "local", given.get("p", 1)
-        growth = conversion.growth and conversion.growth.split(",")
+        growth = conversion.growth.split(",") if conversion.growth else None
         L1 = read_parameter("Lp", given["Lp"])
         given = overridden(
             given, from_l0_l1(given["L0"], L1, form=form, p=p, radius=conversion.radius, growth=growth)

@@ -1,11 +1,11 @@
 """From the constants that people have to those of Assumptions 3.2 and 3.3.
 
-Each conversion returns keywords for ``Setting``, rounded up. docs/constants.md has the proofs.
+Each conversion returns keywords for ``Setting``, rounded up. docs/model-proofs.md has the proofs.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flint import arb
@@ -61,7 +61,7 @@ def from_hessian(
     p: Numeral,
     *,
     tau: Numeral = 1,
-    growth: tuple[Numeral, Numeral, Numeral] | None = None,
+    growth: Sequence[Numeral] | None = None,
 ) -> Keywords:
     """The triple implied by |Hess f| <= a + b |grad f|^p. Taking (L0, Lp) = (a, b) is wrong for p > 0.
 
@@ -94,7 +94,7 @@ def from_hessian(
         return smoothness(kappa * (a.ball() + b.ball() * (1 - order) * pivot**order), kappa * b.ball(), p)
 
 
-def _with_growth(a: arb, b: arb, p: Exact, growth: Any) -> Keywords:
+def _with_growth(a: arb, b: arb, p: Exact, growth: Sequence[Numeral]) -> Keywords:
     if not isinstance(growth, tuple | list) or len(growth) != 3:
         raise refuse("growth", growth, "must be three numbers: k, c and radius")
     k, c, radius = nonnegative(growth[0], "k"), nonnegative(growth[1], "c"), positive(growth[2], "radius")
@@ -104,7 +104,13 @@ def _with_growth(a: arb, b: arb, p: Exact, growth: Any) -> Keywords:
 
 
 def from_l0_l1(
-    L0: Numeral, L1: Numeral, *, form: str, p: Numeral = 1, radius: Numeral | None = None, growth: Any = None
+    L0: Numeral,
+    L1: Numeral,
+    *,
+    form: str,
+    p: Numeral = 1,
+    radius: Numeral | None = None,
+    growth: Sequence[Numeral] | None = None,
 ) -> Keywords:
     """The triple implied by (L0, L1)-smoothness in one of ``FORMS``.
 
@@ -113,7 +119,7 @@ def from_l0_l1(
     >>> from_l0_l1(1, 2, form="local", radius="0.1")
     {'L0': exact('1'), 'Lp': exact('10'), 'p': exact('1')}
     """
-    if form not in FORMS:
+    if not isinstance(form, str) or form not in FORMS:
         raise unknown("form", form, FORMS)
     if radius is not None and form != "local":
         raise refuse("radius", radius, "belongs to the form 'local' only")

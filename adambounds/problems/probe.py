@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cached_property, reduce
+from functools import reduce
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -15,6 +15,7 @@ import numpy as np
 from flint import arb
 
 from adambounds.arithmetic.backends import BALLS
+from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.models import moments
 from adambounds.problems.models.enclosure import Enclosure, Floats

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse
 from adambounds.problems.models.enclosure import LARGEST, Floats
 from adambounds.problems.models.reading import bad_value, read_features

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer
+from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS
 from adambounds.problems.descriptions import Constants

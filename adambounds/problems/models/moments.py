@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -21,10 +22,10 @@ _BATCHES = 4
 
 def noise_moments(model: Model, points: Floats) -> tuple[Floats, Floats]:
     """E xi² and E xi⁴ in each coordinate, at each row of ``points``, in floats."""
-    second, fourth = np.empty((2, *points.shape))
+    (second, fourth), powers = np.empty((2, *points.shape)), _powers(model.X)
     slopes = model.loss.slope(FLOATS, model.predictions(points), model.y)
     for own, slope in zip(model.coordinates, slopes, strict=True):
-        second[:, own], fourth[:, own] = _batch_moments(model, slope, lambda slope, X: slope @ X)
+        second[:, own], fourth[:, own] = _batch_moments(model, slope, powers, operator.matmul)
     return second, fourth
 
 
@@ -33,10 +34,10 @@ def enclosed_noise_moments(model: Model, theta: Floats) -> tuple[Enclosure, Encl
     z = predictions(model.X, np.sqrt(length_bounds(model.X)), theta[model.coordinates])
     slopes = model.loss.slope(ENCLOSURES, z, Enclosure.of(model.y))
     second, fourth = (Enclosure(*np.empty((2, model.d))) for _ in range(2))
+    powers = _powers(model.X)
     for own, slope in zip(model.coordinates, slopes, strict=True):
-        for whole, part in zip(
-            (second, fourth), _batch_moments(model, slope, _enclosed_product), strict=True
-        ):
+        parts = _batch_moments(model, slope, powers, _enclosed_product)
+        for whole, part in zip((second, fourth), parts, strict=True):
             whole.middle[own], whole.radius[own] = part.middle, part.radius
     return second, fourth
 
@@ -66,11 +67,18 @@ def _enclosed_product(slope: Enclosure, X: Rows) -> Enclosure:
     return Enclosure(slope.middle @ X, radius * (1 + error) + UNDERFLOW * (1 + slope.magnitude.max()))
 
 
-def _batch_moments(model: Model, slope: Any, product: Callable[[Any, Rows], Any]) -> tuple[Any, Any]:
+def _powers(x: Any) -> list[Any]:
+    """The first four, entry by entry."""
+    square = x * x
+    return [x, square, square * x, square * square]
+
+
+def _batch_moments(
+    model: Model, slope: Any, X_powers: list[Rows], product: Callable[..., Any]
+) -> tuple[Any, Any]:
     """From the means over rows of the first four powers of slope times feature, as floats or enclosures."""
-    n, m, square = model.n, model.batch, slope * slope
-    powers = slope, square, square * slope, square * square
-    s1, s2, s3, s4 = (product(power, model.X ** (k + 1)) / n for k, power in enumerate(powers))
+    n, m = model.n, model.batch
+    s1, s2, s3, s4 = (total / n for total in map(product, _powers(slope), X_powers))
     m2 = s2 - s1 * s1
     m4 = s4 - s1 * (s3 * 4 - s1 * (s2 * 6 - s1 * s1 * 3))
     if model.replace:

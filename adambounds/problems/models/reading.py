@@ -91,6 +91,8 @@ def read_classes(y: object, n: int, count: int | None) -> Targets:
     classes, index = _classes(y, n)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise refuse("y", f"[{_listed(classes, 5)}]", f"must have from 2 to {MAX_CLASSES} classes")
+    if any(isinstance(label, float) and not label.is_integer() for label in classes):
+        raise refuse("y", f"[{_listed(classes, 5)}]", "must be classes: words or whole numbers")
     return Targets(index.astype(np.float64), f"the classes {_listed(classes)}", len(classes))
 
 
@@ -113,7 +115,10 @@ def _classes(y: object, n: int) -> tuple[list[str | float], np.ndarray]:
 
 
 def _listed(labels: list[str | float], most: int = MAX_CLASSES) -> str:
-    texts = [shown(label) if isinstance(label, str) else f"{label:.15g}" for label in labels[:most]]
+    texts = [
+        shown(label) if isinstance(label, str) else f"{label + 0}".removesuffix(".0")
+        for label in labels[:most]
+    ]
     return ", ".join([*texts, "..."] if len(labels) > most else texts)
 
 
@@ -147,6 +152,8 @@ def _array(data: Any, name: str) -> np.ndarray:
     if np.ma.is_masked(data):
         raise InputError(f"{name} has masked values: fill them in or drop their rows")
     if hasattr(data, "detach"):  # a tensor; numpy lacks torch's short floats, which float32 holds exactly
+        if getattr(data, "is_meta", False):
+            raise InputError(f"{name} is a tensor on the meta device, which holds no values")
         data = data.detach().cpu()
         data = data.float() if data.is_floating_point() and data.element_size() < 4 else data
     is_frame = hasattr(data, "columns")
