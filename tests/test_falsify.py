@@ -65,6 +65,10 @@ def test_a_kink_refutes_any_constants(formula, L0):
     assert falsify(formula, L0=L0, Lp=1e6, p=1, rounds=2).witness.rigorous
 
 
+def test_a_known_kink_refutes_however_large_the_constants_and_the_curvature_around_it():
+    assert falsify(Instance("x^4 + abs(x - 100/3)", d=50), L="1e10000", rounds=2).witness.rigorous
+
+
 def test_a_kink_of_a_callable_refutes_and_a_jump_in_curvature_does_not():
     relu = Instance(lambda x: np.maximum(x, 0.3).sum(), gradient=lambda x: x > 0.3, d=2)
     assert "kink" in falsify(relu, L="1e13", rounds=2).witness.remark

@@ -140,7 +140,7 @@ def fit(
         raise refuse(
             "p", p, "must be at most 1, since a Hessian bound with a larger exponent gives no L0 and Lp"
         )
-    f_star = float(view.problem.f_star)
+    f_star = view.least_value()
     given: dict[str, Any] = {"T": T, "alpha_bar": alpha_bar, "runs": total, "seed": seed, **adam}
     paths = simulate(view.problem, keep=total, points=_CHECKPOINTS, progress=progress, **given).trajectories
     assert paths is not None

@@ -11,26 +11,25 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from flint import arb
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, read_seed
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
-from adambounds.problems import refutation
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
+from adambounds.problems.kinks import pairs_across_kinks
 from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.probe import FLOAT_ERROR, Point, Probe, directions, exact_point, floats, norms, probe
-from adambounds.problems.refutation import Claimed, Pair
+from adambounds.problems.refutation import BITS, Judge, distance
 from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameters, require
 from adambounds.start import read_start, second_moment_limit
 
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
-_PAIRS, _HALVINGS = 64, 40  # in the search for a kink
 _MAX_RELATIVE_ERROR = 1e-5
-_MAX_KINK_BITS = 2**22
+
+AtPoints = Callable[[Floats], Floats]
 
 
 def falsify(
@@ -53,17 +52,15 @@ def falsify(
     if not isinstance(setting, Setting | Mapping | None):
         raise refuse("setting", setting, "must be a Setting, or a mapping of constants")
     stated = setting.given() if isinstance(setting, Setting) else overridden({}, setting or {})
-    stated = {
-        name: value for name, value in (stated | overridden({}, constants)).items() if value is not None
-    }
-    stated.pop("source", None)
-    given_start = stated.pop("start", None)
+    stated |= overridden({}, constants)
+    start = stated.pop("start", None)
+    stated = {name: value for name, value in stated.items() if name != "source" and value is not None}
     x = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM + BY_COORDINATE}
     if x.get("d", len(view.start)) != len(view.start):
         raise refuse("d", x["d"], f"must be {len(view.start)}, the dimension of the problem")
     evolution = Evolution(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
-    with np.errstate(all="ignore"), precision(refutation.BITS):
-        findings = tuple(_Search(evolution, x, _start(view, given_start)).findings(stated))
+    with np.errstate(all="ignore"), precision(BITS):
+        findings = tuple(_Search(evolution, Judge(view, x, _start(view, start))).findings(stated))
     if not findings:
         raise InputError("no constants to test: give L0, Lp and p, or C, or gap")
     return Falsification(view.problem, x, seed, findings)
@@ -79,35 +76,30 @@ def _start(view: Probe, given: object) -> Point:
 class _Search:
     """One method for each claim. A score is a ratio of left side to right side, or -1 if it is undefined."""
 
-    def __init__(self, evolution: Evolution, claimed: Claimed, start: Point) -> None:
-        self.evolution, self.view, self.claimed, self.start = evolution, evolution.view, claimed, start
-        self.x = SimpleNamespace(**{"G_slope": 0.0} | {name: float(value) for name, value in claimed.items()})
+    def __init__(self, evolution: Evolution, judge: Judge) -> None:
+        self.evolution, self.judge, self.view, self.start = evolution, judge, judge.view, judge.start
+        self.x = SimpleNamespace(**{"G_slope": 0.0} | {name: float(x) for name, x in judge.claimed.items()})
 
     def findings(self, stated: Mapping[str, object]) -> Iterator[Finding]:
         if stated.keys() & {"L0", "Lp", "p"}:
-            require(("L0", "Lp", "p"), self.claimed)
+            require(("L0", "Lp", "p"), stated)
             found = self.smoothness()
-            yield found if found.refutes else next(self.kinks(), found)
+            yield found if found.refutes else self.kink() or found
         if stated.keys() & {"A", "B", "C", "rho1", "rho2"}:
-            require(("C",), self.claimed)
+            require(("C",), stated)
             yield self.unless_variance_is_infinite(SECOND_MOMENT, self.second_moment)
         if "gap" in stated:
             yield self.gap()
         if "grad_norm" in stated:
-            yield self.finding(
-                "grad_norm", refutation.grad_norm(self.view, self.claimed, self.start), self.start
-            )
+            yield self.finding("grad_norm", self.judge.grad_norm(), self.start)
         for name in ("C_coord", "C4", "G_coord", "G_sample"):
             if name in stated:
                 search = partial(self.by_coordinate, name)
                 yield search() if name == "G_coord" else self.unless_variance_is_infinite(name, search)
 
     def finding(self, claim: str, ratio: float, *points: Point, remark: str = "") -> Finding:
-        places = tuple(tuple(floats(point).tolist()) for point in points)
-        return Finding(claim, ratio, places, self.view.is_rigorous and ratio > MARGIN, remark)
-
-    def judged(self, claim: str, score: float, judge: Callable[[], float], *points: Point) -> Finding:
-        return self.finding(claim, judge() if score > 1 else score, *points)
+        places, refutes = tuple(tuple(floats(point).tolist()) for point in points), ratio > MARGIN
+        return Finding(claim, ratio, places, refutes and self.view.is_rigorous, remark if refutes else "")
 
     def unless_variance_is_infinite(self, claim: str, search: Callable[[], Finding]) -> Finding:
         try:
@@ -124,13 +116,13 @@ class _Search:
 
         def score(pairs: Floats) -> Floats:
             u, v = pairs[:, 0], pairs.sum(axis=1)
-            first, second, distance = gradient(u), gradient(v), norms(v - u)
+            first, second, apart = gradient(u), gradient(v), norms(v - u)
             sizes = np.array([norms(first), norms(second)])
             limit = x.L0 + x.Lp * sizes.min(axis=0) ** x.p  # the smaller gradient decides, in either order
             error = usual_error + relative_error * sizes.sum(axis=0) + FLOAT_ERROR * limit * norms(u)
             change = norms(second - first) - error
-            valid = (distance * x.Lp < 1) & (distance > 0) & np.isfinite(change)
-            return np.where(valid, np.maximum(change, 0) / (limit * distance), -1)
+            valid = (apart * x.Lp < 1) & (apart > 0) & np.isfinite(change)
+            return np.where(valid, np.maximum(change, 0) / (limit * apart), -1)
 
         def steps(along: Floats, points: Floats) -> Floats:
             lengths = np.minimum(search.scales(len(along), -3, 2) * radius, radius)
@@ -149,9 +141,14 @@ class _Search:
         ratio, (point, step) = search.climb(score, first, vary)
         ends = np.array([point, point + step])
         u, v = map(exact_point, ends[np.argsort(norms(gradient(ends)))])
-        return self.judged(
-            SMOOTHNESS, ratio, partial(refutation.smoothness, self.view, self.claimed, (u, v)), u, v
-        )
+        return self.finding(SMOOTHNESS, self.judge.smoothness(u, v) if ratio > 1 else ratio, u, v)
+
+    def kink(self) -> Finding | None:
+        for ratio, u, v in pairs_across_kinks(self.judge, self.evolution):
+            if ratio > MARGIN:
+                remark = f"at most {round_up(distance(u, v), 2)} apart, across a kink"
+                return self.finding(SMOOTHNESS, ratio, u, v, remark=remark)
+        return None
 
     def gradient_errors(self) -> tuple[float, float]:
         """The error of a float gradient, absolute and relative, as seen at the start.
@@ -160,68 +157,22 @@ class _Search:
         """
         start = self.view.start
         computed, reading = self.view.gradient(start[None])[0], self.view.read(exact_point(start)).gradient
-        error = 2 * float(refutation.distance(exact_point(computed), reading).upper())
-        relative = np.fmin(error / norms(computed), _MAX_RELATIVE_ERROR) if error else 0
-        return float(np.nan_to_num(error + FLOAT_ERROR * norms(computed), posinf=0)), FLOAT_ERROR + float(
-            relative
-        )
+        error, size = 2 * float(distance(exact_point(computed), reading).upper()), norms(computed)
+        relative = np.fmin(error / size, _MAX_RELATIVE_ERROR) if error else 0
+        return np.nan_to_num(error + FLOAT_ERROR * size, posinf=0), FLOAT_ERROR + relative
 
-    def kinks(self) -> Iterator[Finding]:
-        """No constants hold where the gradient jumps, but the larger they are, the closer a pair must be."""
-        for ratio, (u, v) in self.pairs_across_kinks():
-            if ratio > MARGIN:
-                apart = round_up(refutation.distance(u, v), 2)
-                yield self.finding(SMOOTHNESS, ratio, u, v, remark=f"at most {apart} apart, across a kink")
-
-    def pairs_across_kinks(self) -> Iterator[tuple[float, Pair]]:
-        if self.view.kinks is None:
-            return
-        size = self.claimed["L0"].ball() + self.claimed["Lp"].ball() + 1
-        bits = min(int(float(size.log()) / np.log(2)), _MAX_KINK_BITS) + 64
-        with precision(refutation.BITS + 2 * bits):
-            found = []
-            for point, across in self.view.kinks:
-                u, v = (
-                    [a + side * b / arb(2) ** bits for a, b in zip(point, across, strict=True)]
-                    for side in (-1, 1)
-                )
-                found.append((refutation.smoothness(self.view, self.claimed, (u, v)), (u, v)))
-        yield from found
-        if pair := self.steepest_pair():
-            yield refutation.across_kink(self.view, self.claimed, pair)
-
-    def steepest_pair(self) -> Pair | None:
-        """Halve many pairs towards the larger change of gradient, and take one whose slope still grows."""
-        gradient, u = self.view.gradient, self.evolution.points()[:_PAIRS]
-        v = u + self.evolution.vectors(_PAIRS) * (norms(u)[:, None] + 1) * self.evolution.scales(
-            _PAIRS, -1, 1
-        )
-        first, second, changes = gradient(u), gradient(v), []
-        for _ in range(_HALVINGS):
-            middle = (u + v) / 2
-            between = gradient(middle)
-            is_near_u = (norms(between - first) > norms(second - between))[:, None]
-            u, first = np.where(is_near_u, u, middle), np.where(is_near_u, first, between)
-            v, second = np.where(is_near_u, middle, v), np.where(is_near_u, between, second)
-            changes.append(norms(second - first))
-        clear = np.nan_to_num(changes[-1] - 100 * FLOAT_ERROR * norms(first), posinf=0)
-        clear[~(changes[-1] > changes[-11] / 256)] = 0  # a smooth gradient's change has fallen 1,024 times
-        return (exact_point(u[clear.argmax()]), exact_point(v[clear.argmax()])) if clear.max() > 0 else None
-
-    def climbed(
-        self,
-        claim: str,
-        score: Callable[[Floats], Floats],
-        judge: Callable[[Point], float],
-        vary: Callable[[Floats], Floats] | None = None,
-    ) -> Finding:
+    def climb(
+        self, score: AtPoints, judge: Callable[[Point], float], vary: AtPoints | None = None
+    ) -> tuple[float, Point]:
+        """The largest ratio found, and where. One above 1 is the judge's."""
         ratio, best = self.evolution.climb(score, self.evolution.points(), vary or self.evolution.shaken)
-        return self.judged(claim, ratio, partial(judge, exact_point(best)), exact_point(best))
+        point = exact_point(best)
+        return judge(point) if ratio > 1 else ratio, point
 
     def second_moment(self) -> Finding:
         view, x = self.view, self.x
         floor = float(view.floor()) if x.A else 0.0
-        cancelled = 1 if refutation.cancels_gradient(self.claimed) else 0
+        cancelled = self.judge.cancelled
 
         def score(points: Floats) -> Floats:
             g, value = norms(view.gradient(points)), view.value(points) if x.A else np.zeros(len(points))
@@ -229,7 +180,7 @@ class _Search:
             limit = second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap, "B": x.B - cancelled}), g)
             return _scores(view.variance(points) + (1 - cancelled) * g * g, limit)
 
-        return self.climbed(SECOND_MOMENT, score, partial(refutation.second_moment, view, self.claimed))
+        return self.finding(SECOND_MOMENT, *self.climb(score, self.judge.second_moment))
 
     def gap(self) -> Finding:
         view = self.view
@@ -242,12 +193,8 @@ class _Search:
         def descend(points: Floats) -> Floats:
             return points - view.gradient(points) * self.evolution.scales(len(points), -5, 2)
 
-        found = self.climbed("gap", score, partial(refutation.gap, view, self.claimed, self.start), descend)
-        return (
-            found._replace(remark="where f is more than gap below its starting value")
-            if found.refutes
-            else found
-        )
+        remark = "where f is more than gap below its starting value"
+        return self.finding("gap", *self.climb(score, self.judge.gap, descend), remark=remark)
 
     def by_coordinate(self, name: str) -> Finding:
         view, limit, start = self.view, getattr(self.x, name), floats(self.start)
@@ -259,9 +206,7 @@ class _Search:
             sizes = view.largest_sample(points) if name == "G_sample" else abs(view.gradient(points))
             return _scores(sizes, limit + self.x.G_slope * abs(points - start)).max(axis=1)
 
-        return self.climbed(
-            name, score, partial(refutation.by_coordinate, view, self.claimed, name, self.start)
-        )
+        return self.finding(name, *self.climb(score, partial(self.judge.by_coordinate, name)))
 
 
 def _scores(left: Floats, right: Floats | float) -> Floats:

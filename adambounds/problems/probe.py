@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -51,10 +51,11 @@ class Probe(Protocol):
         """Whether a reading's radii are proved, and not estimated."""
 
     @property
-    def kinks(self) -> list[tuple[Point, Point]] | None:
-        """Known places where the gradient jumps, each with a direction across; None if there can be none."""
+    def kinks(self) -> list[Callable[[arb], Point]] | None:
+        """Lines through known jumps of the gradient, each crossing at 0; None if there can be no jump."""
 
-    def value(self, points: Floats) -> Floats: ...
+    def value(self, points: Floats) -> Floats:
+        """f, perhaps less a constant."""
 
     def gradient(self, points: Floats) -> Floats: ...
     def variance(self, points: Floats) -> Floats: ...
@@ -66,6 +67,9 @@ class Probe(Protocol):
 
     def floor(self) -> arb:
         """A proved or given lower bound on ``value``; InputError if there is none."""
+
+    def least_value(self) -> float:
+        """The least ``value``, or an estimate of it."""
 
     def read(self, point: Point) -> Reading: ...
     def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]: ...
@@ -93,7 +97,8 @@ def probe(problem: object) -> Probe:
 class _InstanceProbe:
     def __init__(self, instance: Instance) -> None:
         self.problem, self.start = instance, instance.start_floats
-        self.objective = instance.objective
+        self.varying = instance.without_constant()[0]  # an added constant would swamp differences of f
+        self.objective = self.varying.objective
         self.is_rigorous = self.objective.rigorous is not None
 
     @property
@@ -101,15 +106,13 @@ class _InstanceProbe:
         return [BALLS.number(x) for x in self.problem.start_point]
 
     @property
-    def kinks(self) -> list[tuple[Point, Point]]:
-        rest = self.problem.d - self.objective.width
-        return [
-            (
-                [*map(BALLS.number, point), *self.exact_start[len(point) :]],
-                [*map(BALLS.number, across), *[arb(0)] * rest],
-            )
-            for point, across in getattr(self.objective, "kinks", ())
-        ]
+    def kinks(self) -> list[Callable[[arb], Point]]:
+        return [partial(self._beside, *kink) for kink in self.objective.kinks]
+
+    def _beside(self, point: Sequence[Fraction], across: Sequence[Fraction], offset: arb) -> Point:
+        """The start, with its first term moved to that offset from a kink."""
+        term = [BALLS.number(a) + offset * BALLS.number(b) for a, b in zip(point, across, strict=True)]
+        return [*term, *self.exact_start[len(term) :]]
 
     def _terms(self, points: Floats) -> Floats:
         """Of shape (coordinate of a term, term, point), so that all terms are evaluated at once."""
@@ -133,7 +136,10 @@ class _InstanceProbe:
         return abs(self.gradient(points))
 
     def floor(self) -> arb:
-        return BALLS.number(self.problem.f_star)
+        return BALLS.number(self.varying.f_star)
+
+    def least_value(self) -> float:
+        return float(self.varying.f_star)
 
     def read(self, point: Point) -> Reading:
         xp = self.objective.rigorous
@@ -165,7 +171,7 @@ class _InstanceProbe:
         return variances, [variance * variance for variance in variances]
 
     def read_largest_sample(self, point: Point) -> list[arb]:
-        return [abs(slope) for slope in self.read(point).gradient]
+        return self.read(point).gradient
 
 
 class _ModelProbe:
@@ -205,6 +211,9 @@ class _ModelProbe:
 
     def floor(self) -> arb:
         return (self.read(self.exact_start).value - self.problem.constants.start["gap"].ball()).max(arb(0))
+
+    def least_value(self) -> float:
+        return self.problem.f_star
 
     def read(self, point: Point) -> Reading:
         value, gradient = moments.enclosed_objective(self.problem, floats(point))

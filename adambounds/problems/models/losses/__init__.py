@@ -20,5 +20,3 @@ KINDS: dict[str, Callable[[], Loss]] = {
     "exponential": Exponential,
     "phase_retrieval": PhaseRetrieval,
 }
-
-LOSSES = [kind for kind in KINDS if kind not in ("softmax", "huber")]
