@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from timing import Comparison, interleave
 
 from adambounds.bounds.questions import bound
@@ -31,7 +31,7 @@ PEER_LOSSES = {  # each loss and its slope
 
 
 def examples() -> dict[str, Model]:
-    """The four models of docs/constants.md."""
+    """Four of the models in the table of docs/constants.md."""
     prepared = {"batch": BATCH, "intercept": True, "standardise": True}
     X, y = load_diabetes(return_X_y=True)
     probes = np.random.default_rng(0).standard_normal((200, 5))
@@ -145,12 +145,13 @@ def measure() -> Iterator[Comparison]:
     yield from minibatches()
 
 
-if __name__ == "__main__":  # the table of docs/constants.md; it takes a few minutes
-    for model in examples().values():
-        result = bound(model.setting(T="1e6"), theorem="sharp")
+if __name__ == "__main__":  # the table of docs/constants.md
+    wine = build("softmax", *load_wine(return_X_y=True), batch=BATCH, intercept=True, standardise=True)
+    for model in (*examples().values(), wine):
+        result = bound(model.setting(T="1e5"), theorem="sharp")
         chosen = {"alpha_bar": result.text("alpha_bar"), "v_init": result.setting.v_init}
-        runs = simulate(model, T="1e6", runs=RUNS, **chosen)
-        paper = bound(model.setting(T="1e6", v_init=1), theorem="paper", digits=2).text("bound")
+        runs = simulate(model, T="1e5", runs=RUNS, **chosen)
+        paper = bound(model.setting(T="1e5", v_init=1), theorem="paper", digits=2).text("bound")
         start = float(result.setting.grad_norm) ** 2
         print(model, f"start {start:.3g}, lr {result.text('alpha')}, v_init {result.setting.v_init}")
         print(f"  paper {paper}, sharp {result.text('bound')}, largest run {runs.stationarity.max():.3g}")
