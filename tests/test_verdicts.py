@@ -203,8 +203,8 @@ def test_no_theorem_covers_reshuffling():
 def test_each_claim_is_judged_by_its_own_statistic_and_criterion():
     result = simulate(NOISY, T=1000, optimiser=Adam(0.01, schedule="cosine"), runs=200)
     measured = {v.statistic: float(v.ratio * v.bound) for v in result.verdicts if v.bound}
-    assert measured["E weighted norm, to the power 2"] == pytest.approx(result.weighted_norm.mean() ** 2)
-    assert measured["weighted norm, to the power 2"] == pytest.approx(np.sort(result.weighted_norm)[189] ** 2)
+    assert measured["(E weighted norm)^2"] == pytest.approx(result.weighted_norm.mean() ** 2)
+    assert measured["(weighted norm)^2"] == pytest.approx(np.sort(result.weighted_norm)[189] ** 2)
 
 
 def test_a_bound_in_expectation_is_refuted_by_the_mean():

@@ -299,7 +299,7 @@ def _bound_text(verdict: Verdict) -> str:
 def interval_text(estimate: Estimate) -> str:
     """Rounded outwards."""
     if not np.isfinite(estimate.low):
-        return "no interval: too few runs finished"
+        return "no interval: too few runs" if estimate.caveat else "no interval: too many runs failed"
     low = rounded_text(estimate.low, 4, DOWN)
     if np.isfinite(estimate.high):
         return f"{low} to {rounded_text(estimate.high, 4, UP)}"

@@ -29,7 +29,7 @@ _SUMMING = 1e-9  # the least share of a statistic that is put down to the roundi
 class Verdict(NamedTuple):
     """``bound`` is None when the claim does not cover this run. ``ratio`` is the estimate over it.
 
-    ``statistic`` begins with "E" if the bound is on its mean. Otherwise it is on its (1 - delta)-quantile.
+    An "E" in ``statistic`` marks a bound on the mean over runs. Any other is on the (1 - delta)-quantile.
     """
 
     source: str
@@ -111,8 +111,8 @@ def bound_verdict(
 def _about(measure: str, criterion: Criterion, power: int) -> str:
     name = measure.replace("psi", "Psi").replace("_", " ")
     if criterion == "expectation":
-        return f"E {name}" if power == 1 else f"E {name}, to the power {power}"
-    return name if power == 1 else f"{name}, to the power {power}"
+        name = f"E {name}"
+    return name if power == 1 else f"({name})^{power}"
 
 
 def no_theorem(detail: str) -> Verdict:
