@@ -27,6 +27,7 @@ from adambounds.theorems.stock.statement import METHODS, inputs
 
 _FAILED = 1e8  # above the logarithm of every bound; what is added to it says by how much a point fails
 _STARTS = {"c": 1.0, "eta": -0.5, "rho": -0.7, "knee": -6.0, "lam": 0.0, "z": 0.0, "delta1": 0.8}
+_VALLEYS = {"knee": (-12, -3, -1, 0, 1.5), "eps": (-7, -6, -5, -4, -3, 0)}
 _SCALES = ("sigma2", "sigma0", "A1", "U", "Lambda", "b_q", "A_q")
 _WORTH_REFINING = 0.5  # how far above the best, in logarithms, a rough answer may lie
 _LARGEST_EPS = math.log(1e4)  # over the size of a gradient: past this, Adam is SGD with momentum
@@ -83,11 +84,12 @@ class Landscape:
         return [start[name] for name in self.names]
 
     def valleys(self, point: Point) -> list[Point]:
-        """``point`` with other knees: the bound has several local minima in that number."""
-        if "knee" not in self.names:
-            return []
-        index = self.names.index("knee")
-        return [[*point[:index], knee, *point[index + 1 :]] for knee in (-12, -3, -1, 0, 1.5)]
+        """``point`` with one variable changed, of those that have plateaus or several local minima."""
+        return [
+            [*point[:index], other, *point[index + 1 :]]
+            for index, name in enumerate(self.names)
+            for other in _VALLEYS.get(name, ())
+        ]
 
     def _set(self, name: str, log: float) -> None:
         self._logs[name], self._values[name] = log, arb(log).exp().mid() if self._wide else math.exp(log)
@@ -216,8 +218,8 @@ def _improved(candidate: _Candidate, size: float, tolerance: float, steps: int) 
 
 def _refined(candidate: _Candidate) -> _Candidate:
     """Restart the simplex, which stalls on ridges, for as long as that pays."""
-    for _ in range(12):
-        before, candidate = candidate.bound, _improved(candidate, 0.3, 1e-4, 20)
+    for size in (0.3, -0.3) * 6:
+        before, candidate = candidate.bound, _improved(candidate, size, 1e-4, 20)
         if not before - candidate.bound > (0.002 if candidate.landscape.question.tune else 0.01):
             break
     return candidate
