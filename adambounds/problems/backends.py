@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from adambounds.arithmetic.backends import ELEMENTARY as ELEMENTARY
 from adambounds.arithmetic.backends import STANDARD, Backend, backend
 from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.errors import refuse
