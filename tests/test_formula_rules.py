@@ -114,6 +114,7 @@ def test_a_growing_curvature_has_constants_that_hold(text, p):
         ("sqrt(x1^2 + x2^2)", "kink"),
         ("abs(sin(x1)*sin(x2))", "kink"),
         ("x - log(x)", "at every point"),
+        ("log(max(0, x))^2", "at every point"),
         ("atan(1/x) + x^2", "at every point"),
         ("x^2 + 1/(x - 1e20)^2", "at every point"),
         ("atan(x1/x2)", "at every point"),

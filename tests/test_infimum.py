@@ -39,6 +39,8 @@ ROSENBROCK = "+".join(f"100*(x{i + 1} - x{i}^2)^2 + (1 - x{i})^2" for i in range
         ("(x1 + x2 - 1)^2 + (x1 + x2 - 3)^2", 2),
         ("x1^2 + 4*x1*x2 + 4*x2^2 + x1 + 2*x2", -0.25),
         ("tanh(x) + 2.5*exp(sin(x))", 2.5 / math.e - 1),
+        ("log(cosh(x/3)) - x/3", -math.log(2)),
+        ("softplus(x) - softplus(x - 1)", 0),
         (ROSENBROCK, 0),
         ("x1^4 + x2^4 + x1*x2", -1 / 8),
         ("x1^2 + x1*x2 + x2^2 - 3*x1", -3),

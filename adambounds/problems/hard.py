@@ -20,7 +20,6 @@ from adambounds.problems.backends import rational
 from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
 from adambounds.problems.piecewise import PiecewiseLinear
-from adambounds.theory import lower
 
 MAX_BLOCKS = 100
 HARD = {"plateau": "plateau:ALPHA_BAR:DELTA:T", "staircase": "staircase:N"}
@@ -48,6 +47,8 @@ class ForcedSpike(Law):
 
 @cache
 def _plateau_formulas() -> Program:
+    from adambounds.theory import lower  # it is slow to load, and few commands need it
+
     return Program.of(lower.definitions("PLATEAU"))
 
 

@@ -236,7 +236,10 @@ def _simplified(piece: Piece) -> list[Piece]:
                 part for part in operands if part is not (larger if switch.func is sympy.Min else smaller)
             ]
             decided = kept[0] if is_abs else switch.func(*kept, evaluate=False)
-            return [Piece(left, right, substituted(formula, {switch: decided}))]
+            with suppress(TypeError, ValueError):  # as in log(max(0, x)), it may be undefined on this piece
+                simpler = substituted(formula, {switch: decided})
+                program(simpler, derivative(simpler))
+                return [Piece(left, right, simpler)]
     return []
 
 

@@ -17,7 +17,14 @@ from sympy import Expr
 
 from adambounds.problems.formulas.ranges import LINE, RANGES, Range, below
 from adambounds.problems.formulas.stable import logcosh, sech, sigmoid, softplus, tanh
-from adambounds.problems.formulas.symbolic import X, coefficients, constant_term, program
+from adambounds.problems.formulas.symbolic import (
+    X,
+    coefficients,
+    constant_factor,
+    constant_term,
+    program,
+    summands,
+)
 
 _ZERO, _ONE, _HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
 
@@ -90,6 +97,10 @@ class HalfLine:
     def _tail(self, formula: Expr) -> Tail:
         if formula.is_number:
             return Tail(_range(formula))
+        terms = sympy.Add.make_args(formula)
+        straight = [self._straightened(term) for term in terms]
+        if straight != list(terms):
+            return self.tail(sympy.Add(*summands(sympy.Add(*straight))))
         tails = [self.tail(part) for part in formula.args]
         if formula.is_Add:
             return self._sum(*tails)
@@ -102,6 +113,16 @@ class HalfLine:
         if formula.func in (sympy.Max, sympy.Min):
             return self._extremum(formula)
         return self._function(formula.func, *formula.args)
+
+    def _straightened(self, term: Expr) -> Expr:
+        """A growing softplus or log cosh as its asymptote, which may then cancel, plus a remainder."""
+        scale, function = constant_factor(term)
+        if function.func in (softplus, logcosh):
+            for u in (function.args[0], -function.args[0]) if function.func is logcosh else function.args:
+                if self.image(u).low > 0:
+                    rest = softplus(-u) if function.func is softplus else softplus(-2 * u) - sympy.log(2)
+                    return scale * (u + rest)
+        return term
 
     def _extremum(self, formula: Expr) -> Tail:
         side, choose = (1, RANGES.maximum) if formula.func is sympy.Max else (-1, RANGES.minimum)
@@ -121,10 +142,6 @@ class HalfLine:
             other = Tail(_range(_HALF if function is sympy.cosh else -_HALF)) * self._exp(-u)
             return self._sum(Tail(_range(_HALF)) * self._exp(u), other)
         if not values.is_bounded:
-            if function is logcosh:
-                return self._sum(self._function(sympy.Abs, u), Tail(Range.of(-1, 0)))
-            if function is softplus and values.low >= 0:
-                return self._sum(tail, Tail(RANGES.softplus(-values)))
             if function in (softplus, sigmoid) and values.high <= 0:
                 return Tail(Range.of(0.5, 1)) * self._exp(u)
             if function is sech and abs(values).low > 0:
