@@ -110,6 +110,10 @@ def _noise(in_probability: bool) -> Definitions:
     }
 
 
+def _budget(mean: sp.Expr, fluctuation: sp.Expr, in_probability: bool) -> Definitions:
+    return {chance: fluctuation, D_needed: mean + chance} if in_probability else {D_needed: mean}
+
+
 def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
     """Routes small-eps and large-eps: part S of the proof."""
     if in_probability:
@@ -162,8 +166,7 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
         curvature: L * X**2 / 2,  # S.3
         inertia: L * (1 + chi) * b2 * X * Y,
         noise: K,
-        chance: W if in_probability else sp.S.Zero,
-        D_needed: start + curvature + inertia + noise + chance,  # S.7
+        **_budget(start + curvature + inertia + noise, W, in_probability),  # S.7
         F_max: D,
         vartheta: sqrt(1 + b),  # S.8
         y: D / A1,
@@ -223,8 +226,7 @@ def _passive(in_probability: bool) -> Definitions:
         inertia: alpha
         * P
         * (Lambda * b_q**2 * P / 2 + (up + down) * b_q * G + up * P * (c / (2 * gamma) + b_q * K)),
-        chance: sp.Rational("1.01") * t1 * alpha * spread if in_probability else sp.S.Zero,
-        D_needed: start + noise + inertia + chance,
+        **_budget(start + noise + inertia, sp.Rational("1.01") * t1 * alpha * spread, in_probability),
         F_max: U,
     }
 

@@ -7,7 +7,7 @@ standard, and only the variances that they use are checked.
 
 import numpy as np
 
-from adambounds.audit.claim import ALGEBRAIC, CONDITIONAL, PATHWISE, Claim, Kind, Part, claim, on
+from adambounds.audit.claim import CONDITIONAL, PATHWISE, Claim, Kind, Part, claim, on
 from adambounds.audit.claims import stock_assembly
 from adambounds.audit.domain import Domain
 from adambounds.audit.language import by_name, define
@@ -154,10 +154,12 @@ def _step(label: str, kind: Kind, summary: str, *parts: Part) -> Claim:
 
 # fmt: off
 CLAIMS = [
-    _step("schedules", ALGEBRAIC, "the numbers of a named schedule bound its sums",
+    _step("schedules", PATHWISE, "the numbers of a named schedule bound its sums",
           on(_SCHEDULES, "a <= ceiling", "T0 <= final(running(a))", "running(ceiling) <= T1",
              "running(ceiling^2) <= T2", "running(max(0, a - previous(a, 1))) <= rise",
-             "running(max(0, previous(a) - a)) <= fall", "running(max(0, a - previous(a))) <= climb")),
+             "running(max(0, previous(a) - a)) <= fall", "running(max(0, a - previous(a))) <= climb"),
+          on(_clock("a constant rate", _SMALL, "peak T0 T1 T2 rise fall climb"),
+             "T0 <= T <= min(T1, T2)", "1 <= min(peak, climb, 1 + rise, 1 + fall)")),
     _step("P.1", PATHWISE, "the energy of one step, and the length of a step",
           on(_RUNS, "kappa*x^2 + 2*r^2 <= min(3, ell + 2*log(y/y_prev))", "norm(m/y) <= P")),
     _step("P.2", PATHWISE, "the weights, and weighted sums",
@@ -167,7 +169,7 @@ CLAIMS = [
           on(_RUNS, "running(phi*previous(total((m/y)^2))) <= running(phi*total((m/y)^2)) + up*P^2",
              "kappa*energy <= d*(ell*running(phi)"
              " + 2*climb*log((highest(sqrt(total(v)/d)) + eps)/(eps*sqrt(kappa))))")),
-    _step("P.3", ALGEBRAIC, "the rate stops falling early",
+    _step("P.3", PATHWISE, "the rate stops falling early",
           on(_BIAS, "1/max(B_t, knee) <= top", "t*above(B_t, B_next*(1 + 1e-9)) <= 1.39/(1 - q)")),
     _step("P.4", CONDITIONAL, "the passive part",
           on(_ONE_STEP,
@@ -200,7 +202,7 @@ CLAIMS = [
              "mean((g^2 - mean(g^2))^2) <= 8*h^2*sigma^2 + 2*tau2^2",
              "mean(sqrt((beta*X + kappa*(g^2 - mean(g^2)))^2 + Q0^2))"
              " <= beta*sqrt(X^2 + Q0^2) + kappa*(2*Q0 + 4*sigma^2*sqrt(kappa)/tau2*h^2)")),
-    _step("P.11", ALGEBRAIC, "from the descent to the mean norm",
+    _step("P.11", PATHWISE, "from the descent to the mean norm",
           on(_POTENTIAL, "gain <= min(2*sqrt(more), more/(sqrt(V) + nu))"),
           on(_NUMBERS.where(kappa=magnitude(1e-6, 0.9), gamma=magnitude(1e-3, 1), mu=magnitude(1, 1e2),
                             X=magnitude(1e-4, 1e5), j=between(1e-3, 0.9999),
@@ -213,23 +215,23 @@ CLAIMS = [
                             part=between(0, 1), sigma=zero_or(1e-3, 1e3), h="part*G",
                             W="sqrt(G^2 + sigma^2 + X)"),
              "h^2 <= (sqrt(G^2 + sigma^2 + z) + k*G + c)*h^2/(sqrt(W^2 + k^2*h^2) + c) + X^2/(8*z)")),
-    _step("S.1", ALGEBRAIC, "the weights of the pairs",
+    _step("S.1", PATHWISE, "the weights of the pairs",
           on(_PAIRS, "row*running((t - 1)*beta1^(t - 1)) <= b", "running(beta1^t*(t + b)) <= b2^2",
              "running(pi_bar) <= 1 + log(1 + b)", "running(t*pi_bar) <= 1 + 2*b",
              "row^2*running(beta1^(2*t - 2)) <= (1 - beta1 + 2*beta1/t)/(1 + beta1)",
              "kappa_t <= kappa + 1/t"),
           on(_SURROGATE, "total((lam*m)^2) <= d*(1 - beta1)/kappa")),
-    _step("S.2", ALGEBRAIC, "the surrogate's descent",
+    _step("S.2", PATHWISE, "the surrogate's descent",
           on(_PAIR, "(mu*h)^2*(1 - eta)*(c + eps) <= e_j", "e_j <= mu*h^2*(1 - eta*(c + eps)*mu)")),
-    _step("S.3", ALGEBRAIC, "the surrogate is close to the true stepsize",
+    _step("S.3", PATHWISE, "the surrogate is close to the true stepsize",
           on(_PAIR, "abs(lam - mu) <= lam*mu*sqrt(c^2 + rho^2)")),
     _step("S.5", PATHWISE, "the bias, and the energy, at a small eps",
           on(_PAIR, "mu*abs(h)*x*sqrt(c^2 + rho^2 + rho_b^2) <= K*x^2 + (mu*h*c)^2/(4*K) + zeta + zeta_b"),
           on(_SURROGATE, "running(total(kappa*g^2/(v + kappa*eps^2))) <= d*ell*t + Z",
              "running(total((lam*m)^2)) <= gamma*(d*ell*t + Z)/kappa")),
-    _step("S.6", ALGEBRAIC, "the true stepsize, at a large eps",
+    _step("S.6", PATHWISE, "the true stepsize, at a large eps",
           on(_PAIR.where(c="0"), "lam <= mu*(1 + rho/eps)")),
-    _step("S.8", ALGEBRAIC, "removing the preconditioner",
+    _step("S.8", PATHWISE, "removing the preconditioner",
           on(_POTENTIAL, "gain <= 2*more/(sqrt(V + more) + nu)"),
           on(_PAIRS, "running(sqrt(kappa_t) - sqrt(kappa)) <= 2/sqrt(kappa)")),
     *stock_assembly.CLAIMS,

@@ -62,7 +62,6 @@ _IN_EXPECTATION = (
     "t1 == 1",
     "t2 == 1",
     "L == L0 + Lp",
-    "chance == 0",
     "smoothness == 2*is_smooth - 1",
     "variance == 1 - 2*grows",
 )
@@ -219,7 +218,7 @@ def _route(method: str, criterion: str, lines: Sequence[str], *admissible: str, 
     conditions = tuple(line.split()[0] for line in lines if line.split()[0] in _CONDITIONS)
     inputs = statement(f"route {route}", stock.definitions(method, criterion, True), conditions)
     inputs = inputs.where(**_INPUTS | _NOTATION | notation, iota=str(int(in_probability)))
-    inputs = inputs.assuming(*admissible)
+    inputs = (inputs if in_probability else inputs.where(chance="0")).assuming(*admissible)
     return claim(
         f"stock.assembly.{route}",
         "stock bound, statement",
@@ -232,17 +231,12 @@ def _route(method: str, criterion: str, lines: Sequence[str], *admissible: str, 
 
 def _schedules() -> Claim:
     """The numbers that the routes above take from a list, for each named schedule."""
-
-    def inputs(is_scheduled: bool, is_cosine: str = "0") -> Domain:
-        chain = stock.definitions("large-eps", "expectation", is_scheduled)
-        numbers = {symbol: body for symbol, body in chain.items() if symbol.name in ("ramp", *_SCHEDULE)}
-        domain = statement("a named schedule" if is_scheduled else "a constant rate", numbers)
-        return domain.where(
-            T=whole(10, 1e6), warmup=whole(1, 1e7), m="min(warmup, T)", is_listed="0", is_cosine=is_cosine
-        )
-
+    chain = stock.definitions("large-eps", "expectation", True)
+    numbers = {symbol: body for symbol, body in chain.items() if symbol.name in ("ramp", *_SCHEDULE)}
+    inputs = statement("a named schedule", numbers).where(
+        T=whole(10, 1e6), warmup=whole(1, 1e7), m="min(warmup, T)", is_listed="0"
+    )
     named = ("peak == m/warmup", "1 - 1/m <= rise", "climb == 1")
-    level = ("T <= T1", "T <= T2", "fall == 0")
     cosine = (
         "T0 <= max((T + 1)/2 - (m - 1)/2, 0.148*T)",
         "(T + 1)/2 <= T1",
@@ -254,9 +248,8 @@ def _schedules() -> Claim:
         "stock bound, statement",
         ASSEMBLY,
         "the numbers of the named schedules",
-        on(inputs(True, is_cosine="1"), *named, *cosine),
-        on(inputs(True), *named, *level, "T0 <= T - (m - 1)/2"),
-        on(inputs(False), "peak == 1", "T0 <= T", *level, "rise == 0", "climb == 1"),
+        on(inputs.where(is_cosine="1"), *named, *cosine),
+        on(inputs.where(is_cosine="0"), *named, "T <= T1", "T <= T2", "fall == 0", "T0 <= T - (m - 1)/2"),
     )
 
 
