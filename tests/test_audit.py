@@ -295,7 +295,7 @@ def test_a_certificate_is_rechecked_without_the_catalogue(tmp_path, capsys):
         (["--seed", "-1"], "seed = -1"),
         (["--L0", "1"], "applies only with objective"),
         (["--objective", "x^2", "--L0", "1"], "Lp"),
-        (["--over", "step"], "applies only to an inequality"),
+        (["--over", "step"], "applies only with an inequality"),
         (["--inequality", "lam < 1"], "<=, >= or =="),
         (["--inequality", "lamm <= 1"], "did you mean lam"),
         (["--inequality", "mean(g) <= 1", "--over", "runs"], "must not use mean"),

@@ -77,12 +77,11 @@ def test_every_inequality_fails_once_shrunk_past_its_ratio(id):
         link, domain = next((link, domain) for link, domain in readings if domain.about == outcome.domain)
         if link.is_identity or not outcome.ratio:
             wrong = link._replace(left=link.left + 2 * link.right + 1)
-            options = Options()
         else:
-            wrong, options = link, Options(shrink=Fraction(f"{0.9 * outcome.ratio:.3g}"))
-        assert check(wrong, domain, options, attempt_proof=False).status == Status.REFUTED, outcome
+            wrong = shrunk(link, Fraction(f"{0.9 * outcome.ratio:.3g}"))
+        assert check(wrong, domain, Options(), attempt_proof=False).status == Status.REFUTED, outcome
         if outcome.status == Status.PROVED:
-            assert not domain.proves(shrunk(wrong, options.shrink)), outcome
+            assert not domain.proves(wrong), outcome
 
 
 def test_every_lemma_and_numbered_equation_is_covered():

@@ -22,7 +22,7 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.check import Options, Outcome, confirm, scores, shrunk
+from adambounds.audit.check import Options, Outcome, confirm, scores
 from adambounds.audit.domain import Domain
 from adambounds.audit.language import Relation, by_name
 from adambounds.audit.numbers import FLOATS, Array
@@ -49,7 +49,7 @@ class Statement(Domain):
         return names[0]
 
     def check(self, relation: Relation, options: Options) -> Outcome:
-        relation, (genes, scope) = shrunk(relation, options.shrink), _sampled(self, options)
+        genes, scope = _sampled(self, options)
         with np.errstate(all="ignore"):
             found = np.broadcast_to(scores(relation, self, scope), genes.shape[1:])
             inputs = self.decode(genes[:, [found.argmax()]])

@@ -15,13 +15,7 @@ CATALOGUE: dict[str, Claim] = {
     for claim in module.CLAIMS
 }
 
-_KINDS = {kind.value: kind for kind in Kind} | {
-    "alg": Kind.ALGEBRAIC,
-    "obj": Kind.OBJECTIVE,
-    "path": Kind.PATHWISE,
-    "cond": Kind.CONDITIONAL,
-    "prob": Kind.PROBABILISTIC,
-}
+_KINDS = {kind.value: kind for kind in Kind}
 
 
 def _key(text: str) -> str:
@@ -43,7 +37,7 @@ def _matching(selector: str) -> list[Claim]:
     }
     cited = [c for c in CATALOGUE.values() if wanted & {_key(place) for place in c.source.split(",")}]
     if not cited:
-        known = [*CATALOGUE, *(kind.value for kind in Kind)]
+        known = [*CATALOGUE, *_KINDS]
         hint = suggestion(selector, known) or "verify, with no claim named, lists them all"
         raise InputError(f"unknown claim {shown(selector)}: {hint}")
     return cited
@@ -60,7 +54,7 @@ def select(selectors: Iterable[str] = (), kinds: Iterable[str] = ()) -> list[Cla
     selectors, kinds = list(selectors), list(kinds)
     for kind in kinds:
         if _key(kind) not in _KINDS:
-            raise unknown("kind", kind, [known.value for known in Kind])
+            raise unknown("kind", kind, _KINDS)
     ids = {claim.id for selector in selectors for claim in _matching(selector)} or set(CATALOGUE)
     allowed = {_KINDS[_key(kind)] for kind in kinds} or set(Kind)
     chosen = [claim for claim in CATALOGUE.values() if claim.id in ids and claim.kind in allowed]

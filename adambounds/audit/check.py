@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from functools import reduce
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ class Options:
     seed: int = 0
     effort: float = 1
     shrink: Fraction = Fraction(1)
-    """Multiplies every right side."""
+    """Multiplies every right side, before it is checked."""
 
 
 @dataclass(frozen=True)
@@ -169,7 +168,6 @@ def shrunk(relation: Relation, factor: Fraction) -> Relation:
 
 def check(relation: Relation, domain: Domain, options: Options, attempt_proof: bool = True) -> Outcome:
     """Prove the relation if that is possible, after a short search that guards the prover; else search."""
-    relation = shrunk(relation, options.shrink)
     generations = math.ceil(GENERATIONS * domain.effort * options.effort)
     rng = np.random.default_rng([options.seed, zlib.crc32((relation.text + domain.about).encode())])
 
@@ -206,8 +204,7 @@ def _search(
     np.empty(30 << 20, np.uint8)  # once it has freed this, glibc reuses memory rather than unmap each array
     sizes, alarm = [variable.size for variable in domain.variables.values()], 1.0
     with np.errstate(all="ignore"):
-        history = climb(score, sizes, sample(sizes, 3 * ISLANDS * BROOD, rng), rng)
-        for genes, found in islice(history, generations):
+        for genes, found in climb(score, sizes, sample(sizes, 3 * ISLANDS * BROOD, rng), rng, generations):
             if found.max() > alarm:
                 alarm = found.max()
                 decision, inputs = examine(genes[:, found.argmax()])

@@ -27,7 +27,6 @@ from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.audit.variables import Variable
 from adambounds.errors import refuse, unknown
 from adambounds.problems.formulas.parser import CONSTANTS, parse
-from adambounds.theory.algorithm import update
 
 _EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "expm1", "sign", "Piecewise", "Max", "Min"}
 _AXES = {
@@ -193,27 +192,3 @@ def with_arguments(formula: sp.Expr, parts: Sequence[sp.Expr]) -> sp.Expr:
 def renamed(formula: sp.Expr, value: Callable[[str], sp.Expr]) -> sp.Expr:
     """Replace each symbol by the value of its name."""
     return rebuilt(formula, {symbol: value(symbol.name) for symbol in formula.free_symbols})
-
-
-def adam(oracle: Callable[[Scope], Callable[[int, Array], Array]]) -> dict[str, Definition]:
-    """Definitions of the state before each step of Algorithm 1, fed by ``oracle(scope)(index, theta)``."""
-
-    def unroll(scope: Scope) -> dict[str, Array]:
-        sample, numbers = oracle(scope), scope.numbers
-        constants = scope["alpha"], scope["beta1"], 1 / scope["T"], scope["eps"]
-        states = [(scope["start"], numbers.number(0), scope["v_init"])]
-        for index in range(scope.sizes[STEP] - 1):
-            theta, m, v = states[-1]
-            states.append(update(theta, m, v, sample(index, theta), *constants, numbers.sqrt)[:3])
-        shape = np.broadcast_shapes(*(x.shape for x in (*states[-1], *constants, scope["v_init"])), (1, 1, 1))
-        history = np.empty((3, *shape[:STEP], len(states), *shape[STEP + 1 :]), states[-1][0].dtype)
-        for index, state in enumerate(states):
-            for record, value in zip(history, state, strict=True):
-                record[..., index : index + 1, :, :] = value
-        return dict(zip(("theta", "m_prev", "v_prev"), history, strict=True))
-
-    return dict.fromkeys(("theta", "m_prev", "v_prev"), unroll)
-
-
-def at_step(values: Array, index: int) -> Array:
-    return values[..., index : index + 1, :, :]

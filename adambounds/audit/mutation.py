@@ -100,7 +100,8 @@ def is_weaker(read: Sequence[Line], mutant: Mutant, options: Options) -> bool:
     checked = subjects(read)
     for domain, link in concerning(read, mutant.name):
         name, abbreviations = domain.subject(link), domain.stated - checked
-        bodies = {x: domain.definitions[x] for x in (name, *abbreviations)} | {mutant.name: mutant.formula}
+        bodies = {x: sp.sympify(domain.definitions[x]) for x in (name, *abbreviations)}
+        bodies[mutant.name] = mutant.formula
         used = {x for body in bodies.values() for x in body.free_symbols if x.name in abbreviations}
         renaming = {x: sp.Symbol(f"changed {x}") for x in used}
         changed = {f"changed {x}": rebuilt(body, renaming) for x, body in bodies.items()}

@@ -65,15 +65,19 @@ class Floats:
     def add(self, x: Approximation, y: Approximation) -> Approximation:
         return Approximation(x.value + y.value, x.error + y.error)
 
+    def negate(self, x: Approximation) -> Approximation:
+        return Approximation(-x.value, x.error)
+
     def multiply(self, x: Approximation, y: Approximation) -> Approximation:
         error = x.error * (np.abs(y.value) + y.error) + y.error * np.abs(x.value) + UNDERFLOW
         return Approximation(x.value * y.value, error)
 
     def raise_to(self, x: Approximation, exponent: Fraction) -> Approximation:
         power = float(exponent)
-        if power < 0:  # no estimate holds where the base may be 0
-            x = Approximation(x.value, np.where(2 * x.error < np.abs(x.value), x.error, np.nan))
-        return self._through(lambda base: base**power, x)
+        if power > 0:
+            return self._through(lambda base: base**power, x)
+        value, relative = x.value**power, x.error / np.abs(x.value)  # no estimate holds if the base may be 0
+        return Approximation(value, np.abs(value) * np.where(relative < 0.5, -2 * power * relative, np.nan))
 
     def power(self, x: Approximation, y: Approximation) -> Approximation:
         value = x.value**y.value
@@ -151,6 +155,7 @@ class Balls:
 
     where = staticmethod(np.where)
     add = staticmethod(np.add)
+    negate = staticmethod(np.negative)
     multiply = staticmethod(np.multiply)
     power = staticmethod(_each_power)
     larger = maximum = staticmethod(_each_larger)

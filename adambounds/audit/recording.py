@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.exact import Numeral, integer, positive
-from adambounds.audit.check import Decision, Options, Outcome, Status, confirm, ratios, shrunk
+from adambounds.audit.check import Decision, Options, Outcome, Status, confirm, ratios
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import QUANTITIES, clock
 from adambounds.audit.language import Relation
@@ -35,7 +35,7 @@ class Recording(Domain):
 
     def check(self, relation: Relation, options: Options) -> Outcome:
         """Floats scan every step. Balls take over up to the first that is violated or out of range."""
-        relation, steps = shrunk(relation, options.shrink), self.sizes[STEP]
+        steps = self.sizes[STEP]
         with np.errstate(all="ignore"):
             scope = self.scope(FLOATS, {name: self.floats[name] for name in ("theta", "m_prev", "v_prev")})
             found = ratios(relation, scope)

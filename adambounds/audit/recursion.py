@@ -6,14 +6,18 @@ running maximum, and these have closed forms in the language's operators. So a l
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
+import numpy as np
 import sympy as sp
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.backends import backend
 from adambounds.audit.language import formula
+from adambounds.audit.numbers import Array
+from adambounds.audit.scope import STEP, Definition, Scope
+from adambounds.theory.algorithm import update
 
 previous, discounted, highest = (sp.Function(name) for name in ("previous", "discounted", "highest"))
 
@@ -33,15 +37,15 @@ _SYMBOLIC = backend(
 )
 
 
-def solved(update: sp.Expr, before: sp.Symbol, start: sp.Expr) -> sp.Expr | None:
-    """The sequence that follows ``update`` from ``start``, where ``before`` is its previous value."""
-    if isinstance(update, sp.Max) and before in update.args:
-        rest = sp.Max(start, *(x for x in update.args if x != before), evaluate=False)
+def solved(rule: sp.Expr, before: sp.Symbol, start: sp.Expr) -> sp.Expr | None:
+    """The sequence that follows ``rule`` from ``start``, where ``before`` is its previous value."""
+    if isinstance(rule, sp.Max) and before in rule.args:
+        rest = sp.Max(start, *(x for x in rule.args if x != before), evaluate=False)
         return None if rest.has(before) else highest(rest)
-    factor = update.diff(before)
+    factor = rule.diff(before)
     if factor.has(before):
         return None
-    return discounted(update.xreplace({before: 0}) + factor * previous(0, start), factor)
+    return discounted(rule.xreplace({before: 0}) + factor * previous(0, start), factor)
 
 
 def history(algorithm: Algorithm, numbers: Mapping[str, sp.Expr]) -> dict[str, sp.Expr] | None:
@@ -52,7 +56,7 @@ def history(algorithm: Algorithm, numbers: Mapping[str, sp.Expr]) -> dict[str, s
     g, theta, t, alpha, direction = sp.symbols("g theta t alpha direction")
     before = {name: sp.Symbol(f"{name}_prev") for name in algorithm.state}
     move, after = algorithm.step(_SYMBOLIC, numbers, before, g, theta, t)
-    move = move.xreplace({update: sp.Symbol(name) for name, update in after.items() if update != g})
+    move = move.xreplace({rule: sp.Symbol(name) for name, rule in after.items() if rule != g})
     starts = {name: sp.sympify(value) for name, value in algorithm.init(numbers).items()}
     sequences = {name: solved(after[name], before[name], starts[name]) for name in after}
     path = solved(theta - alpha * move, theta, sp.S.Zero)
@@ -65,3 +69,25 @@ def history(algorithm: Algorithm, numbers: Mapping[str, sp.Expr]) -> dict[str, s
         "theta": previous(path),
         "theta_next": theta - alpha * direction,
     }
+
+
+def closed_loop(oracle: Callable[[Scope], Callable[[int, Array], Array]]) -> dict[str, Definition]:
+    """Algorithm 1's state before each step, where the sample is ``oracle(scope)(index, theta)``."""
+    names = ("theta", "m_prev", "v_prev")
+
+    def unroll(scope: Scope) -> dict[str, Array]:
+        sample, numbers = oracle(scope), scope.numbers
+        constants = scope["alpha"], scope["beta1"], 1 / scope["T"], scope["eps"]
+        states = [(scope["start"], numbers.number(0), scope["v_init"])]
+        for index in range(scope.sizes[STEP] - 1):
+            theta, m, v = states[-1]
+            states.append(update(theta, m, v, sample(index, theta), *constants, numbers.sqrt)[:3])
+        like = (*constants, *states[-1], np.empty((1, 1, 1)))
+        columns = (np.broadcast_arrays(*column, *like)[: len(states)] for column in zip(*states, strict=True))
+        return {name: np.concatenate(column, STEP) for name, column in zip(names, columns, strict=True)}
+
+    return dict.fromkeys(names, unroll)
+
+
+def at_step(values: Array, index: int) -> Array:
+    return values[..., index : index + 1, :, :]

@@ -72,9 +72,6 @@ class Scope:
     def _constant(self, value: Any) -> Any:
         return self.numbers.lift(self.numbers.number(value))
 
-    def _negated(self, x: Any) -> Any:
-        return self.numbers.multiply(self.value(sp.S.NegativeOne), x)
-
     def _work_out(self, formula: sp.Expr) -> Any:
         numbers, name = self.numbers, type(formula).__name__
         if formula.is_Rational:
@@ -83,6 +80,8 @@ class Scope:
             return numbers.raise_to(self.value(formula.base), Fraction(formula.exp.p, formula.exp.q))
         if name == "Piecewise":
             return self._piecewise(formula.args)
+        if formula.is_Mul and formula.args[0] == -1:
+            return numbers.negate(reduce(numbers.multiply, map(self.value, formula.args[1:])))
         parts = [self.value(part) for part in formula.args]
         match name:
             case "Add":
@@ -94,13 +93,13 @@ class Scope:
             case "Max":
                 return reduce(numbers.larger, parts)
             case "Min":
-                return self._negated(reduce(numbers.larger, map(self._negated, parts)))
+                return numbers.negate(reduce(numbers.larger, map(numbers.negate, parts)))
             case "Exp1":
                 return numbers.apply("exp", self.value(sp.S.One))
             case "Pi":
                 return numbers.apply("acos", self.value(sp.S.NegativeOne))
             case "above":
-                return numbers.is_positive(numbers.add(parts[0], self._negated(parts[1])))
+                return numbers.is_positive(numbers.add(parts[0], numbers.negate(parts[1])))
             case "total":
                 has_groups = "copies" in self.inputs  # each coordinate then stands for so many equal ones
                 x = numbers.multiply(self.named("copies"), parts[0]) if has_groups else parts[0]
@@ -161,7 +160,9 @@ class Scope:
         if isinstance(condition, sp.And | sp.Or):
             join = np.logical_and if isinstance(condition, sp.And) else np.logical_or
             return reduce(join, map(self._truth, condition.args))
-        difference = self.numbers.add(self.value(condition.lhs), self._negated(self.value(condition.rhs)))
+        difference = self.numbers.add(
+            self.value(condition.lhs), self.numbers.negate(self.value(condition.rhs))
+        )
         sign = self.numbers.sign(difference)
         if self.numbers is BALLS and np.isnan(sign).any():
             raise UndecidedBranch(str(condition))

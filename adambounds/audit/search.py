@@ -7,6 +7,7 @@ moves both favour those. Genes have the axes (gene, candidate), and ``sizes`` gr
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -30,17 +31,27 @@ def climb(
     sizes: Sequence[int],
     first: Array,
     rng: np.random.Generator,
+    generations: int,
     brood: int = BROOD,
 ) -> Iterator[tuple[Array, Array]]:
-    """From the sample ``first``, after each generation: each island's best genes, and their scores."""
+    """From the sample ``first``, after each generation: each island's best genes, and their scores.
+
+    It ends early once no island has gained for a sixth of the generations.
+    """
     groups = np.repeat(np.arange(len(sizes)), sizes)
 
     def breed(elite: Array) -> Array:
         return _children(elite.transpose(2, 0, 1), groups, brood, rng).transpose(1, 2, 0)
 
     members = first.T.reshape(ISLANDS, -1, len(groups))
-    for best, scores in evolve(lambda flat: score(np.ascontiguousarray(flat.T)), members, breed, ELITE):
+    history = evolve(lambda flat: score(np.ascontiguousarray(flat.T)), members, breed, ELITE)
+    marks, idle = np.full(ISLANDS, np.nan), 0
+    for best, scores in islice(history, generations):
         yield best.T, scores
+        is_level = np.isclose(scores, marks, rtol=1e-3, atol=0).all()
+        marks, idle = (marks, idle + 1) if is_level else (scores, 0)
+        if idle > 2 + generations // 6:
+            return
 
 
 def _landmarks(shape: tuple[int, ...], rng: np.random.Generator) -> Array:

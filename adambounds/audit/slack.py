@@ -21,9 +21,10 @@ from adambounds.audit.language import define, formula
 from adambounds.audit.numbers import BALLS
 from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.bounds.questions import bound
-from adambounds.document import Block, Documented, Grid, Heading, Paragraph
+from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.errors import InputError, expect
 from adambounds.setting import Setting, require
+from adambounds.theorems.search import edge
 from adambounds.version import __version__
 
 BITS = 2048
@@ -89,7 +90,7 @@ class Slack(Documented):
         ]
         return [
             Heading("Where the bound loses its orders of magnitude"),
-            Paragraph(", ".join(f"{name}={value}" for name, value in self.setting.values.items())),
+            Paragraph(assignments(self.setting.values)),
             Grid(("stage", "status", "log10 alpha_bar", "log10 bound", "regained"), stages),
             Heading("The nine sums of Lemma D.2, at the stepsize of (16)"),
             Grid(
@@ -116,17 +117,10 @@ def _log10(x: arb) -> float:
 
 def _largest(fits: Callable[[arb], bool], start: arb) -> arb:
     """The largest stepsize that fits, by bisection of its logarithm. Every load grows with it."""
-    low, high = start.log().mid(), arb(0)
-    for _ in range(40):
-        if fits(low.exp()):
-            break
-        low *= 2
-    else:
+    lows = (float(start.log()) * 2**doublings for doublings in range(40))
+    if (low := next((x for x in lows if fits(arb(x).exp())), None)) is None:
         raise InputError("the slack cannot be measured: no stepsize certainly fits the proof's sums")
-    for _ in range(40):
-        middle = ((low + high) / 2).mid()
-        low, high = (middle, high) if fits(middle.exp()) else (low, middle)
-    return low.exp()
+    return arb(edge(lambda x: fits(arb(x).exp()), low, 0, -1e-12 * low)).exp()
 
 
 def slack(setting: Setting) -> Slack:

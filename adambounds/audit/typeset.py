@@ -13,8 +13,10 @@ from sympy.printing.latex import LatexPrinter, greek_letters_set
 
 from adambounds.audit.domain import Domain
 from adambounds.audit.language import COORDINATE_OPERATORS, Relation
+from adambounds.audit.scope import BRANCH, STEP
 
 _LETTERS = {"eps": "epsilon", "lam": "lambda"}
+_VECTORS = ("g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")  # of the built-in families
 _ACCENTS = ("bar", "hat", "tilde")
 _SHIFTS = {"prev": "-1", "next": "+1"}
 _STEP_INDICES, _COORDINATE_INDICES = "tskl", "ijab"
@@ -29,9 +31,15 @@ class Inequality(NamedTuple):
 
     @classmethod
     def on(
-        cls, domain: Domain, link: Relation, sequences: Collection[str], vectors: Collection[str]
+        cls,
+        domain: Domain,
+        link: Relation,
+        sequences: Collection[str] | None = None,
+        vectors: Collection[str] = _VECTORS,
     ) -> Inequality:
         """``sequences`` and ``vectors`` name the inputs that vary so; what depends on them varies too."""
+        if sequences is None:
+            sequences = ("t", *_VECTORS) if domain.sizes.keys() & {STEP, BRANCH} else ()
         names = link.left.free_symbols | link.right.free_symbols
         return cls(
             link,
@@ -63,7 +71,10 @@ class _Printer(LatexPrinter):
     @contextmanager
     def _at(self, **indices: str) -> Iterator[None]:
         before = self.step, self.coordinate
-        vars(self).update(indices)
+        self.step, self.coordinate = (
+            indices.get("step", self.step),
+            indices.get("coordinate", self.coordinate),
+        )
         yield
         self.step, self.coordinate = before
 

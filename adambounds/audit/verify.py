@@ -4,51 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.exact import Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Numeral, integer, positive
 from adambounds.audit.assembly import Statement
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check, shrunk
-from adambounds.audit.claim import (
-    OBJECTIVE,
-    PATHWISE,
-    Claim,
-    Kind,
-    Part,
-    claim,
-    on,
-)
+from adambounds.audit.claim import OBJECTIVE, Claim, Part, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives, of_instance, sublinear_objectives
 from adambounds.audit.domains.runs import RUNS
 from adambounds.audit.findings import Audit, Finding
 from adambounds.audit.language import Relation
-from adambounds.audit.lemma.families import FAMILIES, family_of, narrowed
-from adambounds.audit.lemma.reading import Lemma, read_lemma
-from adambounds.audit.lemma.search import Ranges, attack
+from adambounds.audit.lemma.families import OwnLemma, own_claim
+from adambounds.audit.lemma.run import RANGES
 from adambounds.audit.recording import Recording, recording
-from adambounds.audit.scope import BRANCH, STEP
 from adambounds.audit.typeset import Inequality
 from adambounds.document import Progress
-from adambounds.errors import expect, refuse, unknown
+from adambounds.errors import expect, refuse
 from adambounds.problems.backends import rational
 from adambounds.problems.formulas.catalogue import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.setting import read_parameter, require
 
-MAX_EFFORT, MAX_STEPS, MAX_DECADES = 1000, 10**6, 30
+MAX_EFFORT = 1000
 
 _MODES = {
     "gradients": ("alpha_bar", "beta1", "eps", "v_init", "T", "header", "decimal"),
     "objective": ("L0", "Lp", "p", "d", "f_star"),
-    "an inequality": ("alpha_bar", "beta1", "eps", "v_init", "T", "d"),
+    "an inequality": ("assume", "optimiser", "over", "steps", "decades", *sorted(RANGES.keys() - {"t"})),
 }
 """The parameters that each kind of input takes."""
-
-_STEPWISE = ("t", "g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")
 
 # fmt: off
 _ASSUMPTIONS = [
@@ -98,6 +85,7 @@ def verify(
     )
     selectors, kinds = _listed(claims, "claims"), _listed(kind, "kind")
     statements, hypotheses = _listed(inequality, "inequality"), _listed(assume, "assume")
+    modes = {"gradients": gradients, "objective": objective, "an inequality": statements or None}
     of_lemma = {
         "assume": hypotheses or None,
         "optimiser": optimiser,
@@ -105,54 +93,22 @@ def verify(
         "steps": steps,
         "decades": decades,
     }
-    if not statements:
-        _refuse_any(of_lemma, "applies only to an inequality of your own")
-    modes = {"gradients": gradients, "objective": objective, "an inequality": statements or None}
-    run, shape, fixed = _shared_out(parameters, modes)
+    run, shape, lemma = _shared_out(of_lemma | parameters, modes)
     own = _own_domains(gradients, run, objective, shape)
     chosen = select(selectors, kinds) if selectors or kinds or not statements else []
-    if own:
-        chosen = _moved(chosen, own)
-        if not chosen and not statements:
-            subject = "recorded gradients" if objective is None else "this objective"
-            raise refuse(
-                "claims", ", ".join(selectors + kinds), f"must include one that applies to {subject}"
-            )
+    chosen = _moved(chosen, own) if own else chosen
+    if not chosen and not statements:
+        subject = "recorded gradients" if objective is None else "this objective"
+        raise refuse("claims", ", ".join(selectors + kinds), f"must include one that applies to {subject}")
     if objective is not None:
         chosen = _moved(_ASSUMPTIONS, own) + chosen
-    hypotheses += [f"{name} = {exact(value, name)}" for name, value in fixed.items()]
-    ranges = Ranges(
-        integer(Ranges().steps if steps is None else steps, "steps", 1, MAX_STEPS),
-        integer(Ranges().decades if decades is None else decades, "decades", 2, MAX_DECADES),
-    )
-
-    jobs = [
-        partial(examine, entry, is_excused=entry.is_false and entry.id not in selectors) for entry in chosen
-    ]
-    for number, text in enumerate(statements, 1):  # all are read, and perhaps refused, before any search
-        family = _family(text, hypotheses, over, own, optimiser)
-        nature, domains = FAMILIES[family]
-        entry = claim(f"inequality{number}", "your own", nature, "an inequality of your own")
-        if nature == PATHWISE and not own:
-            lemma = read_lemma(text, hypotheses, optimiser, is_split=family == "split")
-            jobs.append(partial(_examine_lemma, entry, lemma, ranges))
-            continue
-        _refuse_any(
-            {"optimiser": optimiser, "steps": steps, "decades": decades},
-            f"does not apply here, over {family}",
-        )
-        if nature == PATHWISE:
-            _refuse_any({"assume": hypotheses or None}, "does not apply to recorded gradients")
-        narrow = [
-            narrowed(domain, hypotheses, text) for domain in on(own.get(id(domains), domains)).domains()
-        ]
-        jobs.append(partial(examine, replace(entry, parts=(on(narrow, text),))))
+    chosen += [own_claim(number, text, own, **lemma) for number, text in enumerate(statements, 1)]
 
     findings = []
-    for job in jobs:
-        findings.append(job(options))
+    for entry in chosen:
+        findings.append(examine(entry, options, entry.is_false and entry.id not in selectors))
         if progress:
-            progress(len(findings), len(jobs))
+            progress(len(findings), len(chosen))
     return Audit(tuple(findings), options, details)
 
 
@@ -172,37 +128,26 @@ def assert_lemma(inequality: str, assume: str | Iterable[str] = (), **options: A
     return audit["inequality1"]
 
 
-def _finding(entry: Claim, outcomes: list[Outcome], statuses: list[Status], is_excused: bool) -> Finding:
-    """A claim is as good as its worst inequality."""
-    status = max(statuses, key=lambda status: status.severity)
-    labels = entry.id, entry.source, entry.kind.value, entry.summary
-    return Finding(*labels, status, tuple(outcomes), entry.rests_on, entry.erratum, is_excused)
-
-
-def _examine_lemma(entry: Claim, lemma: Lemma, ranges: Ranges, options: Options) -> Finding:
-    outcomes = [attack(lemma, link, options, ranges) for link in lemma.links]
-    entry = entry if lemma.axes else replace(entry, kind=Kind.ALGEBRAIC)
-    return _finding(entry, outcomes, [outcome.status for outcome in outcomes], False)
-
-
 def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding:
+    """A claim is as good as its worst inequality."""
     outcomes, statuses = [], [Status.UNREFUTED if entry.rests_on else Status.PROVED]
     for part in entry.parts:
         found = _outcomes(part, options)
         outcomes += found
         statuses += [o.status for o in found if part.is_needed or o.status != Status.UNREFUTED]
-    return _finding(entry, outcomes, statuses, is_excused)
+    status = max(statuses, key=lambda status: status.severity)
+    labels = entry.id, entry.source, entry.kind.value, entry.summary
+    return Finding(*labels, status, tuple(outcomes), entry.rests_on, entry.erratum, is_excused)
 
 
 def _outcomes(part: Part, options: Options) -> list[Outcome]:
     def one(link: Relation, domain: Domain) -> Outcome:
-        if isinstance(domain, Recording | Statement):
+        link = shrunk(link, options.shrink)
+        if isinstance(domain, Recording | Statement | OwnLemma):
             outcome = domain.check(link, options)
         else:
             outcome = check(link, domain, options, part.is_attempted)
-        stepwise = _STEPWISE if domain.sizes.keys() & {STEP, BRANCH} else ()
-        inequality = Inequality.on(domain, shrunk(link, options.shrink), stepwise, stepwise[1:])
-        return replace(outcome, inequality=inequality)
+        return outcome if outcome.inequality else replace(outcome, inequality=Inequality.on(domain, link))
 
     outcomes = []
     for text in part.statements:
@@ -225,25 +170,17 @@ def _effort(value: Numeral) -> float:
     return effort
 
 
-def _refuse_any(values: Mapping[str, object], condition: str) -> None:
-    if given := [name for name, value in values.items() if value is not None]:
-        raise refuse(given[0], values[given[0]], condition)
-
-
 def _shared_out(parameters: Mapping[str, Any], modes: Mapping[str, object]) -> list[dict[str, Any]]:
     """For each mode, its parameters. Each goes to the first mode in use that takes it."""
     shares: dict[str, dict[str, Any]] = {mode: {} for mode in _MODES}
     for name, value in parameters.items():
         takers = [mode for mode, names in _MODES.items() if name in names]
-        if value is None:
-            continue
-        if not (active := [mode for mode in takers if modes[mode] is not None]):
-            raise refuse(
-                name,
-                value,
-                f"applies only with {' or '.join(takers)}" if takers else "has no part in an audit",
-            )
-        shares[active[0]][name] = value
+        active = [mode for mode in takers if modes[mode] is not None]
+        if value is not None and not active:
+            condition = f"applies only with {' or '.join(takers)}" if takers else "has no part in an audit"
+            raise refuse(name, value, condition)
+        if value is not None:
+            shares[active[0]][name] = value
     return list(shares.values())
 
 
@@ -273,17 +210,3 @@ def _moved(claims: Sequence[Claim], own: Mapping[int, Domain]) -> list[Claim]:
         for entry in claims
         if all(id(part.families) in own for part in entry.parts)
     ]
-
-
-def _family(
-    text: str, hypotheses: list[str], over: str | None, own: Mapping[int, Domain], optimiser: object
-) -> str:
-    """The named family, or else the one whose quantities the inequality uses."""
-    if over is not None and (not isinstance(over, str) or over not in FAMILIES):
-        raise unknown("family", over, FAMILIES)
-    if not own:
-        return over or ("runs" if optimiser is not None else family_of(text, hypotheses))
-    supplied = {name: own[id(domains)] for name, (_, domains) in FAMILIES.items() if id(domains) in own}
-    if over is not None and over not in supplied:
-        raise refuse("over", over, f"must be {' or '.join(supplied)} for the inputs that were given")
-    return over or min(supplied, key=lambda name: len(supplied[name].lacks(text)))

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.domain import Domain, adam, at_step
+from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import ALGORITHM, SUMS, clock
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.numbers import Array
+from adambounds.audit.recursion import at_step, closed_loop
 from adambounds.audit.scope import BRANCH, STEP, Scope, along
 from adambounds.audit.variables import between, magnitude, momentum, signed, whole
 from adambounds.problems.hard import staircase
@@ -78,7 +79,7 @@ def _spiked(T: int, effort: float) -> Domain:
         h=_plateau_formula("theta"),
         g="h + noise",
     )
-    definitions = {**_RUN, **run.definitions, **adam(_single_spike)}
+    definitions = {**_RUN, **run.definitions, **closed_loop(_single_spike)}
     fixed = {"start": 0, "t": clock(T - 1)}
     return replace(run, definitions=definitions, fixed=fixed, sizes={STEP: T - 1}, effort=effort)
 
@@ -89,7 +90,10 @@ QUADRATICS = tuple(
     Domain(
         f"the quadratic (56), T = {T}",
         ALGORITHM,
-        _RUN | STAIRCASE_THEORY | define(h="theta", g="h") | adam(lambda scope: lambda index, theta: theta),
+        _RUN
+        | STAIRCASE_THEORY
+        | define(h="theta", g="h")
+        | closed_loop(lambda scope: lambda index, theta: theta),
         {"T": T, "start": 1},
         {STEP: T - 1},
         0.4,
@@ -139,7 +143,7 @@ CLIMB = Domain(
         exposure="mean(residence/2^(j + 1))",  # with weight 1: the sum over blocks
     )
     | _heights(h="theta")
-    | adam(_adverse),
+    | closed_loop(_adverse),
     {"start": 0, "n": BLOCKS, "j": along(BRANCH, np.arange(BLOCKS)), "weight": 1},
     {BRANCH: BLOCKS, STEP: CLIMBED},
     0.12,

@@ -10,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.domain import Domain, adam, at_step, renamed
+from adambounds.audit.domain import Domain, renamed
 from adambounds.audit.domains.runs import ALGORITHM, clock
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.numbers import Array
+from adambounds.audit.recursion import at_step, closed_loop
 from adambounds.audit.scope import BRANCH, COORDINATE, PATH, STEP, Scope, along
 from adambounds.audit.variables import between, magnitude, one_of, scalar, signed, whole, zero_or
 from adambounds.theory import descent, paper
@@ -110,7 +111,7 @@ def _tree(T: int) -> Domain:
         | _ORACLE
         | sums
         | _objective("curvature*x^2/2", "curvature*x")
-        | adam(_ambush),
+        | closed_loop(_ambush),
         fixed | {"choice": 1 * ((t == first) == _SPIKE)},
         {PATH: T, BRANCH: 2, STEP: T - 1},
         0.5,

@@ -1,19 +1,36 @@
-"""The families of inputs that a user's inequality can be about, and which of them it names."""
+"""A user's inequality as a claim, on the family of inputs whose quantities it names."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from adambounds.audit.claim import CONDITIONAL, OBJECTIVE, PATHWISE, PROBABILISTIC, Domains, Kind, on
+from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.exact import Numeral, exact, integer
+from adambounds.audit.check import Options, Outcome
+from adambounds.audit.claim import (
+    CONDITIONAL,
+    OBJECTIVE,
+    PATHWISE,
+    PROBABILISTIC,
+    Claim,
+    Domains,
+    Kind,
+    claim,
+    on,
+)
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives
 from adambounds.audit.domains.oracles import STEPS, TREE
 from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
+from adambounds.audit.language import Relation
 from adambounds.audit.lemma.hypotheses import read_hypotheses
-from adambounds.audit.lemma.reading import axes_of, check_acyclic
+from adambounds.audit.lemma.reading import Lemma, axes_of, check_acyclic, read_lemma
+from adambounds.audit.lemma.search import Ranges, attack
 from adambounds.audit.variables import signed
-from adambounds.errors import refuse
+from adambounds.errors import refuse, unknown
+
+MAX_STEPS, MAX_DECADES = 10**6, 30
 
 FAMILIES: dict[str, tuple[Kind, Domains]] = {
     "runs": (PATHWISE, RUNS),
@@ -26,7 +43,7 @@ FAMILIES: dict[str, tuple[Kind, Domains]] = {
 _COMMON_LETTERS = {"p", "q", "u", "w", "x1", "x2"}  # alone, these do not point to a family
 
 
-def family_of(text: str, assume: Sequence[str]) -> str:
+def _named_family(text: str, assume: Sequence[str]) -> str:
     """The first family that has every operator, and every name that no hypothesis mentions."""
     mentioned = read_hypotheses(assume, Domain("", {}, {}).parsed).names
     words = set(Domain.words(text)) - mentioned
@@ -42,7 +59,7 @@ def family_of(text: str, assume: Sequence[str]) -> str:
     return on_run if found == "runs" else found
 
 
-def narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
+def _narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
     """A family under a user's hypotheses, whose new names are real numbers. ``text`` must fit it."""
     if not assume:
         domain.read(text)
@@ -59,3 +76,60 @@ def narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
     )
     domain.read(text)
     return replace(domain, hypotheses=(*domain.hypotheses, *given.inequalities))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OwnLemma(Domain):
+    """Stands for all the sizes of run at which a lemma is searched."""
+
+    lemma: Lemma
+    ranges: Ranges
+
+    def read(self, text: str) -> list[Relation]:
+        return self.lemma.links
+
+    def check(self, relation: Relation, options: Options) -> Outcome:
+        return attack(self.lemma, relation, options, self.ranges)
+
+
+def own_claim(
+    number: int,
+    text: str,
+    supplied: Mapping[int, Domain],
+    assume: Sequence[str] = (),
+    optimiser: str | Algorithm | None = None,
+    over: str | None = None,
+    steps: Numeral | None = None,
+    decades: Numeral | None = None,
+    **fixed: Numeral,
+) -> Claim:
+    """``supplied`` holds the user's recorded run or objective, by the identity of the family it replaces."""
+    assume = [*assume, *(f"{name} = {exact(value, name)}" for name, value in fixed.items())]
+    if over is not None and over not in list(FAMILIES):
+        raise unknown("family", over, FAMILIES)
+    if own := {
+        name: supplied[id(domains)] for name, (_, domains) in FAMILIES.items() if id(domains) in supplied
+    }:
+        if over not in (None, *own):
+            raise refuse("over", over, f"must be {' or '.join(own)} for the inputs that were given")
+        over = over or min(own, key=lambda name: len(own[name].lacks(text)))
+    over = over or ("runs" if optimiser is not None else _named_family(text, assume))
+    kind, domains = FAMILIES[over]
+    if kind == PATHWISE and not own:
+        lemma, usual = read_lemma(text, assume, optimiser, is_split=over == "split"), Ranges()
+        ranges = Ranges(
+            usual.steps if steps is None else integer(steps, "steps", 1, MAX_STEPS),
+            usual.decades if decades is None else integer(decades, "decades", 2, MAX_DECADES),
+        )
+        kind, domains = (
+            kind if lemma.axes else Kind.ALGEBRAIC,
+            [OwnLemma("", {}, {}, lemma=lemma, ranges=ranges)],
+        )
+    else:
+        unused = {"optimiser": optimiser, "steps": steps, "decades": decades}
+        if given := [name for name, value in unused.items() if value is not None]:
+            raise refuse(given[0], unused[given[0]], f"does not apply to these inputs, over {over}")
+        if kind == PATHWISE and assume:
+            raise refuse("assume", assume[0], "does not apply to recorded gradients")
+        domains = [_narrowed(domain, assume, text) for domain in on(own.get(over, domains)).domains()]
+    return claim(f"inequality{number}", "your own", kind, "an inequality of your own", on(domains, text))

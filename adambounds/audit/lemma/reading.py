@@ -145,14 +145,15 @@ def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, li
 
 
 def _usual_ranges(reached: set[str], domain: Domain, given: Hypotheses) -> list[str]:
-    """A value that the user gives may lie at the end of a range, and T may start below 10."""
+    """A defined parameter may reach the end of its range, a fixed one has none, and T may be below 10."""
     bounds = [bound for link in given.inequalities for bound in bounds_on("T", link)]
     is_bounded = any(x.formula.is_number and (x.is_lower or x.formula < 10) for x in bounds)
     ranges = RANGES | {"T": "T >= 2"} if is_bounded else RANGES
+    fixed = {name for name, body in given.definitions.items() if body.is_number}
     return [
         re.sub("([<>]) ", r"\1= ", text) if name in given.definitions else text
         for name, text in ranges.items()
-        if name in reached and (name not in domain.definitions or name in given.definitions)
+        if name in reached - fixed and (name not in domain.definitions or name in given.definitions)
     ]
 
 

@@ -7,13 +7,12 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from adambounds.audit.check import UNDEFINED, Options, Outcome, Status, confirm, scores, shrunk
+from adambounds.audit.check import UNDEFINED, Options, Outcome, Status, confirm, scores
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.counterexample import CLEAR, simplest, violation, witness
 from adambounds.audit.lemma.hypotheses import COUNTS
@@ -158,8 +157,8 @@ class _Search:
         for by_balance in (False, True) if steps <= 300 else (False,):
             score = partial(self._score, sampler, self.link, by_balance)
             first = self._first_sample(sampler, max(2, math.ceil(budget.first * min(1, self.effort))))
-            history, record, alarms = climb(score, sampler.blocks, first, self.rng, budget.brood), CLEAR, 0
-            for genes, found in islice(history, generations):
+            record, alarms = CLEAR, 0
+            for genes, found in climb(score, sampler.blocks, first, self.rng, generations, budget.brood):
                 if found.max() > record and alarms < _FALSE_ALARMS:
                     record, alarms = found.max(), alarms + 1
                     yield record, sampler.decode(genes[:, [found.argmax()]])
@@ -210,7 +209,6 @@ class _Search:
 
 def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Outcome:
     """Refute the link, or else prove it, or else say how near it came to failing."""
-    link = shrunk(link, options.shrink)
     search = _Search(lemma, link, options, ranges)
     sequences, vectors = (
         [name for name, x in lemma.inputs.items() if axis in x.axes] for axis in (STEP, COORDINATE)
