@@ -10,21 +10,22 @@ from collections import Counter
 
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options
-from adambounds.audit.mutation import concerning, fails, is_weaker, lines, mutants, unsupported
+from adambounds.audit.mutation import concerning, is_caught, is_weaker, lines, mutants, unsupported
+from adambounds.audit.verify import examine
 
 
 def main(selectors: list[str]) -> int:
     missed = 0
     for claim in select(selectors, ["assembly"]):
         read, counts, unchecked = lines(claim), Counter[str](), set()
-        if fails(read, {}, Options()):
+        if not examine(claim, Options()).passed:
             sys.exit(f"{claim.id} fails as it stands")
         if trusted := unsupported(read):
             sys.exit(f"{claim.id} uses {', '.join(sorted(trusted))}, and has no line for them")
-        for mutant in mutants(claim):
-            if not (own := concerning(read, mutant.name)):
+        for mutant in mutants(read):
+            if not concerning(read, mutant):
                 unchecked.add(mutant.name)
-            elif fails(own, {mutant.name: mutant.formula}, Options()):
+            elif is_caught(read, mutant, Options()):
                 counts["caught"] += 1
             elif is_weaker(read, mutant, Options(seed=1, effort=4)):
                 counts["weaker"] += 1

@@ -10,7 +10,7 @@ from adambounds.audit.catalogue import CATALOGUE, select
 from adambounds.audit.check import Options, Status
 from adambounds.audit.claim import ASSEMBLY, claim, on
 from adambounds.audit.language import formula
-from adambounds.audit.mutation import concerning, fails, is_weaker, lines, mutants, unsupported
+from adambounds.audit.mutation import Mutant, is_caught, is_weaker, lines, mutants, subjects, unsupported
 from adambounds.audit.variables import magnitude
 from adambounds.audit.verify import examine
 from adambounds.theorems.registry import THEOREMS
@@ -27,12 +27,9 @@ def test_some_halved_and_dropped_terms(entry):
     """benchmarks/mutations.py tries them all."""
     read = lines(entry)
     assert not unsupported(read)
-    names = sorted(name for name in read[0][0].stated if concerning(read, name))
-    rng = random.Random(0)
-    for name in rng.sample(names, 4):
-        mutant = rng.choice(mutants(entry, [name]))
-        is_caught = fails(concerning(read, name), {name: mutant.formula}, Options())
-        assert is_caught or is_weaker(read, mutant, Options()), mutant
+    names = random.Random(0).sample(sorted(subjects(read)), 3)
+    for mutant in mutants(read, names)[:4]:
+        assert is_caught(read, mutant, Options()) or is_weaker(read, mutant, Options()), mutant
 
 
 @pytest.mark.parametrize(
@@ -47,9 +44,10 @@ def test_some_halved_and_dropped_terms(entry):
     ],
 )
 def test_false_changes_to_the_sharp_bound(route, name, change):
-    read = concerning(lines(CATALOGUE[f"sharp.assembly.{route}"]), name)
-    assert not fails(read, {}, Options())
-    assert fails(read, {name: change(read[0][0].definitions[name])}, Options())
+    read = lines(CATALOGUE[f"sharp.assembly.{route}"])
+    old = read[0][0].definitions[name]
+    assert not is_caught(read, Mutant(name, old, "none", old), Options())
+    assert is_caught(read, Mutant(name, old, "false", change(old)), Options())
 
 
 def toy(bound="2*a + 1/a", margins=("room",), line="a + a + 1/a <= bound"):
@@ -66,7 +64,7 @@ def test_the_mechanism_on_a_toy_statement():
 
 
 def test_a_loose_line_lets_a_mutant_pass_that_is_not_weaker():
-    entry = toy(line="a <= bound")
-    read, mutant = lines(entry), next(x for x in mutants(entry, ["bound"]) if x.change == "drop 1/a")
-    assert not fails(read, {"bound": mutant.formula}, Options())
+    read = lines(toy(line="a <= bound"))
+    mutant = next(x for x in mutants(read) if x.change == "drop 1/a")
+    assert not is_caught(read, mutant, Options())
     assert not is_weaker(read, mutant, Options())

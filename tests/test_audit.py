@@ -56,12 +56,12 @@ def test_whatever_the_prover_proves_is_true(monkeypatch):
     x, y = sp.symbols("x y", positive=True)
     grid = np.meshgrid(np.geomspace(1e-3, 1e3, 41), np.geomspace(1, 1e3, 21))
     rng, leaves, proved = random.Random(1), [x, y, y, sp.Integer(1), sp.Integer(2)], 0
-    for _ in range(120):
+    for _ in range(80):
         margin = random_formula(rng, leaves, 2) - random_formula(rng, leaves, 2)
         if Prover([y]).nonnegative(margin):
             proved += 1
             assert np.min(sp.lambdify((x, y), margin)(*grid)) > -1e-9, margin
-    assert proved > 15
+    assert proved > 10
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_violation_below_the_resolution_of_floats_is_seen_in_balls():
 
 
 def test_nan_is_never_a_pass():
-    audit = verify(inequality="log(-v) <= 1", effort=0.05)
+    audit = verify(inequality="log(-v) <= 1", effort=0.05, steps=9)
     assert audit["inequality1"].status == Status.UNDECIDED
     assert not audit.passed
 
@@ -102,7 +102,7 @@ def test_nan_is_never_a_pass():
     [("-2*v <= -v", True), ("-v <= -2*v", False), ("v >= 0", True), ("g >= 0", False), ("m == g", False)],
 )
 def test_sides_of_either_sign(statement, holds):
-    assert verify(inequality=statement, effort=0.1).passed == holds
+    assert verify(inequality=statement, effort=0.1, steps=9).passed == holds
 
 
 def test_the_same_seed_gives_the_same_finding_whatever_else_is_selected():

@@ -12,6 +12,7 @@ from adambounds.audit.check import Options, Status, check, confirm, shrunk
 from adambounds.audit.claim import Kind
 from adambounds.audit.claims.descent import DESCENT
 from adambounds.audit.domains.oracles import STEPS
+from adambounds.audit.given import Given
 from adambounds.audit.verify import examine, verify
 
 # fmt: off
@@ -42,7 +43,10 @@ ALSO_PROVED = {"eq53gap", "eq54", "eq59"}
 def expected_status(claim):
     if claim.is_false:
         return Status.REFUTED
-    is_exact = claim.kind in (Kind.ALGEBRAIC, Kind.LEDGER)
+    has_hypotheses = all(
+        isinstance(x, Given) for part in claim.parts if part.is_needed for x in part.domains()
+    )
+    is_exact = claim.kind in (Kind.ALGEBRAIC, Kind.LEDGER) and (claim.theorem == "paper" or has_hypotheses)
     return Status.PROVED if is_exact or claim.id in ALSO_PROVED else Status.UNREFUTED
 
 

@@ -159,7 +159,7 @@ def test_optimisers_by_name_and_by_value():
     assert finding("abs(direction) <= 1", optimiser="adam", **QUICK).status == REFUTED
     assert finding("abs(direction) <= 1", optimiser=Adam(betas=(0, 0)), **QUICK).status == UNREFUTED
     assert finding("norm(m) <= 10", optimiser=SGD(momentum=0.9, clip=1), **QUICK).status == UNREFUTED
-    assert finding("norm(m) <= 9", optimiser=SGD(momentum=0.9, clip=1), steps=40).status == REFUTED
+    assert finding("norm(m) <= 9", optimiser=SGD(momentum=0.9, clip=1), steps=40, d=1).status == REFUTED
     with pytest.raises(InputError, match="must not add weight decay"):
         finding("m <= 1", optimiser=Adam(weight_decay=1))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
@@ -27,6 +27,7 @@ from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.audit.variables import Variable
 from adambounds.errors import refuse, unknown
 from adambounds.problems.formulas.parser import CONSTANTS, parse
+from adambounds.problems.formulas.symbolic import substituted
 
 _EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "expm1", "sign", "Piecewise", "Max", "Min"}
 _AXES = {
@@ -151,7 +152,7 @@ class Domain:
         return depends(formula)
 
     def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
-        return rebuilt(self._in_terms_of(variable, formula), {variable: value})
+        return substituted(self._in_terms_of(variable, formula), {variable: value})
 
     def _derivative(self, formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
         return self._in_terms_of(variable, formula).diff(variable)
@@ -174,21 +175,6 @@ class Domain:
         return renamed(formula, opened)
 
 
-def rebuilt(formula: sp.Expr, changes: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
-    """``xreplace``, but with no attempt to order a maximum or to simplify an absolute value."""
-    if formula in changes:
-        return changes[formula]
-    parts = [rebuilt(part, changes) for part in formula.args]
-    if all(new is old for new, old in zip(parts, formula.args, strict=True)):
-        return formula
-    return with_arguments(formula, parts)
-
-
-def with_arguments(formula: sp.Expr, parts: Sequence[sp.Expr]) -> sp.Expr:
-    lazy = isinstance(formula, sp.Max | sp.Min | sp.Abs | sp.floor)
-    return formula.func(*parts, evaluate=False) if lazy else formula.func(*parts)
-
-
 def renamed(formula: sp.Expr, value: Callable[[str], sp.Expr]) -> sp.Expr:
     """Replace each symbol by the value of its name."""
-    return rebuilt(formula, {symbol: value(symbol.name) for symbol in formula.free_symbols})
+    return substituted(formula, {symbol: value(symbol.name) for symbol in formula.free_symbols})

@@ -28,10 +28,11 @@ from typing import Any
 import sympy as sp
 
 from adambounds.audit import variables
-from adambounds.audit.domain import Domain, rebuilt, renamed
+from adambounds.audit.domain import Domain, renamed
 from adambounds.audit.language import Relation, by_name, define, formula
 from adambounds.audit.numbers import Array
 from adambounds.audit.prover import Prover, is_zero
+from adambounds.problems.formulas.symbolic import substituted
 from adambounds.theory import descent, paper
 
 THEORY = by_name(paper.definitions(), descent.STEP, descent.DESCENT)
@@ -72,7 +73,7 @@ class Given(Domain):
         margin = resolved(relation.right) - resolved(relation.left)
         real = [x for x in real if margin.has(x)]
         signs = product(*([x, -x] for x in real))
-        cases = [rebuilt(margin, dict(zip(real, choice, strict=True))) for choice in signs]
+        cases = [substituted(margin, dict(zip(real, choice, strict=True))) for choice in signs]
         try:
             if not all(Prover(large).nonnegative(resolved(low)) for low in self.multiplied):
                 return False
@@ -85,7 +86,7 @@ class Given(Domain):
         if not part.has(sp.Piecewise):
             return part
         if not isinstance(part, sp.Piecewise):
-            return rebuilt(part, {inner: self._settled(inner) for inner in part.args})
+            return substituted(part, {inner: self._settled(inner) for inner in part.args})
         pieces = []
         for value, condition in part.args:
             truth = condition.xreplace({test: self._truth(test) for test in condition.atoms(sp.Rel)})

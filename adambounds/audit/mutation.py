@@ -11,14 +11,15 @@ import sympy as sp
 from adambounds.audit.assembly import Statement
 from adambounds.audit.check import Options, Status
 from adambounds.audit.claim import Claim
-from adambounds.audit.domain import rebuilt, with_arguments
 from adambounds.audit.language import Relation
+from adambounds.problems.formulas.symbolic import substituted, with_operands
 
 Line = tuple[Statement, Relation]
 
 
 class Mutant(NamedTuple):
     name: str
+    original: sp.Expr
     change: str
     formula: sp.Expr
 
@@ -50,16 +51,20 @@ def _damaged(formula: sp.Expr, is_term: bool = True) -> Iterator[tuple[str, sp.E
         return
     for index, part in enumerate(formula.args):
         for change, new in _damaged(part, isinstance(formula, sp.Add | sp.Min | sp.Max)):
-            yield change, with_arguments(formula, [*formula.args[:index], new, *formula.args[index + 1 :]])
+            yield change, with_operands(formula, [*formula.args[:index], new, *formula.args[index + 1 :]])
 
 
-def mutants(claim: Claim, names: Collection[str] = ()) -> list[Mutant]:
-    """Of the given definitions, or of all."""
-    domain = lines(claim)[0][0]
-    return [
-        Mutant(name, change, formula)
+def mutants(read: Sequence[Line], names: Collection[str] = ()) -> list[Mutant]:
+    """Of the given definitions, or of all, in each of the statements that the lines are about."""
+    bodies = {
+        (name, sp.sympify(body)): None
+        for domain in dict.fromkeys(domain for domain, _ in read)
         for name, body in domain.definitions.items()
-        if name in (names or domain.stated)
+        if name in domain.stated and (name in names or not names)
+    }
+    return [
+        Mutant(name, body, change, formula)
+        for name, body in bodies
         for change, formula in _damaged(body)
         if not formula.has(sp.zoo, sp.nan, sp.I, sp.oo, -sp.oo)  # such a statement certifies nothing
     ]
@@ -79,32 +84,34 @@ def unsupported(read: Sequence[Line]) -> set[str]:
     return set().union(*used) - subjects(read)
 
 
-def concerning(read: Sequence[Line], name: str) -> list[Line]:
-    """The lines about a name or, if it is an abbreviation, about the names that are defined through it."""
-    checked = subjects(read)
+def concerning(read: Sequence[Line], mutant: Mutant) -> list[Line]:
+    """The lines about the changed name or, if that is an abbreviation, about those defined through it."""
+    name, checked = mutant.name, subjects(read)
 
     def concerns(domain: Statement, subject: str) -> bool:
         return name == subject or name in domain.reached([domain.definitions[subject]], checked) - checked
 
-    return [(domain, link) for domain, link in read if concerns(domain, domain.subject(link))]
+    changed = [(domain, link) for domain, link in read if domain.definitions.get(name) == mutant.original]
+    return [(domain, link) for domain, link in changed if concerns(domain, domain.subject(link))]
 
 
-def fails(read: Sequence[Line], changes: Mapping[str, sp.Expr], options: Options) -> bool:
-    """Whether one of the lines would fail the audit, if the statement had these definitions."""
-    domains = {domain: _changed(domain, changes) for domain, _ in read}
-    return any(domains[domain].check(link, options).status != Status.UNREFUTED for domain, link in read)
+def is_caught(read: Sequence[Line], mutant: Mutant, options: Options) -> bool:
+    """Whether one of the lines would fail the audit."""
+    own = concerning(read, mutant)
+    domains = {domain: _changed(domain, {mutant.name: mutant.formula}) for domain, _ in own}
+    return any(domains[domain].check(link, options).status != Status.UNREFUTED for domain, link in own)
 
 
 def is_weaker(read: Sequence[Line], mutant: Mutant, options: Options) -> bool:
     """Whether a search finds each line's name always on the safe side of its old value."""
     checked = subjects(read)
-    for domain, link in concerning(read, mutant.name):
+    for domain, link in concerning(read, mutant):
         name, abbreviations = domain.subject(link), domain.stated - checked
         bodies = {x: sp.sympify(domain.definitions[x]) for x in (name, *abbreviations)}
         bodies[mutant.name] = mutant.formula
         used = {x for body in bodies.values() for x in body.free_symbols if x.name in abbreviations}
         renaming = {x: sp.Symbol(f"changed {x}") for x in used}
-        changed = {f"changed {x}": rebuilt(body, renaming) for x, body in bodies.items()}
+        changed = {f"changed {x}": substituted(body, renaming) for x, body in bodies.items()}
         old, new = sp.Symbol(name), sp.Symbol(f"changed {name}")
         left, right = (old, new) if link.right == old else (new, old)
         if (

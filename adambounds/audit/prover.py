@@ -16,9 +16,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from adambounds.arithmetic.balls import precision
-from adambounds.audit.domain import rebuilt
 from adambounds.audit.numbers import BALLS, FLOATS
 from adambounds.audit.scope import Scope
+from adambounds.problems.formulas.symbolic import substituted
 
 MAX_GOALS, MAX_SIZE, MAX_TERMS = 100, 400, 150
 """Limits on the goals tried, on the nodes of a goal, and on the terms of an expansion about 1."""
@@ -70,7 +70,7 @@ class Prover:
         """Lists of goals, each of which implies the formula's."""
 
         def put(value: sp.Expr) -> sp.Expr:
-            return rebuilt(formula, {part: value})
+            return substituted(formula, {part: value})
 
         slack = sp.Symbol(f"slack {self.goals}", positive=True)
         if isinstance(part, sp.Piecewise):
@@ -108,7 +108,9 @@ class Prover:
     def _squarings(self, formula: sp.Expr, square: sp.Expr, root: sp.Symbol) -> Iterator[list[sp.Expr]]:
         """With the formula as (a + b root)/c, compare the squares of a and of b root."""
         powers = [x for x in formula.atoms(sp.Pow) if x.base == square and (2 * x.exp).is_Integer]
-        top, bottom = sp.together(rebuilt(formula, {x: root ** (2 * x.exp) for x in powers})).as_numer_denom()
+        top, bottom = sp.together(
+            substituted(formula, {x: root ** (2 * x.exp) for x in powers})
+        ).as_numer_denom()
         if (polynomial := sp.expand(top).as_poly(root)) is None:
             return
         a, b = sp.S.Zero, sp.S.Zero
@@ -199,10 +201,10 @@ class Prover:
 def _with_shared_powers(formula: sp.Expr) -> sp.Expr:
     """Split variable powers, so that x^a is one obstacle although it stands in (x y)^a and in x^(a + 1)."""
     powers = [x for x in formula.atoms(sp.Pow) if not x.exp.is_number]
-    formula = rebuilt(formula, {x: sp.expand_power_base(x, deep=False) for x in powers})
+    formula = substituted(formula, {x: sp.expand_power_base(x, deep=False) for x in powers})
     powers = [x for x in formula.atoms(sp.Pow) if not x.exp.is_number]
     shared = [x for x in powers if sum(x.base == other.base for other in powers) > 1]
-    return rebuilt(formula, {x: sp.expand_power_exp(x) for x in shared})
+    return substituted(formula, {x: sp.expand_power_exp(x) for x in shared})
 
 
 def _monomial(term: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Rational]]:

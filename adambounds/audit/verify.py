@@ -24,7 +24,7 @@ from adambounds.audit.typeset import Inequality
 from adambounds.document import Progress
 from adambounds.errors import expect, refuse
 from adambounds.problems.backends import rational
-from adambounds.problems.formulas.catalogue import Smoothness
+from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.instance import Instance
 from adambounds.setting import read_parameter, require
 

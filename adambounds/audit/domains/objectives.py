@@ -11,13 +11,14 @@ from functools import cache
 
 import sympy as sp
 
-from adambounds.audit.domain import Domain, rebuilt
+from adambounds.audit.domain import Domain
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.variables import between, magnitude, scalar, signed
 from adambounds.errors import refuse
-from adambounds.problems.formulas.catalogue import CATALOGUE, Smoothness
-from adambounds.problems.formulas.objectives import Formula
-from adambounds.problems.formulas.symbolic import derivative
+from adambounds.problems.formulas.catalogue import CATALOGUE
+from adambounds.problems.formulas.objectives import FormulaObjective
+from adambounds.problems.formulas.smoothness import Smoothness
+from adambounds.problems.formulas.symbolic import derivative, substituted
 from adambounds.problems.instance import Instance
 from adambounds.theory import paper
 
@@ -37,7 +38,7 @@ def _family(about: str, gap: sp.Expr, slopes: list[sp.Expr], variables: list[sp.
     steps = [entry / (formula("Lp") * sp.Max(1, _length(near), evaluate=False)) for entry in near]
 
     def moved(part: sp.Expr, offsets: Sequence[sp.Expr]) -> sp.Expr:
-        return rebuilt(part, {old: a + b for old, a, b in zip(variables, x, offsets, strict=True)})
+        return substituted(part, {old: a + b for old, a, b in zip(variables, x, offsets, strict=True)})
 
     here = [moved(slope, [0] * len(x)) for slope in slopes]
     views = {
@@ -80,14 +81,14 @@ def _kinked() -> Domain:
 def of_instance(instance: Instance, constants: Smoothness, source: str = "proved") -> Domain:
     """A formula, with constants that are proved or asserted for it."""
     objective, d = instance.objective, instance.d
-    if not isinstance(objective, Formula):
+    if not isinstance(objective, FormulaObjective):
         raise refuse("objective", objective.text, "must be a formula, or a name in the catalogue")
     if d > MAX_DIMENSION:
         raise refuse("d", d, f"must be at most {MAX_DIMENSION} for a search over points")
     variables, value = objective.variables, objective.expression
     if objective.is_summed:
         variables = list(sp.symbols(f"y1:{d + 1}", real=True))
-        value = sp.Add(*(rebuilt(value, {objective.variables[0]: y}) for y in variables))
+        value = sp.Add(*(substituted(value, {objective.variables[0]: y}) for y in variables))
     listed = ", ".join(f"{name} = {float(number):.6g}" for name, number in constants._asdict().items())
     slopes = [derivative(value, y) for y in variables]
     family = _family(f"f = {objective.text}", value - sp.Rational(instance.f_star), slopes, variables)

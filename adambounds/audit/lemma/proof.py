@@ -10,11 +10,12 @@ from itertools import islice, product
 
 import sympy as sp
 
-from adambounds.audit.domain import rebuilt, renamed
+from adambounds.audit.domain import renamed
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.hypotheses import Bound
 from adambounds.audit.lemma.reading import Lemma
 from adambounds.audit.prover import Prover, is_zero
+from adambounds.problems.formulas.symbolic import substituted
 
 MAX_CASES, MAX_DEGREE, MAX_CHOICES = 243, 24, 4
 _JUMPS = {"above", "floor", "sign", "Piecewise"}
@@ -55,7 +56,7 @@ def proves(lemma: Lemma, link: Relation) -> bool:
             x, small = sp.Symbol(name), sp.Symbol(f"{name} beyond", positive=True)
             large.append(sp.Symbol(f"{name} ratio", positive=True))
             values = [opened_bounds(value) for value in _cases(low, high, small, large[-1])]
-            goals = list({rebuilt(goal, {x: value}): None for goal in goals for value in values})
+            goals = list({substituted(goal, {x: value}): None for goal in goals for value in values})
             if len(goals) > MAX_CASES:
                 return False
         defined = [goal for goal in goals if not goal.has(sp.nan, sp.zoo)]
@@ -64,7 +65,7 @@ def proves(lemma: Lemma, link: Relation) -> bool:
         return all(is_zero(x) if link.is_identity else Prover(large).nonnegative(x) for x in defined)
 
     def opened_bounds(value: sp.Expr) -> sp.Expr:
-        return rebuilt(value, {x: opened(x) for x in value.free_symbols if x.name in definitions})
+        return substituted(value, {x: opened(x) for x in value.free_symbols if x.name in definitions})
 
     if len(lemma.domain.reached([link.left, link.right]) & set(definitions)) > 16:
         return False
