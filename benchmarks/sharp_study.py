@@ -44,7 +44,7 @@ def as_floats(setting):
     return SimpleNamespace(**{name: float(value) for name, value in setting.values.items()})
 
 
-def main(count=500, first=0):
+def main(count=30, first=0):
     ratios, neither, only_ours = [], 0, 0
     for seed in range(first, first + count):
         setting = random_setting(seed)

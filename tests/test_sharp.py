@@ -207,6 +207,20 @@ def test_a_tuned_bound_is_tilted(setting, limit):
     assert_printed_digits_pass(result)
 
 
+def test_tuning_walks_past_a_pause_in_the_gains():
+    """The bound hardly moves from v_init = 1e4 to 1e5, and then falls by a quarter."""
+    constants = {"L0": 0.457, "Lp": 0.0546, "p": 0, "A": 0.393, "C": 0, "rho2": 3, "gap": 2470, "d": 2}
+    setting = Setting(**constants, beta1=0.99, eps=9.34, T="1e26", delta=0.0416)
+    assert sharp(setting, tune="v_init").bound <= 1.1 * sharp(setting.replace(v_init="1e12")).bound
+
+
+def test_a_short_step_does_not_keep_the_tilt_of_the_best_one():
+    setting = SMOOTH.replace(v_init=300)
+    best = sharp(setting).certificate
+    assert best.tilt > 10
+    assert sharp(setting, alpha_bar=best.alpha_bar / 1000).certificate.tilt < 0.01
+
+
 def test_tuning_beta1_drops_momentum():
     result = sharp(SMOOTH, tune="beta1")
     assert result.setting.beta1 == 0

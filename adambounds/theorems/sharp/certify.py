@@ -152,6 +152,8 @@ def _draft(model: Model, stepsizes: Stepsizes | None, near: Draft | None, rival:
         return best
     if best and best.log_S > rival:  # no given stepsize beats the best one
         return None
+    if best and stepsizes.high < best.log_alpha_bar - 1:  # short steps have less curvature for a tilt to save
+        best = best._replace(choices=best.choices._replace(tilt_angle=0.0))
     return _covering(model, stepsizes, best, rival)
 
 

@@ -17,7 +17,7 @@ from adambounds.theorems.sharp.statement import STATEMENTS
 
 _OUTPUTS = ("cost", "U", "Q_needed", "S_needed", "reach")
 _CHOICE_DIGITS = 6
-_MAX_TILT = 1e6  # a larger one changes nothing
+_MAX_TILT = 1e6  # roughly; a larger one changes nothing
 
 
 class Choices(NamedTuple):
@@ -27,8 +27,8 @@ class Choices(NamedTuple):
     """The logarithm of delta1 / (delta - delta1)."""
     log_eta: float
     log_eta_prime: float
-    log_weight: float
-    """Up to its sign, about the logarithm of the largest weight while the tilt is small. 0 is no tilt."""
+    tilt_angle: float
+    """0 is no tilt and pi/2 the greatest. An angle has no plateau at either end for a descent to stall on."""
 
 
 class Model:
@@ -60,7 +60,7 @@ class Model:
         L, L_min = formulas.function(("L", "L_min"), branch, backend)(
             {**self._inputs, "G_z": self.exp(self.floor)}
         )
-        self._unit_of_tilt = L_min / L
+        self._log_top_price = 1 + self.log(L / L_min)
 
     def _negligible_gap(self) -> float:
         """With gap = 0 the best stepsize is 0. A gap far below the cost of the noise stands in for it."""
@@ -89,7 +89,9 @@ class Model:
         x, exp = self._inputs, self.exp
         x["delta1"] = x["delta"] / (1 + exp(-choices.log_odds))
         x["eta"], x["eta_prime"] = exp(choices.log_eta), exp(choices.log_eta_prime)
-        x["tilt"] = min((exp(abs(choices.log_weight)) - 1) * self._unit_of_tilt, _MAX_TILT)
+        weight = exp(self._log_top_price * math.sin(choices.tilt_angle) ** 2)  # about Omega_max
+        room = exp(self._log_top_price) - weight
+        x["tilt"] = (weight - 1) / (room + weight / _MAX_TILT)
 
     def choose_rounded(self, choices: Choices) -> dict[str, Exact]:
         """As ``choose``, at the decimal digits that are returned."""

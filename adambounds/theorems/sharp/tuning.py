@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 
 from adambounds.arithmetic.exact import Exact
-from adambounds.theorems.scan import DECADE, Scan, least_horizon
+from adambounds.theorems.scan import ANY_BOUND, DECADE, Scan, least_horizon
 from adambounds.theorems.search import logarithm
 from adambounds.theorems.sharp.certify import Found, Question, certify, scan
 
@@ -68,6 +68,12 @@ def _tuned_v_init(question: Question) -> Found | None:
     return values.smallest(values.least() + math.log(SLACK) - overlooked)
 
 
+def _is_huge(values: Scan[Found], x: float) -> bool:
+    """Whether v_init = exp(x) is far above Q. Below that, the bound can pause before a tilt starts to pay."""
+    found = values.confirmed(x, 1, ANY_BOUND)
+    return found is None or x > logarithm(found.certificate.Q) + DECADE
+
+
 def _walk(values: Scan[Found], x: float, step: float) -> None:
     """Go up until the bound stops improving, or down until it is no longer near the best."""
     value = values.bound(x)
@@ -75,7 +81,7 @@ def _walk(values: Scan[Found], x: float, step: float) -> None:
         x += step * 2 ** max(0, count - 12)
         before, value = value, values.bound(x)
         if step > 0:
-            settled = before < math.inf and before - value < 0.002
+            settled = before < math.inf and before - value < 0.002 and _is_huge(values, x)
         else:
             settled = value == math.inf or value > max(before, values.least() + math.log(SLACK))
         if settled:
