@@ -123,7 +123,7 @@ def test_a_child_forked_during_a_compilation_can_compile(lock):
         status = 1
         try:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(20)
+            signal.alarm(10)
             Compiled(lambda code, x: None, "f", 8)
             status = 0
         finally:
