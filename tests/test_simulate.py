@@ -12,6 +12,7 @@ from adambounds.errors import InputError
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build
 from adambounds.simulation import workers
+from adambounds.simulation.rounding import errors_of_run
 from adambounds.simulation.simulate import simulate
 
 QUARTIC = Instance("quartic", "gaussian:1")
@@ -188,3 +189,14 @@ def test_lr_is_alpha_bar_over_root_T():
 def test_refuses(options, message):
     with pytest.raises(InputError, match=message):
         simulate(QUARTIC, **{"T": 100, "alpha_bar": 1} | options)
+
+
+def test_a_gradient_whose_norm_overflows_is_not_clipped_to_nothing():
+    instance = Instance("quadratic", "gaussian:1e200", d=2)
+    assert simulate(instance, T=10, optimiser=Adam(clip=1), runs=8).failed == 8
+
+
+def test_the_error_of_a_run_includes_cancellation_that_nudging_cannot_see():
+    """The true value is about 1/4. In floats it is 0, here and nearby."""
+    result = simulate(Instance("sqrt(1e32 + x^2) - sqrt(1e32 + x^2/2)", start=1e8), T=2, lr=1, runs=1)
+    assert result.final_value[0] == 0 and errors_of_run(result.plan, 0).value > 0.25

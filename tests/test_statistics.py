@@ -43,3 +43,9 @@ def test_the_mean_has_an_interval_only_under_light_tails():
         mean(sample + np.nan),
     ):
         assert unreliable.high == math.inf and unreliable.caveat
+
+
+def test_an_overflow_does_not_raise_the_lower_limit():
+    finite = np.arange(1.0, 961)
+    spoilt, zeroed = (quantile(np.append(finite, [x] * 40), 0.05) for x in (np.inf, 0))
+    assert spoilt.low == zeroed.low and spoilt.high == np.inf
