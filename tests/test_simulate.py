@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.sgd import SGD
 from adambounds.errors import InputError
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build
@@ -138,6 +139,19 @@ def test_failed_runs_are_kept_and_counted(instance, alpha_bar):
     assert f"{result.failed} of 200 runs overflowed" in " ".join(str(result).split())
 
 
+def test_a_run_outside_the_domain_has_no_stationarity_though_its_gradient_is_finite():
+    result = simulate(Instance("x - log(x)", start=2, f_star=1), T=5, optimiser=SGD(10), runs=1)
+    assert result.failed == 1 and np.isnan(result.stationarity[0])
+
+
+def test_any_measure_can_be_estimated():
+    result = simulate(Instance("x^2 - 5", "gaussian:1"), T=50, optimiser="sgd", runs=200)
+    mean = result.estimate("final_value", "expectation")
+    assert mean.low < result.final_value.mean() < mean.high < 0
+    with pytest.raises(InputError, match="did you mean mean_norm"):
+        result.estimate("meannorm")
+
+
 def test_runs_frozen_by_an_overflow_vouch_for_no_height_and_no_distance():
     result = simulate(Instance("quadratic", "gaussian:1e200"), T=10, alpha_bar=1, runs=200)
     assert np.isnan(result.max_psi).all() and result.as_dict()["median_distance"] is None
@@ -197,6 +211,6 @@ def test_a_gradient_whose_norm_overflows_is_not_clipped_to_nothing():
 
 
 def test_the_error_of_a_run_includes_cancellation_that_nudging_cannot_see():
-    """The true value is about 1/4. In floats it is 0, here and nearby."""
-    result = simulate(Instance("sqrt(1e32 + x^2) - sqrt(1e32 + x^2/2)", start=1e8), T=2, lr=1, runs=1)
-    assert result.final_value[0] == 0 and errors_of_run(result.plan, 0).value > 0.25
+    """The true value is about 1/16. In floats it is 0, here and nearby."""
+    result = simulate(Instance("sqrt(1e32 + x^2) - sqrt(1e32 + x^2/2)", start=5e7), T=2, lr=1, runs=1)
+    assert result.final_value[0] == 0 and errors_of_run(result.plan, 0).value > 1 / 16

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
-from adambounds.errors import InputError
+from adambounds.errors import InputError, unknown
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
@@ -29,6 +29,9 @@ from adambounds.simulation.verdicts import (
 from adambounds.simulation.workers import Outcome
 from adambounds.theorems.claims import Criterion
 from adambounds.version import __version__
+
+_FLOORS = dict.fromkeys(("stationarity", "mean_norm", "weighted_square", "weighted_norm", "travel"), 0.0)
+_FLOORS |= {"max_psi": 1.0, "max_value": -np.inf, "final_value": -np.inf}
 
 
 class Trajectories(NamedTuple):
@@ -129,21 +132,21 @@ class Runs(Documented):
             [values(self.instance, points) for points in self.trajectories.theta.swapaxes(0, 1)]
         )
 
-    @cached_property
-    def _has_failed(self) -> np.ndarray:
-        return ~(np.isfinite(self.stationarity) & np.isfinite(self.max_value))
-
     @property
     def failed(self) -> int:
         """How many runs overflowed or met a NaN. They stay in the arrays and in the statistics."""
-        return int(np.count_nonzero(self._has_failed))
+        return int(np.count_nonzero(~np.isfinite(self.stationarity)))
 
     def estimate(self, measure: str, criterion: Criterion = "probability") -> Estimate:
         """The (1 - delta)-quantile of an attribute, such as "mean_norm", or in "expectation" its mean."""
-        sample = getattr(self, measure)
+        if measure not in list(_FLOORS):
+            raise unknown("measure", measure, _FLOORS)
+        if criterion not in get_args(Criterion):
+            raise unknown("criterion", criterion, get_args(Criterion))
+        sample, floor = getattr(self, measure), _FLOORS[measure]
         if criterion == "expectation":
-            return statistics.mean(sample, self.instance.has_heavy_tails)
-        return statistics.quantile(sample, float(self.delta), floor=1.0 if measure == "max_psi" else 0.0)
+            return statistics.mean(sample, self.instance.has_heavy_tails, floor)
+        return statistics.quantile(sample, float(self.delta), floor)
 
     def nearest_run(self, measure: str, level: float) -> int:
         return int(np.nanargmin(np.abs(getattr(self, measure) - level)))
@@ -234,7 +237,7 @@ class Runs(Documented):
 
     def _distance(self) -> str | None:
         """The median |theta_T - theta_1| of the runs that did not fail."""
-        finite = np.sort(self.travel[np.isfinite(self.travel) & ~self._has_failed])
+        finite = np.sort(self.travel[np.isfinite(self.travel) & np.isfinite(self.stationarity)])
         if not len(finite):
             return None
         return rounded_text(self.alpha_bar * float(finite[len(finite) // 2]), 3, DOWN)

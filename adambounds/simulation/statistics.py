@@ -74,18 +74,18 @@ def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
     )
 
 
-def mean(sample: np.ndarray, heavy_tails: bool = False) -> Estimate:
-    """Of values >= 0, with a normal interval only where the sample and the noise law make one credible."""
+def mean(sample: np.ndarray, heavy_tails: bool = False, floor: float = 0.0) -> Estimate:
+    """Of values >= ``floor``, with a normal interval only where the sample and the law make one credible."""
     with np.errstate(all="ignore"):
         n, value = len(sample), float(np.mean(sample))
         squares = np.square(sample - value)
         total = float(squares.sum())
     if not math.isfinite(total):
-        return Estimate(value, 0.0, math.inf, "no interval: some runs failed or are too large")
+        return Estimate(value, floor, math.inf, "no interval: some runs failed or are too large")
     if n < 100:
-        return Estimate(value, 0.0, math.inf, "no interval from fewer than 100 runs")
+        return Estimate(value, floor, math.inf, "no interval from fewer than 100 runs")
     squares.partition(n - n // 100)
     if heavy_tails or squares[n - n // 100 :].sum() > _TOO_HEAVY * total:
-        return Estimate(value, 0.0, math.inf, "no reliable interval under heavy tails")
+        return Estimate(value, floor, math.inf, "no reliable interval under heavy tails")
     margin = _Z * math.sqrt(total / (n - 1) / n)
-    return Estimate(value, max(value - margin, 0.0), value + margin)
+    return Estimate(value, max(value - margin, floor), value + margin)

@@ -89,7 +89,7 @@ def _outcome(plan: Plan, block: Block) -> Outcome:
         final = values(plan.problem, origin + plan.floats["run.unit"] * position)
     means = np.array(totals[:4] if plan.algorithm.schedule else totals[:2] * 2) / plan.T
     columns = np.array([*means, totals.max_value, final, distance])
-    has_failed = ~(totals.is_sound & np.isfinite(totals.squared_norms))
+    has_failed = ~(totals.is_sound & np.isfinite(totals.squared_norms) & np.isfinite(totals.max_value))
     columns[has_failed & np.isfinite(columns)] = np.nan
     return Outcome(*columns)
 
