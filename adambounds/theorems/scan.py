@@ -133,13 +133,13 @@ def least_horizon(horizons: Scan[Found], target: Exact, digits: int, *, fixed_lr
     return horizons.smallest(level) or horizons.smallest(horizons.least() + 0.005)
 
 
-def why_no_horizon(floor: tuple[Exact, Exact] | None, *, stepsize_given: bool) -> str:
+def why_no_horizon(
+    floor: tuple[Exact, Exact] | None, *, stepsize_given: bool, cure: str = "a smaller lr"
+) -> str:
     """``floor`` is the least bound that was found, and its T."""
     if floor:
         lowest = rounded_text(floor[0], 4, UP)
-        return (
-            f"a fixed lr puts a floor under the bound, of about {lowest} at T = {floor[1]}; try a smaller lr"
-        )
+        return f"a fixed lr puts a floor under the bound, of about {lowest} at T = {floor[1]}; try {cure}"
     if stepsize_given:
         return "the search found no horizon that gives this bound at this stepsize; try a smaller one"
     return "the search found no horizon up to 1e1000000 that gives this bound"

@@ -134,4 +134,5 @@ class Theorem:
         if all(reasons) and len(set(reasons)) == 1:
             return self._declined(setting, request, reasons[0])
         floor = (found.printed_bound, found.setting.values["T"]) if found else None
-        return self._declined(setting, request, why_no_horizon(floor, stepsize_given=fixed))
+        cure = "a beta2 nearer 1 and a smaller lr" if "beta2" in self.tunable else "a smaller lr"
+        return self._declined(setting, request, why_no_horizon(floor, stepsize_given=fixed, cure=cure))
