@@ -88,6 +88,7 @@ def twice(module, inputs, outputs):
         ({"module": Doubled(4, 3, dtype=torch.float64)}, "not nn.Linear"),
         ({"module": nn.utils.parametrizations.weight_norm(linear())}, "not nn.Linear"),
         ({"module": changed(linear(), lambda m: m.register_forward_hook(twice))}, "Linear has a hook"),
+        ({"module": changed(linear(), lambda m: setattr(m, "forward", torch.tanh))}, "replaced"),
         ({"module": changed(linear(), lambda m: m.bias.requires_grad_(False))}, "frozen"),
         ({"loss": changed(nn.CrossEntropyLoss(), lambda m: m.register_forward_hook(twice))}, "has a hook"),
         ({"loss": nn.CrossEntropyLoss(weight=torch.tensor([1.0, 2, 3]).double())}, "weights"),

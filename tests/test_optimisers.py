@@ -424,6 +424,12 @@ def test_schedulers_that_are_not_covered(attach, reason):
     assert failing(found) == ["known schedule"] and reason in str(found.verdicts)
 
 
+def test_a_scheduler_too_long_to_play_is_undecided():
+    scheduler = schedulers.StepLR(optimiser := torch.optim.Adam([weights()]), 1000)
+    found = check_optimiser(optimiser, SMOOTH, steps=10**9, scheduler=scheduler, criterion="expectation")
+    assert found.status == "undecided" and found.result is None
+
+
 def random_case(seed):
     """A model whose start may be far from 0 and close to its optimum, and parameters, maybe elsewhere."""
     random = np.random.default_rng(seed)

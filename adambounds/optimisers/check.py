@@ -66,10 +66,11 @@ def check(
         condition = "must be a name, or an Adam or SGD of this package; for a live one, call check_optimiser"
         raise refuse("optimiser", type(optimiser).__name__, condition)
     candidate = Candidate.of(read_optimiser(optimiser), count, **hyperparameters)
-    sampling = Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement")
-    return judge(
-        candidate, setting, criterion, Unseen(), [sampling] if read_flag(reshuffle, "reshuffle") else []
-    )
+    found = judge(candidate, setting, criterion, Unseen())
+    if read_flag(reshuffle, "reshuffle"):
+        sampling = Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement")
+        return replace(found, verdicts=(*found.verdicts, sampling))
+    return found
 
 
 def check_optimiser(
@@ -104,7 +105,8 @@ def check_optimiser(
     found = judge(candidate, setting, criterion, _unseen(scheduler, every, loader))
     verdicts = {verdict.hypothesis: verdict for verdict in found.verdicts}
     if rates.objection:
-        objections["constant lr" if "constant lr" in verdicts else "known schedule"] = rates.objection
+        name = "constant lr" if "constant lr" in verdicts else "known schedule"
+        verdicts[name] = Hypothesis(name, "undecided" if rates.is_unread else "fails", rates.objection)
     arrays = stored(live.trained)
     if found.setting:
         objections |= start_objections(arrays, found.setting)

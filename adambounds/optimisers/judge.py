@@ -35,9 +35,8 @@ def judge(
     problem: Setting | Problem | None,
     criterion: str | None,
     unseen: Unseen,
-    further: Sequence[Hypothesis] = (),
 ) -> Coverage:
-    """Ask every theorem. The verdicts are on the closest one's hypotheses, and on ``further`` ones."""
+    """Ask every theorem. The verdicts are on the closest one's hypotheses."""
     read_request(criterion)
     if isinstance(problem, Model) and candidate.decay and not problem.l2:
         problem = problem.changed(l2=candidate.decay)
@@ -54,9 +53,12 @@ def judge(
     if candidate.decay:
         verdicts = [verdict for verdict in verdicts if verdict.hypothesis != "no weight decay"]
         verdicts.append(_decay_verdict(candidate.decay, setting))
+    elif setting and setting.ridge:
+        needed = f"provided that the loss contains it: the constants include l2 = {setting.ridge}"
+        verdicts.append(Hypothesis("the ridge is counted once", "holds", needed))
     verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
     assumed = _assumed(candidate, setting, unseen)
-    return Coverage(candidate, setting, criterion, (*verdicts, *further), assumed, answers)
+    return Coverage(candidate, setting, criterion, tuple(verdicts), assumed, answers)
 
 
 def _descriptions(problem: Setting | Problem | None, T: int) -> list[Setting]:

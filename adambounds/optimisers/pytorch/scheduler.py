@@ -24,6 +24,8 @@ class Rates(NamedTuple):
     lr: float
     schedule: Schedule | None = None
     objection: str = ""
+    is_unread: bool = False
+    """Whether the objection is only that the run is too long to play."""
 
 
 def read_rates(live: LiveOptimiser, scheduler: LRScheduler | None, steps: int, every: int) -> Rates:
@@ -50,7 +52,7 @@ def read_rates(live: LiveOptimiser, scheduler: LRScheduler | None, steps: int, e
         return Rates(base, named)
     if steps > MAX_PLAYED:
         limit = f"only a linear warm-up or a cosine over the run can be read beyond {MAX_PLAYED:,} steps"
-        return Rates(base, objection=limit)
+        return Rates(base, objection=limit, is_unread=True)
     return _play(live, scheduler, steps, every, base)
 
 
