@@ -1,4 +1,4 @@
-"""Reading and writing files whole, and the place for generated code."""
+"""Reading and writing files whole."""
 
 import os
 from collections.abc import Iterable
@@ -9,13 +9,6 @@ from adambounds.errors import refuse
 
 PathLike = str | os.PathLike[str]
 _PIECE = 2**20  # characters
-
-
-def cache_dir() -> Path:
-    """Where generated code is kept: ``ADAMBOUNDS_CACHE`` or the user's cache. It may not be writable."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("ADAMBOUNDS_CACHE") or user_cache_path("adambounds"))
 
 
 def expect_path(name: str, path: object) -> None:

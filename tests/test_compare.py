@@ -88,7 +88,7 @@ def test_the_command_reads_data_and_says_what_it_passed_over(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("x^4+sin(x) --T 100 --runs 2", 1, "No theorem can be applied"),
+        ("exp(x^2) --T 100 --runs 2", 1, "No theorem can be applied"),
         ("x^2/2 --L 0.5 --gap 10 --T 100 --runs 0 --tune none", 1, "The constants are REFUTED"),
         ("smooth", 2, "write --preset smooth"),
         ("--preset smooth --runs 5", 2, "needs an objective or data"),

@@ -117,7 +117,10 @@ def frame(ax: Axes, title: str, note: str, x: str, y: str) -> None:
 
 
 def label_bar(ax: Axes, x: float, row: float, text: str) -> None:
-    ax.annotate(mathtext(text), (x, row), (4, 0), textcoords="offset points", va="center", **SMALL)
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # a line may pass behind
+    ax.annotate(
+        mathtext(text), (x, row), (6, 0), textcoords="offset points", va="center", bbox=backing, **SMALL
+    )
 
 
 def name_bars(ax: Axes, names: Mapping[int, str]) -> None:
