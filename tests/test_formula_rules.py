@@ -29,6 +29,7 @@ BY_LOG_2 = Fraction("1.44269504089")
         ("min(abs(x),1)*(abs(x)-min(abs(x),1)/2)", 1),
         ("max(x,0) + log(1+exp(-abs(x)))", 1 / 4),
         ("x^2 + 1e-9*exp(-1e10*(x-77)^2)", 18),  # a narrow bump, far from the origin
+        ("max(0, 2 - x^2)^2", 16),  # the curvature jumps at an irrational point
         ("x1^2+10*x2^2", 20),
         ("x1^2 + 3*x1*x2 + 5*x2^2", 6 + math.sqrt(25)),
         ("(x1+2*x2-7)^2 + (2*x1+x2-5)^2", 18),
@@ -76,13 +77,16 @@ def test_the_classic_shapes_have_their_exact_constants(text, L0, Lp, p):
         ("(x/30)^4", "2/3"),
         ("exp(x/20)", 1),
         ("(x1+x2)^4 + (x1+1.1*x2)^2", "2/3"),
+        ("(x1+x2)^4 + (x1+2*x2)^4", "2/3"),
+        ("x1^4 + x2^4 + sin(40*x1+40*x2)/10", "2/3"),
+        ("x1^2 + x2^2 + 5*sin(x1)*cos(x2)", 0),
         ("cosh(x1) + x2^4", 1),
         ("x1^4 + 300*sin(x1/9+x2/9)", "2/3"),
         ("x1^4 + x2^4 - 40*x1*x2", "2/3"),
         ("(x1^2 + 2*x2^2 - 9)^2", "2/3"),
     ],
 )
-def test_a_growing_curvature_has_constants_that_hold(text, p):
+def test_constants_hold_on_random_pairs(text, p):
     instance, rng = Instance(text), np.random.default_rng(0)
     assert instance.setting().p == Fraction(p)
     (L0, Lp, p), gradient, length = (
@@ -133,6 +137,11 @@ def test_a_growing_curvature_has_constants_that_hold(text, p):
 def test_no_constants_are_claimed(text, reason):
     with pytest.raises(InputError, match=f"has no proved L0, Lp and p, as .*{reason}"):
         Instance(text, start=2).setting()
+
+
+def test_a_term_that_may_cancel_half_the_gradient_doubles_it():
+    alone, coupled = (Instance(text).objective.smoothness for text in ("x1^4 + x2^4", "x1^4 + x2^4 - x1*x2"))
+    assert coupled.Lp / alone.Lp == pytest.approx(2 ** (2 / 3))
 
 
 def test_kinks_are_placed_exactly():
