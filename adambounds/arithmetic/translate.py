@@ -49,7 +49,7 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
         if expr.is_Integer:
             return node("integer", int(expr))
         if expr.is_Rational:
-            if max(abs(expr.p), expr.q) > 2**53:  # as floats, its parts would be rounded or overflow
+            if not all(abs(n) < 1e300 and float(n) == n for n in (expr.p, expr.q)):  # floats would round them
                 return node("ratio", int(expr.p), int(expr.q))
             return node("div", node("integer", int(expr.p)), node("integer", int(expr.q)))
         if expr is sp.E:

@@ -1,9 +1,5 @@
 """Objectives that have a name."""
 
-from adambounds.problems.formulas.smoothness import Smoothness
-
-__all__ = ["CATALOGUE", "Smoothness"]
-
 CATALOGUE = {
     "quadratic": "x**2/2",
     "quartic": "x**4/4",

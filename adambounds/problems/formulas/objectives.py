@@ -205,9 +205,6 @@ class FormulaObjective(Objective):
         return FormulaObjective(self.text, substituted(self.expression, moved), self.variables)
 
 
-Formula = FormulaObjective
-
-
 @lru_cache(maxsize=64)
 def _formula_objective(text: str, expression: Expr, variables: tuple[Symbol, ...]) -> FormulaObjective:
     """One object for each formula, so that it is analysed once."""

@@ -108,7 +108,7 @@ def _increasing(f: Callable[[arb], arb], floor: arb, ceiling: arb, x: Range) -> 
     return Range(low, high)
 
 
-def _whole_power(x: Range, n: int) -> Range:
+def whole_power(x: Range, n: int) -> Range:
     if n % 2:
         return _increasing(lambda end: end**n, _MINUS_INFINITY, _INFINITY, x)
     return _increasing(lambda end: end**n, _ZERO, _INFINITY, abs(x))
@@ -136,7 +136,7 @@ _HALF_PI = arb(math.nextafter(math.pi / 2, math.inf))
 RANGES: Backend = backend(
     number=Range.of,
     pow=pow,
-    power=_whole_power,
+    power=whole_power,
     sign=lambda x: Range(_ONE if x.low > _ZERO else -_ONE, -_ONE if x.high < _ZERO else _ONE),
     maximum=lambda x, y: Range(max(x.low, y.low), max(x.high, y.high)),
     minimum=lambda x, y: Range(min(x.low, y.low), min(x.high, y.high)),

@@ -195,10 +195,10 @@ def _largest_cancellation(terms: Terms, steep: list[Profile], L: Value) -> Value
 
 def _separable(profiles: list[Profile]) -> Local:
     """For a sum of profiles with independent rows."""
-    parts = [
-        _growth(profile) if _is_steep(profile) else Local(largest(map(abs, profile.curvature)))  # type: ignore[arg-type]
-        for profile in profiles
-    ]
+    parts = []
+    for profile in profiles:
+        low, high = profile.curvature
+        parts.append(_growth(profile) if low is None or high is None else Local(largest([high, -low])))
     p = max(part.p for part in parts)
     a, b, _, reach = map(largest, zip(*(part.lifted(p) for part in parts), strict=True))
     matrix = gram(profiles)

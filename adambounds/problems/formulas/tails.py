@@ -15,7 +15,7 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr
 
-from adambounds.problems.formulas.ranges import LINE, RANGES, Range, below
+from adambounds.problems.formulas.ranges import LINE, RANGES, Range, below, whole_power
 from adambounds.problems.formulas.stable import logcosh, sech, sigmoid, softplus, tanh
 from adambounds.problems.formulas.symbolic import (
     X,
@@ -47,7 +47,7 @@ class Tail(NamedTuple):
 
     def __pow__(self, exponent: Expr) -> Tail:
         size = abs(exponent)
-        factor = RANGES.power(self.factor, size.p) if size.is_Integer else self.factor ** _range(size)  # type: ignore[attr-defined]
+        factor = whole_power(self.factor, size.p) if size.is_Integer else self.factor ** _range(size)
         factor = Range.of(1) / factor if exponent < 0 else factor
         return Tail(factor, self.rate * exponent, self.degree * exponent)
 

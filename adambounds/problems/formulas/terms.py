@@ -129,7 +129,8 @@ class Terms:
         """A matrix that is everywhere below (-1) or above (1) the Hessian of ``profiles`` plus ``others``."""
         matrix = [[RATIONALS.number(0)] * len(self.variables) for _ in self.variables]
         for profile in profiles:
-            if (bound := profile.curvature[side > 0]) is None:
+            low, high = profile.curvature
+            if (bound := high if side > 0 else low) is None:
                 return None
             for row in profile.rows:
                 entries = [(self._index[x], value_of(coefficient)) for x, coefficient in row]
