@@ -18,6 +18,7 @@ from adambounds.errors import suggestion
 from adambounds.setting import Setting
 from adambounds.theorems.sharp.statement import ROUTES
 
+NO_GUARANTEE = "bound --preset smooth --theorem paper --lr 1 --format json"
 SETTING = Setting.preset("smooth", T=100, source="proved").to_toml()
 
 
@@ -164,10 +165,8 @@ def test_the_command_line_suggests_no_other_quantity(run, line):
 
 
 def spawn(stdout, unbuffered="", before=None):
-    """A command whose verdict is status 1."""
-    line = "-m adambounds bound --preset smooth --theorem paper --lr 1 --format json"
     done = subprocess.run(
-        [sys.executable, *line.split()],
+        [sys.executable, "-B", "-m", "adambounds", *NO_GUARANTEE.split()],
         stdout=stdout,
         stderr=subprocess.PIPE,
         text=True,
@@ -203,9 +202,10 @@ def test_only_a_reader_that_left_keeps_the_verdict(run, monkeypatch, stdout, sta
     assert (found, "cannot be written" in err) == (status, status == 2)
 
 
-def test_output_cut_short_is_an_error(tmp_path):
+def test_output_cut_short_is_an_error(run, tmp_path):
     resource = pytest.importorskip("resource")
+    size = len(run(NO_GUARANTEE)[1]) - 1  # so that no later write shows the loss
     with open(tmp_path / "out.json", "w") as file:
-        status, err = spawn(file, "1", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
+        status, err = spawn(file, "1", lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)))
     assert (status, err.count("\n")) == (2, 1)
     assert "cannot be written" in err

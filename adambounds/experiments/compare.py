@@ -58,6 +58,8 @@ def compare(
     problem = Setting.preset(problem) if isinstance(problem, str) else problem
     if not (isinstance(problem, Setting) or callable(getattr(problem, "setting", None))):
         raise refuse("problem", problem, "must be a Setting, a preset's name, an Instance, a model or a fit")
+    if not (progress is None or callable(progress)):
+        raise refuse("progress", progress, "must be a function of the work done and the total")
     given: dict[str, Any] = {name: value for name, value in parameters.items() if value is not None}
     for name in given:
         if name not in (*PARAMETERS, *_CONSTANTS):
