@@ -203,7 +203,7 @@ def test_breast_cancer_gets_a_useful_guarantee():
     assert L <= float(setting.L0) + float(setting.Lp) <= L * (1 + 1e-5)
     assert 0.78 <= setting.C <= 0.784 and setting.source == "proved"
     assert setting.C_coord <= "1/32" and setting.C4 <= 0.0723 and setting.gap <= "0.693148"
-    assert bound(setting, theorem="sharp", tune="v_init").bound <= 0.03
+    assert bound(setting, theorem="sharp").bound <= 0.03
     assert 10**300 < bound(setting.replace(v_init=1), theorem="paper").bound < 10**324
     built_in = logistic(*load_breast_cancer(return_X_y=True), batch=32, standardise=True, intercept=True)
     assert pytest.approx(X, abs=1e-12) == built_in.X
@@ -213,18 +213,18 @@ def test_breast_cancer_gets_a_useful_guarantee():
 def test_the_chosen_description_is_near_the_best_of_all(kind):
     model = random_model(2, kind)
     every = [s for s in model.settings(T="1e9") if s.p or s.Lp == s.L0]
-    least = min(bound(s, theorem="sharp", tune="v_init").bound for s in every)
-    assert bound(model.setting(T="1e9"), theorem="sharp", tune="v_init").bound <= 1.25 * least
+    least = min(bound(s, theorem="sharp").bound for s in every)
+    assert bound(model.setting(T="1e9"), theorem="sharp").bound <= 1.25 * least
 
 
 def test_best_bound_does_not_depend_on_the_units_of_the_data():
     X = np.random.default_rng(0).standard_normal((60, 3))
     small, large = (phase_retrieval(X, X.sum(axis=1) ** 2 * unit, batch=8) for unit in (1, 1e6))
-    first, second = (best_bound(model, T="1e8", tune="v_init") for model in (small, large))
+    first, second = (best_bound(model, T="1e8") for model in (small, large))
     assert float(second.bound / first.bound) == pytest.approx(1e18, rel=0.2)  # gradients scale as y^1.5
     assert float(second.lr / first.lr) == pytest.approx(1e3, rel=0.5)
     assert float(second.setting.v_init / first.setting.v_init) == pytest.approx(1e18, rel=0.7)
-    assert second.bound < bound(large.setting(T="1e8"), theorem="sharp", tune="v_init").bound / 10
+    assert second.bound < bound(large.setting(T="1e8"), theorem="sharp").bound / 10
     assert second.setting.source == "proved" and second.as_dict()["results"]["sharp"]["rescaled"]["k"] != "1"
     k, inner = float(second.k), second.inner.setting
     scaled = phase_retrieval(X * k**0.25, large.y * k**0.5, batch=8, start=large.start)  # is k f

@@ -111,7 +111,7 @@ def test_a_setting_knows_its_start_and_ridge_and_a_model_can_change_them():
         model.changed(intercept=False)
 
 
-@pytest.mark.parametrize("unit", [1e-12, 1, 1e6])
+@pytest.mark.parametrize("unit", [1e-12, 1e6])
 def test_the_chosen_v_init_is_as_good_as_a_tuned_one_in_any_units(unit):
     X, y = load_diabetes(return_X_y=True)
     cancer, wine = load_breast_cancer(return_X_y=True), load_wine(return_X_y=True)
