@@ -49,7 +49,7 @@ def awkward_model(kind: str, seed: int, is_sparse: bool) -> tuple[Model, Referen
         "huber": (random.standard_t(1, n) * random.choice([0, 1, 1e6]), 1, {"threshold": threshold}),
         "logistic": (np.arange(n) < random.integers(1, n), 1, {}),
     }[kind]
-    size = random.choice([0, 1, 30]) / (float(abs(X).max()) or 1)
+    size = random.choice([0, 1, 30]) / max(float(abs(X).max()), 1e-12)  # softmax refuses scores of 1e18
     model = getattr(models, kind)(
         sparse.coo_array(X) if is_sparse else X,
         y,
