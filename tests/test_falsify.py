@@ -46,6 +46,11 @@ def test_rounding_and_overflow_in_a_formula_or_callable_refute_nothing(problem):
     assert all(f.refutes for f in falsify(problem, L=0.9, gap=1, grad_norm=1.4, rounds=10).findings)
 
 
+def test_what_only_the_float_search_sees_is_no_witness():
+    same_rows = least_squares(np.full((7, 2), 0.1), np.full(7, 0.3), batch=2)  # so there is no noise
+    assert falsify(same_rows, C=0, C_coord=0, C4=0, rounds=5).witness is None
+
+
 def test_a_start_that_is_no_float_is_taken_exactly():
     assert falsify(Instance("3*(x - 0.1)^2", start=0.1), gap=0, grad_norm=0, rounds=5).witness is None
 

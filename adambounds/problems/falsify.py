@@ -159,7 +159,8 @@ class _Search:
         computed, reading = self.view.gradient(start[None])[0], self.view.read(exact_point(start)).gradient
         error, size = 2 * float(distance(exact_point(computed), reading).upper()), norms(computed)
         relative = np.fmin(error / size, _MAX_RELATIVE_ERROR) if error else 0
-        return np.nan_to_num(error + FLOAT_ERROR * size, posinf=0), FLOAT_ERROR + relative
+        absolute = np.nan_to_num(error + FLOAT_ERROR * size, posinf=0)
+        return float(absolute), FLOAT_ERROR + float(relative)
 
     def climb(
         self, score: AtPoints, judge: Callable[[Point], float], vary: AtPoints | None = None
