@@ -20,6 +20,9 @@ ASSEMBLIES = select(kinds=["assembly"])
 
 def test_each_of_our_theorems_is_assembled():
     assert {entry.theorem for entry in ASSEMBLIES} == set(THEOREMS) - {"paper"}
+    for name, theorem in THEOREMS.items():
+        checked = {x for entry in ASSEMBLIES if entry.theorem == name for x in subjects(lines(entry))}
+        assert checked >= {x for part in theorem.statements for x in (*part.conditions, *part.heights)}
 
 
 @pytest.mark.parametrize("entry", ASSEMBLIES, ids=lambda entry: entry.id)

@@ -5,6 +5,7 @@ import math
 import random
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import sympy as sp
 
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Status, check, confirm
+from adambounds.audit.domain import Domain
 from adambounds.audit.domains.hard import CLIMB, PLATEAU_PAIRS
 from adambounds.audit.domains.objectives import objectives
 from adambounds.audit.domains.oracles import STEPS, TREE
@@ -321,3 +323,16 @@ def test_bad_gradients(gradients):
 def test_slack_needs_a_setting():
     with pytest.raises(InputError, match="must be a Setting"):
         slack("smooth")
+
+
+def test_recorded_gradients_that_begin_with_missing_rows_are_refused(tmp_path, capsys):
+    (tmp_path / "g.csv").write_text("a,b\nnan,nan\nnan,nan\n1,2\n3,4\n")
+    status, _, err = run(capsys, "eq26c", "--gradients", tmp_path / "g.csv")
+    assert (status, "line 2" in err) == (2, True)
+
+
+def test_a_branch_that_balls_do_not_settle_for_one_entry_refutes_nothing():
+    x = sp.Symbol("x")
+    jump = sp.Piecewise((0, sp.Eq(x, sp.Rational(1, 10))), (x, True))
+    family = Domain("", {}, {"y": jump}, {"x": [Fraction(1, 10), Fraction(-1)]})
+    assert confirm(family.read("y <= 0")[0], family, {}).status == Status.UNDECIDED

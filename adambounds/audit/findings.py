@@ -11,6 +11,7 @@ from typing import Any
 
 from adambounds.audit.check import Options, Outcome, Status
 from adambounds.audit.claim import theorem_of
+from adambounds.audit.typeset import breakable
 from adambounds.document import Block, Documented, Grid, Heading, Math, Paragraph
 from adambounds.errors import unknown
 from adambounds.version import __version__
@@ -20,6 +21,8 @@ DETAILED = 6
 
 
 def _ratio_text(ratio: float | None) -> str:
+    if ratio is not None and 1 < ratio < 1.001:  # a violation must not read as 1
+        return f"1 + {ratio - 1:.1e}"
     return "-" if ratio is None else f"{ratio:.4g}"
 
 
@@ -44,7 +47,7 @@ def _outcome_grid(outcome: Outcome) -> Grid:
     inputs = ", ".join(f"{name} = {_input_text(value)}" for name, value in outcome.witness.items())
     is_telling = outcome.ratio is not None or outcome.status in (Status.REFUTED, Status.UNDECIDED)
     rows = {
-        "inequality": Math(outcome.statement, outcome.latex),
+        "inequality": Math(outcome.statement, breakable(outcome.latex)),
         "on": outcome.domain,
         "searched": outcome.searched,
         "status": outcome.status,

@@ -17,6 +17,7 @@ from adambounds.audit.scope import BRANCH, STEP
 
 _LETTERS = {"eps": "epsilon", "lam": "lambda"}
 _VECTORS = ("g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")  # of the built-in families
+_LINE = 36  # glyphs that surely fit a line of a table
 _ACCENTS = ("bar", "hat", "tilde")
 _SHIFTS = {"prev": "-1", "next": "+1"}
 _STEP_INDICES, _COORDINATE_INDICES = "tskl", "ijab"
@@ -56,6 +57,18 @@ class Inequality(NamedTuple):
         return f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
 
 
+def breakable(latex: str) -> str:
+    """With a break allowed after each outermost sign; or "" if a term is too long for a line."""
+    terms, depth = [""], 0
+    for token in re.findall(r"\\[a-z]+|\\?.", latex):
+        depth += (token in ("{", r"\left")) - (token in ("}", r"\right"))
+        terms[-1] += token
+        if not depth and token in ("+", "-", "=", r"\le"):
+            terms.append("")
+    glyphs = max(len(re.sub(r"\\(left|right|frac|mathrm)|[{}^_ ]|(?<=\\)[a-z]+", "", term)) for term in terms)
+    return r"\allowbreak ".join(terms) if glyphs <= _LINE else ""
+
+
 def _letter(word: str) -> str:
     word = _LETTERS.get(word, word)
     if word.lower() in greek_letters_set or word == "ell":
@@ -86,7 +99,7 @@ class _Printer(LatexPrinter):
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         if symbol.name == "t":
             return self.step if len(self.step) == 1 else f"({self.step})"
-        head, *words = re.findall(r"[A-Za-z]+|\d+", symbol.name) or ["x"]
+        head, *words = re.findall(r"[A-Za-z]+|\d+", symbol.name) or [r"\_"]
         letter, subscripts, step = _letter(head), [], self.step
         is_sequence, is_vector = (
             symbol.name in self.inequality.sequences,

@@ -29,7 +29,7 @@ class Selection:
     ] = ()
 
 
-@Parameter(name="*", group="Your own lemma (--T, --d, --beta1, --eps, --v-init and --alpha-bar fix a value)")
+@Parameter(name="*", group="Your own lemma (with --T, --d, --beta1, --eps, --v-init, --alpha-bar)")
 @dataclass(frozen=True, kw_only=True)
 class OwnLemma:
     inequality: Annotated[_Words, _words("The claim, such as 'abs(lam*m) <= alpha_bar'.", True)] = ()
@@ -93,7 +93,10 @@ def command(
     search: Search = Search(),
     slack: Annotated[
         bool,
-        Parameter(help="Show where the paper's bound loses its orders. Only this takes a whole setting."),
+        Parameter(
+            help="Show where the paper's bound loses its orders of magnitude. It takes every flag under "
+            "Setting; each other mode takes only those in its heading."
+        ),
     ] = False,
     parameters: Parameters = NO_PARAMETERS,
     format: FormatFlag = "text",
