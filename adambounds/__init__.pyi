@@ -6,6 +6,7 @@ from .arithmetic.exact import exact as exact
 from .audit.slack import slack as slack
 from .audit.verify import assert_lemma as assert_lemma
 from .audit.verify import verify as verify
+from .bounds.answer import Answer as Answer
 from .bounds.best import best_bound as best_bound
 from .bounds.explanation import explain as explain
 from .bounds.formulas import Formula as Formula
@@ -49,6 +50,5 @@ from .simulation.simulate import simulate as simulate
 from .simulation.witness.find import witness as witness
 from .theorems.recheck import load_certificate as load_certificate
 from .theorems.recheck import recheck as recheck
-from .theorems.result import Answer as Answer
 from .theorems.result import Result as Result
 from .version import __version__ as __version__

@@ -34,8 +34,15 @@ class Math(str):
         return self
 
 
-class Note(str):
-    """A cell that gives a reason. LaTeX sets it below the table as a footnote."""
+class Noted(str):
+    """A cell with a ``note``, which LaTeX sets as a footnote. Other formats show a column headed "note"."""
+
+    note: str
+
+    def __new__(cls, text: str, note: str = "") -> Noted:
+        self = super().__new__(cls, text)
+        self.note = note
+        return self
 
 
 class Heading(NamedTuple):
@@ -44,10 +51,6 @@ class Heading(NamedTuple):
 
 class Paragraph(NamedTuple):
     text: str
-
-
-class Caption(Paragraph):
-    """A paragraph that says what the next grid shows. LaTeX makes it that table's caption."""
 
 
 class Grid(NamedTuple):

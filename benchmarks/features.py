@@ -1,4 +1,4 @@
-"""Every feature through the API and the command, warm and cold, at a usual size and at ten times that."""
+"""Every feature through the API and the command, at a usual size and at ten times that."""
 
 import shlex
 import tempfile
@@ -110,6 +110,40 @@ FEATURES = [
         "constants --objective x^4/4+sin(x) --noise gaussian:1 --start 3 --fit --d {n}",
         lambda n: ab.fit(ab.Instance("x^4/4+sin(x)", "gaussian:1", d=n, start=3)),
     ),
+    Feature(
+        "bound, stock, cosine schedule, T = {n}",
+        10**6,
+        "bound --preset smooth --theorem stock --schedule cosine:1000 --T {n}",
+        lambda n: ab.bound(SMOOTH.replace(T=n), theorem="stock", schedule="cosine:1000"),
+    ),
+    Feature(
+        "bound, SGD", 0, "bound --preset smooth --theorem sgd", lambda _: ab.bound(SMOOTH, theorem="sgd")
+    ),
+    Feature(
+        "explain, all theorems",
+        0,
+        "explain --preset smooth --theorem all",
+        lambda _: ab.explain(SMOOTH, theorem="all"),
+    ),
+    Feature("compare, a preset", 0, "compare --preset smooth", lambda _: ab.compare(SMOOTH)),
+    Feature(
+        "compare, a formula, T = {n}",
+        10**4,
+        "compare x^4/4 --noise gaussian:1 --T {n}",
+        lambda n: ab.compare(ab.Instance("x^4/4", "gaussian:1"), T=n),
+    ),
+    Feature(
+        "constants of a formula, by the rules",
+        0,
+        "constants --objective x^4-x^2+sin(x) --noise gaussian:1",
+        lambda _: ab.Instance("x^4-x^2+sin(x)", "gaussian:1").setting(),
+    ),
+    Feature(
+        "a lemma that fails only at large T",
+        0,
+        "verify --inequality running(1/t)<=5",
+        lambda _: ab.verify(inequality="running(1/t)<=5"),
+    ),
     Feature("check", 0, "check --preset smooth", lambda _: ab.check(SMOOTH)),
 ]
 
@@ -122,8 +156,8 @@ def _write_inputs() -> None:
         np.savetxt(f"{rows}.csv", np.c_[X, X[:, 0] > 0], "%.6g", ",", header=header, comments="")
 
 
-def measure() -> Iterator[tuple[str, float, float, float]]:
-    """Wall seconds, output included: the API, the command, and the command with an empty cache."""
+def measure() -> Iterator[tuple[str, float, float]]:
+    """Wall seconds, output included: the API, and the command."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         _write_inputs()
         for name, size, line, call in FEATURES:
@@ -131,7 +165,6 @@ def measure() -> Iterator[tuple[str, float, float, float]]:
                 arguments = shlex.split(line.format(n=n))
                 jobs = {
                     "api": lambda call=call, n=n: str(call(n)),
-                    "warm": command(*arguments),
-                    "cold": command(*arguments, cold=True),
+                    "command": command(*arguments),
                 }
                 yield name.format(n=f"{n:,}"), *interleave(jobs, time.perf_counter, repeats=1).values()

@@ -1,6 +1,8 @@
 """Time every feature beside its peers, and print the tables of docs/benchmarks.md.
 
 python benchmarks/run.py [AREA ...]
+
+Install the package first, and not in editable mode: only a wheel holds the generated programs.
 """
 
 import os
@@ -10,7 +12,18 @@ from importlib import import_module
 
 from timing import Comparison
 
-AREAS = ("calculator", "sharp", "simulator", "data", "witness", "audit", "plots", "features")
+AREAS = (
+    "calculator",
+    "sharp",
+    "stock",
+    "simulator",
+    "data",
+    "scripts",
+    "witness",
+    "audit",
+    "plots",
+    "features",
+)
 
 
 def duration(seconds: float) -> str:
@@ -22,7 +35,9 @@ def row(found: Comparison) -> str:
     beside = ["", "", ""]
     if found.peer is not None:
         ratio = found.peer / found.ours
-        goal = "" if found.goal is None else f"{found.goal:.3g}×" + ", **missed**" * (ratio < found.goal)
+        goal = ""
+        if found.goal is not None:
+            goal = f"{found.goal:.3g}×, **missed**" if ratio < found.goal else f"{found.goal:.3g}×"
         beside = [f"{duration(found.peer)}, {found.peer_name}", f"{float(f'{ratio:.3g}'):g}×", goal]
     return "| " + " | ".join([found.name, duration(found.ours), *beside]) + " |"
 
@@ -36,7 +51,7 @@ def main(areas: list[str]) -> None:
     print(f"\n## {areas[0].capitalize()}\n")
     found = import_module(areas[0]).measure()
     if areas == ["features"]:
-        print("| work | API | command | command, first run |\n|---|---|---|---|")
+        print("| work | API | command |\n|---|---|---|")
         for name, *seconds in found:
             print(f"| {name} | {' | '.join(map(duration, seconds))} |", flush=True)
         return

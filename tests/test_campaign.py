@@ -9,7 +9,7 @@ import sympy as sp
 
 from adambounds.arithmetic import generated
 from adambounds.setting import Setting
-from adambounds.theorems.sgd import MEAN, STOPPED
+from adambounds.theorems.sgd.statement import MEAN, STOPPED
 from adambounds.theorems.sharp.statement import STATEMENTS
 from adambounds.theory import sgd, sharp
 from adambounds.theory.symbols import C, T, delta, lr

@@ -12,7 +12,7 @@ import sympy as sp
 
 import adambounds as ab
 from adambounds.cli import COMMANDS, main
-from adambounds.document import Caption, Documented, Grid, Heading, Math, Note, Paragraph
+from adambounds.document import Documented, Grid, Heading, Math, Paragraph
 from adambounds.report.latex import typeset
 from adambounds.theory.equations import equations
 
@@ -70,13 +70,13 @@ def test_mathematics_is_found_and_keeps_its_meaning(text, latex):
     assert typeset(text) == latex
 
 
-def test_reasons_are_footnotes_in_every_panel():
-    header = ["T", *(f"{name} {k}" for name in ("first", "second") for k in "xyz"), "note"]
-    rows = [["10", *["1.23456e-1234"] * 6, "vacuous"], ["20", Note("too large"), *["1"] * 5, "vacuous"]]
-    latex = ab.export(Shown([Caption("At T = 10"), Grid(header, rows)]), "latex")
-    assert latex.count(r"\begin{tabular}") == 2 and latex.count(r"\mathrm{(b)}") == 4
-    assert latex.count("vacuous") == 1 and r"(a) too large\par" in latex
-    assert re.search(r"\\caption{.*At \$T=10\$}", latex)
+def test_a_reason_is_a_footnote_on_its_own_theorems_bound():
+    cells = ab.table(ab.Setting.preset("smooth"), vary={"p": [0, 2]})
+    paper, sharp = ab.export(cells, "latex").split(r"\begin{tabular}")[1:]
+    assert (paper.count(r"\mathrm{(a)}"), sharp.count(r"\mathrm{(a)}")) == (1, 0)
+    assert paper.count(r"\mathrm{(b)}") == sharp.count(r"\mathrm{(b)}") == 1
+    assert r"(a) vacuous\par" in sharp
+    assert "(b) $p=2$: must be" in sharp
 
 
 def test_a_broken_formula_keeps_every_term():

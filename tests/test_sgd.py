@@ -13,7 +13,7 @@ import adambounds as ab
 from adambounds.arithmetic.balls import precision
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import accept, check, evaluate
-from adambounds.theorems.sgd import MEAN, STOPPED
+from adambounds.theorems.sgd.statement import MEAN, STOPPED
 
 SMOOTH = ab.Setting.preset("smooth")
 

@@ -9,13 +9,14 @@ from typing import Any
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import round_up
+from adambounds.bounds.answer import Answer
 from adambounds.bounds.questions import answer
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.request import read_request
-from adambounds.theorems.result import Answer, Result
+from adambounds.theorems.result import Result
 
 _STRETCH = exact("1.1")  # wide enough to drown a search's error
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.bounds.cells import Cell
-from adambounds.document import Block, Grid, Paragraph, assignments
+from adambounds.document import Block, Grid, Noted, Paragraph, assignments
 from adambounds.errors import refuse, unknown
 from adambounds.setting import PARAMETERS
 from adambounds.theorems.claims import Claim
@@ -100,12 +100,15 @@ def blocks(table: Table) -> list[Block]:
     header = [f"{theorem} {titles.get(name, name)}" for theorem in table.theorems for name in names[theorem]]
 
     def line(cells: tuple[Cell, ...]) -> list[str]:
-        notes = {cell.theorem: note for cell in cells if (note := _note(table, cell))}
-        return [
-            *map(str, cells[0].inputs.values()),
-            *[cell.text(name) or "" for cell in cells for name in names[cell.theorem]],
-            "; ".join([f"{theorem}: {note}" if len(cells) > 1 else note for theorem, note in notes.items()]),
-        ]
+        texts, notes = list(map(str, cells[0].inputs.values())), []
+        for cell in cells:
+            texts += [cell.text(name) or "" for name in names[cell.theorem]]
+            if note := _note(table, cell):
+                shown = names[cell.theorem]
+                place = shown.index("bound") - len(shown) if "bound" in shown else -1
+                texts[place] = Noted(texts[place], note)
+                notes.append(f"{cell.theorem}: {note}" if len(cells) > 1 else note)
+        return [*texts, "; ".join(notes)]
 
     grid = Grid((*table.axes, *header, "note"), map(line, table.points()), keys=len(table.axes))
     return [grid, *map(Paragraph, caption(table))]

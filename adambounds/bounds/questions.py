@@ -6,11 +6,12 @@ from typing import Any, Literal, overload
 
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Numeral
+from adambounds.bounds.answer import Answer
 from adambounds.errors import expect, refuse
 from adambounds.setting import Setting, require
 from adambounds.theorems.registry import THEOREMS, chosen
 from adambounds.theorems.request import DIGITS, Request, plain_request, read_request
-from adambounds.theorems.result import Answer, Result
+from adambounds.theorems.result import Result
 from adambounds.theorems.theorem import Theorem
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from adambounds.algorithms.adam import Adam
+from adambounds.bounds.answer import Answer
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.extras import library
 from adambounds.optimisers.following import FollowSchedule, factor
@@ -27,7 +28,7 @@ from adambounds.optimisers.pytorch.tensors import (
     tensor_objections,
     trained,
 )
-from adambounds.theorems.result import Answer, Result
+from adambounds.theorems.result import Result
 
 if TYPE_CHECKING:
     import optax

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain, count, groupby, islice, product, zip_longest
+from itertools import accumulate, count, groupby, islice, product, zip_longest
 from math import ceil
 from string import ascii_lowercase
 
-from adambounds.document import Block, Caption, Grid, Heading, Math, Note, narrowed, panels, printable
+from adambounds.document import Block, Grid, Heading, Math, Noted, narrowed, panels, printable
 from adambounds.report.notation import GREEK, LONG, pieces
 
 LINE = 345  # points, as are all widths here
@@ -48,13 +48,14 @@ _GLYPH = re.compile("|".join(f"(?P<_{i}>{pattern})" for i, pattern in enumerate(
 
 
 def latex_lines(blocks: Sequence[Block]) -> Iterator[str]:
-    for index, block in enumerate(blocks):
-        before, after = blocks[index - 1] if index else None, blocks[index + 1 : index + 2]
+    for block in blocks:
         if isinstance(block, Grid):
-            yield from _table(block, before.text if isinstance(before, Caption) else "")
+            rows = iter(block.rows)
+            while page := list(islice(rows, _PAGE)):  # so that a long table streams
+                yield from _page(block, page)
         elif isinstance(block, Heading):
             yield rf"\subsection*{{\raggedright {typeset(block.text)}}}"
-        elif not (isinstance(block, Caption) and after and isinstance(after[0], Grid)):
+        else:
             yield from _paragraph(typeset(block.text))
 
 
@@ -107,45 +108,28 @@ def _paragraph(latex: str) -> Iterator[str]:
     yield from (r"\begin{flushleft}", latex, r"\end{flushleft}")
 
 
-def _table(grid: Grid, caption: str) -> Iterator[str]:
-    """A page of rows at a time, so that a long table streams. A short one floats, with its caption."""
-    rows = iter(grid.rows)
-    pages = (list(_page(grid, page)) for page in iter(lambda: list(islice(rows, _PAGE)), []))
-    first = list(islice(pages, 2))
-    if caption and len(first) == 1 and len(first[0]) < _PAGE:
-        yield from (r"\begin{table}[htbp]", rf"\caption{{\protect\raggedright {typeset(caption)}}}")
-        yield from (*first[0], r"\end{table}")
-        return
-    if caption:
-        yield from _paragraph(typeset(caption))
-    for page in chain(first, pages):
-        yield from page
-
-
 def _page(grid: Grid, rows: list[Sequence[str]]) -> Iterator[str]:
     """Reasons become footnotes, columns of prose wrap, and what is still too wide is split into panels."""
     marks: dict[str, str] = {}
     letters = ("".join(mark) for size in count(1) for mark in product(ascii_lowercase, repeat=size))
 
-    def footnoted(cell: str, heading: str) -> str:
-        if not (cell and (isinstance(cell, Note) or heading == "note")):
+    def footnoted(cell: str) -> str:
+        if not isinstance(cell, Noted):
             return cell
-        if cell not in marks:
-            marks[cell] = next(letters)
-        return Math(marks[cell], rf"\mathrm{{({marks[cell]})}}")
+        if cell.note not in marks:
+            marks[cell.note] = next(letters)
+        shown = rf"\mbox{{{typeset(cell or '-')}}}"
+        return Math(cell or "-", rf"{shown}^{{\mathrm{{({marks[cell.note]})}}}}")
 
     columns = [
-        [heading, *(footnoted(cell, heading) for cell in cells)]
+        [heading, *map(footnoted, cells)]
         for heading, *cells in zip_longest(grid.header, *rows, fillvalue="")
+        if heading != "note"
     ]
-    notes = [i for i, column in enumerate(columns) if column[0] == "note"]  # shown in every panel
-    others = [column for i, column in enumerate(columns) if i not in notes]
-    note_columns = [columns[i] for i in notes if any(columns[i][1:])]
-    least = [_least(column) + _GAP for column in others]
-    room = LINE + _GAP - sum(_least(column) + _GAP for column in note_columns)
+    least, room = [_least(column) + _GAP for column in columns], LINE + _GAP
     keys = grid.keys if sum(least[: grid.keys]) + max(least) <= room else 0
-    for panel in panels([column[0] for column in others], least, keys, room):
-        yield from _tabulars([others[i] for i in panel] + note_columns)
+    for panel in panels([column[0] for column in columns], least, keys, room):
+        yield from _tabulars([columns[i] for i in panel])
     if marks:
         footnotes = [rf"({mark}) {typeset(text)}\par" for text, mark in marks.items()]
         yield from _paragraph("\n".join([r"\footnotesize", *footnotes]))

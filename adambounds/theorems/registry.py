@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 
 from adambounds.errors import refuse, unknown
-from adambounds.theorems import sgd
 from adambounds.theorems.paper import theorem as paper
 from adambounds.theorems.request import Request
+from adambounds.theorems.sgd import theorem as sgd
 from adambounds.theorems.sharp import theorem as sharp
 from adambounds.theorems.stock import theorem as stock
 from adambounds.theorems.theorem import Theorem

@@ -1,20 +1,17 @@
-"""Plain SGD, the baseline: in probability under the paper's assumptions, and in expectation if p = 0."""
+"""The SGD bound's answers, and the search for their certificates."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from flint import arb
 
-from adambounds.algorithms.base import Algorithm
-from adambounds.algorithms.sgd import SGD
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
-from adambounds.arithmetic.generated import Generated
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Grid, Paragraph
@@ -23,67 +20,13 @@ from adambounds.start import largest_grad_norm
 from adambounds.theorems import search
 from adambounds.theorems.certificate import Certificate, Statement
 from adambounds.theorems.checker import Certified, Check, evaluate
-from adambounds.theorems.claims import MEAN_SQUARE, OURS, Claim, Family, Hypothesis, Identity
 from adambounds.theorems.request import Request
 from adambounds.theorems.result import Result
 from adambounds.theorems.search import MAX_LOGARITHM, edge, logarithm, minimise
+from adambounds.theorems.sgd.statement import IDENTITY, MEAN, STOPPED
 from adambounds.theorems.theorem import Theorem
 from adambounds.theorems.wording import informal
 
-
-class PlainSGD(Family):
-    name = "SGD"
-    description = "no momentum, a constant lr"
-
-    def hypotheses(self, algorithm: Algorithm, T: Exact) -> Iterator[Hypothesis]:
-        if not isinstance(algorithm, SGD):
-            yield Hypothesis("SGD", "fails", f"this is {algorithm.name}")
-            return
-        yield Hypothesis.that("T >= 10", T >= 10, f"the run has {T} steps")
-        yield Hypothesis.that("no momentum", not algorithm.momentum, f"momentum is {algorithm.momentum}")
-        yield Hypothesis.that("no clipping", not algorithm.clip, "a clipped gradient is biased")
-        yield Hypothesis.that("constant lr", not algorithm.schedule, f"the schedule is {algorithm.schedule}")
-
-    def question(self, algorithm: SGD, setting: Setting) -> tuple[Setting, dict[str, Any]]:
-        return setting, {"lr": algorithm.lr}
-
-    def member(self, setting: Setting, choices: Mapping[str, Any]) -> SGD:
-        return SGD(lr=choices["lr"])
-
-
-IDENTITY = Identity(
-    "sgd", "the SGD bound", OURS, PlainSGD(), "3.1 to 3.3; in expectation p = 0, rho1 <= 1, rho2 <= 2"
-)
-
-
-def _definitions(route: str) -> Mapping[Any, Any]:
-    from adambounds.theory import sgd
-
-    return sgd.ROUTES[route]
-
-
-STOPPED = Statement(
-    identity=IDENTITY,
-    route="stopped",
-    claim=Claim(MEAN_SQUARE, "probability"),
-    formulas=Generated("sgd-stopped", partial(_definitions, "stopped")),
-    numbers=("G", "S"),
-    conditions={
-        "descent": "c > 0",
-        "height": "gap + a + m < U",
-        "locality": "p = 0, or a step is shorter than 1/Lp",
-        "average": "S_needed < S",
-    },
-    heights=("U",),
-)
-MEAN = Statement(
-    identity=IDENTITY,
-    route="mean",
-    claim=Claim(MEAN_SQUARE, "expectation"),
-    formulas=Generated("sgd-mean", partial(_definitions, "mean")),
-    numbers=("S",),
-    conditions={"scope": "p = 0, rho1 <= 1 and rho2 <= 2", "descent": "c > 0", "average": "S_needed < S"},
-)
 _CREDITS = {
     "stopped": "The stopping time follows Li, Qian, Tian, Rakhlin and Jadbabaie (2023)",
     "mean": "The method is that of Ghadimi and Lan (2013) and Khaled and Richtárik (2023)",

@@ -1,0 +1,1 @@
+"""Plain SGD, the baseline: in probability under the paper's assumptions, and in expectation if p = 0."""
