@@ -74,7 +74,7 @@ PAIRS = {
         ),
         assume="0 <= D_t <= R; 0 <= D0 <= R; w_t >= 0",
     ),
-    # By Cauchy-Schwarz, reduce to b1 = 0; there a term is at most the increase of the logarithm, less log(b2).
+    # Cauchy-Schwarz reduces it to b1 = 0, where a term is at most the increase of the log, less log(b2).
     # Without the term in t: a = c = 1, b1 = 0.1, b2 = 0.5, t = 10.
     "adam-log": pair(
         Lemma(
@@ -157,7 +157,7 @@ PAIRS = {
         Lemma("total(sqrt(running(g^2))) <= G*sqrt(d*t)", "norm(g) <= G"),
         inequality="total(sqrt(running(g^2))) <= G*sqrt(t)",
     ),
-    # Induction from theta = 0: a step scales theta by 1 - lr weight_decay and adds at most lr/sqrt(1 - beta2).
+    # By induction from 0: a step scales theta by 1 - lr weight_decay and adds at most lr/sqrt(1 - beta2).
     # Without lr weight_decay <= 1: lr = 3, weight_decay = 1, beta2 = 1/2, g = 1, eps = 1e-8, t = 1.
     "adamw-bounded": pair(
         Lemma(
@@ -172,7 +172,7 @@ def check(label: str, lemma: Lemma) -> tuple[str, float]:
     """Print and return the lemma's status and the CPU seconds that it took."""
     start = time.process_time()
     audit = ab.verify(inequality=lemma.inequality, assume=lemma.assume, optimiser=lemma.optimiser)
-    status, seconds = audit["inequality"].status.value, time.process_time() - start
+    status, seconds = audit["inequality1"].status.value, time.process_time() - start
     print(f"{label:<24} {status:<24} {seconds:5.1f} s", flush=True)
     return status, seconds
 
