@@ -2,7 +2,7 @@
 
 Conditions 3 to 5 hold with equality at a good certificate, so three numbers are solved for and only the
 rest are searched over. With a free stepsize, G_z is searched over and alpha_bar solved for. That way
-round, every trial has a solution, and the search never meets the edge of the feasible region.
+round, every trial has a solution, and the search does not stumble over the edge of the feasible region.
 """
 
 from __future__ import annotations
@@ -67,6 +67,7 @@ class _Trials:
         return value
 
     def run(self, x: list[float], step: float, patience: float = math.inf, **limits: float) -> Draft | None:
+        """Descend from ``x``, unless its score is more than ``patience`` behind the rival's."""
         self._rival = limits.get("rival", math.inf)
         if self(x) < self._rival + patience:
             descend(self, x, self.value, step=step, tolerance=_CONVERGED, **limits)
