@@ -33,7 +33,7 @@ from adambounds.theorems.result import Result
 WEIGHTED_MEAN = Statistic(
     "squared_weighted_mean",
     "the square of the mean gradient norm, weighted by the learning rate",
-    "sum_t lr_t |grad f(theta_t)| / sum_t lr_t",
+    "sum_{t<=T} lr_t |grad f(theta_t)| / sum_{t<=T} lr_t",
     "weighted_norm",
     2,
 )
