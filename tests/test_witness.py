@@ -10,10 +10,13 @@ import numpy as np
 import pytest
 from scipy.stats import binom, ks_2samp
 
+from adambounds.algorithms.adam import Adam
 from adambounds.cli import main
 from adambounds.errors import InputError
 from adambounds.setting import Setting
-from adambounds.simulation.witness.find import lower_limit, witness
+from adambounds.simulation.simulate import simulate
+from adambounds.simulation.witness import valley
+from adambounds.simulation.witness.find import lower_limit, lower_mean, witness
 from adambounds.simulation.witness.forced import event_probability, forced_runs
 from adambounds.simulation.witness.shapes import LAYOUTS, Recipe, build, floats
 from adambounds.simulation.witness.trap import Trap
@@ -22,6 +25,7 @@ SMOOTH = Setting.preset("smooth", T=10_000)
 GROWING = Setting(L0=1, Lp=2, p=1, A=1, rho1="1/2", B=2, rho2="3/2", C=1, gap=3, d=4, T=60, delta="0.2")
 BOWL = Trap(((-2.0, -2.0), (0.0, 0.0), (2.0, 2.0)), copies=1, spike=10.0, chance=0.01, uphill=0.5)
 LEANING = Trap(((-1.0, -0.5), (0.0, 0.5), (0.5, 1.0)), copies=1, spike=2.0, chance=0.25, uphill=0.5)
+SKEWED = replace(BOWL, spike=0.0, chance=1.0, uphill=0.8, sd=0.5)  # the noise is -1/4 or 1
 
 
 def on_a_grid(trap):
@@ -93,6 +97,17 @@ def test_stopping_early_only_lowers_a_run():
     ("trap", "changes", "broken"),
     [
         (BOWL, {"gap": 0}, None),
+        (BOWL, {"C_coord": 1}, "C_coord"),
+        (SKEWED, {"C": "1/4", "C_coord": "1/4", "C4": "13/64", "G_coord": 2, "G_sample": 3}, None),
+        (SKEWED, {"C": "0.2499"}, "Assumption 3.3 elsewhere"),
+        (replace(SKEWED, copies=2), {"d": 2, "C": "0.4999"}, "Assumption 3.3 elsewhere"),
+        (SKEWED, {"B": "0.81"}, "Assumption 3.3 elsewhere"),
+        (SKEWED, {"B": "0.82"}, None),
+        (SKEWED, {"C_coord": "0.2499"}, "C_coord"),
+        (SKEWED, {"C4": "0.2031"}, "C4"),
+        (SKEWED, {"G_coord": "1.999"}, "G_coord"),
+        (SKEWED, {"G_sample": "2.999"}, "G_sample"),
+        (SKEWED, {"G_sample": "0.5"}, "G_sample"),
         (LEANING, {"gap": "1/8", "grad_norm": "1/2", "C": "3/4"}, None),  # every limit is met exactly
         (LEANING, {"gap": "0.1249999999", "L0": 1}, "gap"),
         (LEANING, {"grad_norm": "0.4999999999"}, "grad_norm"),
@@ -112,7 +127,7 @@ def test_stopping_early_only_lowers_a_run():
     ],
 )
 def test_each_condition_is_checked(trap, changes, broken):
-    assert trap.unproved(SMOOTH.replace(**changes)) == [broken] * bool(broken)
+    assert trap.unproved(SMOOTH.replace(**changes)) == ([broken] if broken else [])
 
 
 def test_curvature_must_be_allowed_from_everywhere_within_reach():
@@ -166,7 +181,7 @@ def test_a_witness_holds_in_plain_runs():
 def test_the_bound_is_within_three_times_a_witness(preset):
     found = witness(Setting.preset(preset), effort=0.1)
     assert 1 < found.bound / found.level <= found.ratio <= 3
-    assert not found.sample.is_cut
+    assert not found.is_cut
 
 
 def test_without_noise_or_movement_the_level_is_the_steepest_start():
@@ -185,7 +200,7 @@ def test_a_seed_fixes_the_result_and_lr_is_alpha_bar_over_root_T():
         for options in ({"alpha_bar": "0.1"}, {"lr": "0.001"}, {"lr": "0.001", "seed": 1})
     )
     assert first.as_dict()["witness"] == same.as_dict()["witness"]
-    assert not np.array_equal(first.sample.stationarity, other.sample.stationarity)
+    assert not np.array_equal(first.sample, other.sample)
     assert f"at this stepsize, lr = {first.lr}, with v_init = 1," in first.verdict()
     assert "REFUTED" in replace(first, level=first.bound * 2).verdict()
 
@@ -215,6 +230,13 @@ def test_the_command_prints_an_instance_that_verifies(tmp_path, capsys):
         ("--witness --preset smooth --gap 1e-400", "gap = 1e-400"),
         ("--witness --preset smooth --lr 1e-400", "lr = 1e-400"),
         ("--witness --preset smooth --T 10 --beta1 0.99", "alpha_bar is needed"),
+        ("--witness --preset smooth --theorem sgd", "not for SGD"),
+        ("--witness --preset smooth --theorem all", "theorem"),
+        ("--witness --preset smooth --theorem paper --criterion expectation", "in probability"),
+        ("--witness --preset smooth --beta2 0.99", "beta2"),
+        ("--witness --preset smooth --theorem stock --alpha-bar 1", "alpha_bar"),
+        ("--witness --preset smooth --theorem stock --T 1e8", "T = 1e8: must be at most 1e7"),
+        ("confidence --theorem stock", "--witness"),
         ("--preset smooth", "--witness"),
         ("class.toml", "--witness"),
     ],
@@ -229,3 +251,83 @@ def test_walls_far_beyond_the_runs_cost_no_accuracy():
     """With a huge eps the runs are those of SGD, whatever it is, but the walls are as far away as eps."""
     near, far = (witness(Setting.preset("smooth", T=10_000, eps=eps), effort=0.01) for eps in ("1e9", "1e24"))
     assert float(far.level) == pytest.approx(float(near.level), rel=0.01) and not far.refutes
+
+
+def test_the_limit_for_a_mean_survives_a_heavy_tail():
+    """Ten values that are all 1 have chance 0.0005 under the law on {0, 1} whose mean is the limit."""
+    assert lower_mean(np.ones(10)) ** 10 == pytest.approx(0.0005)
+    assert not lower_mean(np.array([1, np.nan])) and not lower_mean(np.array([1, np.inf]))
+
+
+def plain_valley(found, runs):
+    """|grad f| at t = 1 to T, and the rates, by PyTorch's recursion and the trap's description."""
+    trap, adam, T, rng = found.trap, found.algorithm, int(found.setting.T), np.random.default_rng(1)
+    b1, b2, q, t = float(adam.beta1), float(adam.beta2), trap.uphill, np.arange(1, T + 1)
+    rates = float(adam.lr) * ((1 + np.cos(np.pi * (t - 1) / T)) / 2 if adam.schedule else np.ones(T))
+    (theta, m, v), norms = np.zeros((3, runs, trap.copies)), []
+    for step, rate in zip(t, rates, strict=True):
+        h = np.interp(theta, *np.transpose(trap.knots))
+        noise = np.where(rng.random(h.shape) < q, -((1 / q - 1) ** 0.5), (q / (1 - q)) ** 0.5)
+        g = h + np.copysign(trap.sd, h) * noise
+        m, v = b1 * m + (1 - b1) * g, b2 * v + (1 - b2) * g * g
+        root = np.sqrt(v / (1 - b2**step) if adam.bias_correction else v)
+        theta = theta - rate * m / (1 - b1**step) / (root + float(adam.eps))
+        norms.append(np.linalg.norm(h, axis=1))
+    return np.array(norms), rates
+
+
+@pytest.mark.parametrize(
+    ("changes", "options"),
+    [
+        ({"d": 3, "C_coord": "0.2"}, {"schedule": "cosine"}),
+        ({"beta1": 0}, {"bias_correction": False, "criterion": "probability"}),
+        ({"C4": 9, "G_coord": 1, "G_sample": 5, "G_slope": 0}, {"statistic": "mean_square"}),
+    ],
+)
+def test_a_stock_witness_is_measured_in_the_claim_of_its_bound(changes, options):
+    setting = SMOOTH.replace(T=500, **changes)
+    found = witness(setting, theorem="stock", lr=0.03, beta2=0.99, effort=0.001, **options)
+    assert found.algorithm == found.result.algorithm and not found.trap.unproved(setting)
+    norms, rates = plain_valley(found, 400)
+    if "statistic" in options:
+        truth = (norms**2).mean()
+    else:
+        means = rates @ norms / rates.sum()
+        truth = (np.quantile(means, 0.95) if "criterion" in options else means.mean()) ** 2
+    assert 0.85 * truth < found.level < 1.03 * truth < found.bound
+    assert found.result.claim.inequality(setting.delta) in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_valleys_lie_in_their_class_and_use_the_gap(seed):
+    pick = random.Random(seed).choice
+    options = {"p": (0, 1), "B": (0, 1, 3), "rho2": (1, 2, 3), "gap": (0, 0.01, 50), "d": (1, 7)}
+    options |= {"C_coord": (None, 0.01), "C4": (None, 0.5), "G_coord": (None, 0.3), "G_sample": (None, 2)}
+    setting = SMOOTH.replace(**{name: pick(values) for name, values in options.items()})
+    recipe = Recipe("valley", slope=pick((-1, 0, 9)), odds=pick((-3, 0, 7)), copies=pick((0, 9)), wall=1)
+    trap = valley.build(recipe, floats(setting), Adam())
+    assert not trap.unproved(setting)
+    assert valley.instance(trap).start_value == pytest.approx(float(setting.gap), rel=1e-4, abs=1e-12)
+
+
+def test_the_defaults_climb_a_slope_that_algorithm_1_descends():
+    slope = valley.instance(Trap(((-2.0, -0.005), (-1.0, 0.005)), 1, 0.0, 1.0, uphill=0.999, sd=1.0))
+    stock, paper = (
+        simulate(slope, T=10**6, optimiser=adam, runs=8).final_value
+        for adam in (Adam(), Adam.algorithm_1(T=10**6, lr=0.001))
+    )
+    assert stock.min() > 3 * slope.start_value > 3 * paper.mean()
+
+
+def test_the_command_gives_a_stock_witness_even_where_there_is_no_bound(capsys):
+    line = "lower --witness --theorem stock --preset generalized --T 200 --lr 0.5 --effort 1e-4 --format json"
+    assert main(line.split()) == 0
+    data = json.loads(capsys.readouterr().out)
+    assert data["results"]["stock"]["bound"] is None and data["algorithm"]["lr"] == "0.5"
+    assert float(data["witness"]["level"]) > 0
+    assert not Trap(**data["witness"]["instance"]).unproved(Setting.preset("generalized"))
+
+
+def test_a_witness_for_algorithm_1_does_not_claim_the_constants_by_coordinate():
+    found = witness(SMOOTH.replace(T=100, C4=1), effort=0.001)
+    assert found.setting == SMOOTH.replace(T=100) and not found.trap.unproved(found.setting)

@@ -26,6 +26,7 @@ class Flags(Parameters):
 
 
 NO_FLAGS = Flags()
+_Word = Annotated[str | None, Parameter(help="For a witness: as for bound.", metavar="NAME")]
 
 
 def command(
@@ -40,12 +41,20 @@ def command(
     /,
     *,
     witness: Annotated[
-        bool, Parameter(help="Search your own class for an instance that comes close to the sharp bound.")
+        bool, Parameter(help="Search your own class for an instance that comes close to a bound.")
     ] = False,
     alpha_bar: Annotated[
         Number, Parameter(help="The prefactor; for expectation, several with commas.")
     ] = None,
     lr: Annotated[Number, Parameter(help="For a witness: the learning rate, alpha_bar/sqrt(T).")] = None,
+    theorem: Annotated[
+        str | None, Parameter(help="For a witness: sharp, paper or stock. [default: sharp]", metavar="NAME")
+    ] = None,
+    beta2: Annotated[Number, Parameter(help="For a witness: as for bound.")] = None,
+    schedule: _Word = None,
+    criterion: _Word = None,
+    statistic: _Word = None,
+    tune: _Word = None,
     effort: Annotated[
         Number, Parameter(help="For a witness: scales the steps simulated. [default: 1]")
     ] = None,
@@ -58,7 +67,21 @@ def command(
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
-    flags = {"alpha_bar": alpha_bar, "lr": lr, "effort": effort, "runs": runs, "seed": seed}
+    flags = {
+        "alpha_bar": alpha_bar,
+        "lr": lr,
+        "effort": effort,
+        "runs": runs,
+        "seed": seed,
+        "theorem": theorem,
+    }
+    flags |= {
+        "beta2": beta2,
+        "schedule": schedule,
+        "criterion": criterion,
+        "statistic": statistic,
+        "tune": tune,
+    }
     given = {name: value for name, value in flags.items() if value is not None}
     if witness and bound in _EXPERIMENTS:
         raise refuse("lower bound", bound, "cannot go with --witness, which takes a setting")
@@ -72,7 +95,8 @@ def command(
     given |= {name: value for name, value in vars(parameters).items() if value is not None}
     if bound == "confidence" and parameters.beta1 == "0":
         del given["beta1"]  # which Proposition B.1 fixes
-    for name in sorted(given.keys() - signature(_EXPERIMENTS[bound]).parameters):
+    if strangers := given.keys() - signature(_EXPERIMENTS[bound]).parameters:
+        name = min(strangers)
         raise refuse(name, given[name], f"does not apply to the {bound} bound; for your class, add --witness")
     with progress_bar("steps") as progress:
         result = _EXPERIMENTS[bound](**given, progress=progress)

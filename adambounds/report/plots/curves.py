@@ -11,7 +11,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.bounds.cells import Cell
@@ -230,7 +229,9 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
     for found in measured if isinstance(measured, Iterable) else [measured]:
         if hasattr(found, "trap"):
             label, values = style.WITNESS, found.setting.values
-            algorithm = Adam.algorithm_1(T=values["T"], lr=found.lr)
+            algorithm = found.algorithm
+            if found.result.claim != _MEASURED:
+                raise refuse("measured", label, f"must be a witness for {_MEASURED}")
         elif hasattr(found, "stationarity"):
             instance, algorithm = found.instance, found.algorithm
             if found.plan.reshuffle:

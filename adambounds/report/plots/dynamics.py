@@ -89,7 +89,7 @@ def trap(witness: Witness, ax: Axes) -> None:
     ends = [x[0] - margin, *x, x[-1] + margin]
     ax.plot(ends, np.interp(ends, x, slope), "o-", color=style.GREEN, markersize=3.5, markevery=slice(1, -1))
     ax.plot([0], np.interp([0], x, slope), "o", color="black", label="start")
-    note = style.listed({"alpha_bar": witness.alpha_bar, "spike": f"{witness.trap.spike:.4g}"})
+    note = style.listed({"lr": witness.lr, "spike": f"{witness.trap.spike:.4g}"})
     style.frame(ax, "The instance", note, "x", "derivative of the objective")
 
 

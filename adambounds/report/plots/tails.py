@@ -45,19 +45,25 @@ def simulated(runs: Runs, ax: Axes) -> None:
 
 
 def witnessed(witness: Witness, ax: Axes) -> None:
-    """The forced runs, weighted by the probability of their spike, between the two limits."""
-    sample, x = witness.sample.stationarity, [log10(witness.setting.delta)]
+    """The runs, weighted by the probability of any forced spike, between the two limits."""
+    sample, result, setting = witness.sample, witness.result, witness.setting
+    x, look = [log10(setting.delta)], UPPER
+    inputs = {"T": setting.T, "lr": witness.lr, "delta": setting.delta}
+    if result.claim.criterion == "expectation":  # a mean belongs to no one probability
+        x, look = [-np.log10(len(sample)), 0], UPPER | {"linestyle": "--"}
+        del inputs["delta"]
+    runs = "runs with a spike" if witness.trap.spike else "runs"
     shown = np.isfinite(sample) & (sample >= float(witness.level) / 10)  # the rest would take up the axis
-    _tail(ax, np.where(shown, sample, 0), witness.event, f"{len(sample):,} runs with a spike")
+    _tail(ax, np.where(shown, sample, 0), witness.event, f"{len(sample):,} {runs}")
     if witness.bound is not None:
-        theorem = witness.sharp.theorem
-        label = style.titled(theorem, vacuous=[witness.sharp.vacuous])
-        ax.plot(x, [log10(witness.bound)], color=style.colour(theorem), label=label, **UPPER)
-    lower: dict[str, Any] = UPPER | {"marker": "^", "color": style.ORANGE}
-    ax.plot(x, [log10(witness.level)], label=style.WITNESS, **lower)
-    inputs = {"T": witness.setting.T, "alpha_bar": witness.alpha_bar, "delta": witness.setting.delta}
-    note = f"{style.listed(inputs)}, with {witness.setting.source} constants. {witness.verdict()}"
-    finish(ax, "The witness against the bound", note, witness.setting.steepest_start)
+        label, colour = style.titled(result.theorem, vacuous=[result.vacuous]), style.colour(result.theorem)
+        ax.plot(x, np.full(len(x), log10(witness.bound)), color=colour, label=label, **look)
+    lower: dict[str, Any] = look | {"marker": "^", "color": style.ORANGE}
+    ax.plot(x, np.full(len(x), log10(witness.level)), label=style.WITNESS, **lower)
+    note = f"{style.listed(inputs)}, with {setting.source} constants. {witness.verdict()}"
+    finish(ax, "The witness against the bound", note, setting.steepest_start)
+    if result.claim.statistic.power != 1:
+        ax.set_ylabel(result.claim.statistic.name.replace("_", " ") + " of the gradient norm")
 
 
 def _tail(ax: Axes, sample: np.ndarray, weight: float, label: str) -> None:

@@ -1,1 +1,1 @@
-"""Instances inside a class on which Algorithm 1 is slow: the other side of the sharp bound."""
+"""Instances inside a class on which Adam is slow: the other side of a bound."""

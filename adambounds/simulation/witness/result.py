@@ -1,16 +1,18 @@
-"""A witness beside the sharp bound, as text and as data."""
+"""A witness beside a bound, as text and as data."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.setting import Setting
 from adambounds.simulation.statistics import RISK
-from adambounds.simulation.witness.forced import Sample
 from adambounds.simulation.witness.trap import Trap
 from adambounds.theorems.result import Result
 from adambounds.theorems.wording import assumptions
@@ -21,26 +23,43 @@ DIGITS = 4
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Witness(Documented):
-    """On ``trap``, S is at least ``level`` with probability above delta, at 99.95% confidence.
+    """At 99.95% confidence, the claim of ``result`` is false on ``trap`` for every bound below ``level``.
 
-    So no valid bound for the class and stepsize is below ``level``. ``sharp`` is the sharp theorem's result
-    there. ``sample`` holds the fresh runs, given the spike, whose probability is at least ``event``.
+    ``sample`` holds the claim's statistic in fresh runs of ``algorithm``. For Algorithm 1 the runs were given
+    their spike, whose probability is at least ``event``, and may have been cut short.
     """
 
-    setting: Setting
-    sharp: Result
-    alpha_bar: Exact
-    lr: Exact
+    result: Result
+    algorithm: Adam
     trap: Trap
-    event: float
-    sample: Sample
+    sample: np.ndarray
     level: Exact
     seed: int
     effort: Exact
+    alpha_bar: Exact | None = None
+    event: float = 1.0
+    is_cut: bool = False
+
+    @property
+    def setting(self) -> Setting:
+        return self.result.setting
+
+    @property
+    def lr(self) -> Exact:
+        return self.algorithm.lr
+
+    @property
+    def hyperparameters(self) -> dict[str, Any]:
+        """Those other than lr."""
+        values, adam = self.setting.values, self.algorithm
+        if self.alpha_bar:
+            return {name: values[name] for name in ("v_init", "beta1", "eps")}
+        shown = {"beta1": adam.beta1, "beta2": adam.beta2, "eps": adam.eps}
+        return shown | {"schedule": adam.schedule or "constant"}
 
     @property
     def bound(self) -> Exact | None:
-        text = self.sharp.text("bound")
+        text = self.result.text("bound")
         return None if text is None else exact(text)
 
     @property
@@ -54,27 +73,30 @@ class Witness(Documented):
 
     def verdict(self) -> str:
         if self.bound is None:
-            reason = self.sharp.reason.rstrip(".")
+            reason = self.result.reason.rstrip(".")
             return f"This instance reaches {self.level}. No bound is certified at this stepsize: {reason}."
         if self.refutes:
             return f"This instance reaches {self.level}, above the bound {self.bound}: the bound is REFUTED."
         text = f"No instance exceeds {self.bound}; this one reaches {self.level}."
-        if self.sharp.vacuous:
+        if self.result.vacuous:
             text += " The bound is vacuous."
         if self.ratio:
-            kept = ", ".join(f"{name} = {self.setting.values[name]}" for name in ("v_init", "beta1", "eps"))
+            kept = ", ".join(f"{name} = {value}" for name, value in self.hyperparameters.items())
             text += (
-                f" No theorem can improve the bound by more than {self.ratio} times for Algorithm 1 at this "
-                f"stepsize, lr = {self.lr}, with {kept}. Other settings may do much better."
+                f" No theorem can improve the bound by more than {self.ratio} times for "
+                f"{self.algorithm.name} at this stepsize, lr = {self.lr}, with {kept}. "
+                "Other settings may do much better."
             )
         return text
 
     def blocks(self) -> list[Block]:
-        s, trap, runs = self.setting, self.trap, len(self.sample.stationarity)
-        given = {"alpha_bar": self.alpha_bar, "lr": self.lr}
-        given |= {name: s.values[name] for name in ("T", "delta", "beta1", "eps", "v_init")}
+        s, trap, runs = self.setting, self.trap, len(self.sample)
+        claim = self.result.claim
+        given = {**self._stepsizes(), "T": s.T, "delta": s.delta, **self.hyperparameters}
+        if claim.criterion == "expectation":
+            del given["delta"]
         rows = [
-            ("upper", str(self.bound or "-"), self.sharp.label),
+            ("upper", str(self.bound or "-"), self.result.label),
             (
                 "lower",
                 str(self.level),
@@ -90,11 +112,9 @@ class Witness(Documented):
             Heading("A witness inside the class"),
             *assumptions(s),
             Paragraph(assignments(given)),
-            Grid(("", "quantile", "source"), rows),
-            Paragraph(
-                f"For the (1 - delta)-quantile of (1/T) sum_{{t<T}} |grad f(theta_t)|^2. {self.verdict()}"
-            ),
-            *([Paragraph(cut)] if self.sample.is_cut else []),
+            Grid(("", "level", "source"), rows),
+            Paragraph(f"For the least bound such that {claim.inequality(s.delta)}. {self.verdict()}"),
+            *([Paragraph(cut)] if self.is_cut else []),
             Paragraph(
                 f"The instance is proved to meet the assumptions. It is f = {terms} from 0, with phi' "
                 "straight between these knots and constant outside them (JSON has every digit)."
@@ -103,9 +123,14 @@ class Witness(Documented):
             Paragraph(self._oracle()),
         ]
 
+    def _stepsizes(self) -> dict[str, Exact]:
+        return {"alpha_bar": self.alpha_bar, "lr": self.lr} if self.alpha_bar else {"lr": self.lr}
+
     def _oracle(self) -> str:
-        trap = self.trap
-        noise = f"has the largest variance allowed, and pushes uphill with probability {trap.uphill:.4g}."
+        trap, size = self.trap, "the largest variance allowed"
+        if trap.sd is not None:
+            size = f"two values in each coordinate, with standard deviation {trap.sd:.6g}"
+        noise = f"has {size}, and pushes uphill with probability {trap.uphill:.6g}."
         if trap.chance == 1:
             return f"The noise {noise}"
         return (
@@ -115,17 +140,19 @@ class Witness(Documented):
         )
 
     def as_dict(self) -> dict[str, Any]:
-        options = {name: str(getattr(self, name)) for name in ("alpha_bar", "lr", "seed", "effort")}
+        given = {**self._stepsizes(), "seed": self.seed, "effort": self.effort}
+        options = {name: str(value) for name, value in given.items()}
         return {
             "version": __version__,
             "inputs": {**self.setting.as_dict(), **options, "source": self.setting.source},
-            "results": {"sharp": self.sharp.fields()},
+            "results": {self.result.theorem: self.result.fields()},
+            "algorithm": self.algorithm.as_dict(),
             "witness": {
                 "level": rounded_text(self.level, DIGITS, DOWN, scientific=True),
                 "confidence": 1 - RISK,
-                "runs": len(self.sample.stationarity),
+                "runs": len(self.sample),
                 "event_probability": self.event,
-                "cut_short": self.sample.is_cut,
+                "cut_short": self.is_cut,
                 "instance": self.trap.as_dict(),
             },
             "ratio": self.ratio and str(self.ratio),

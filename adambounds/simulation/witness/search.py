@@ -22,6 +22,7 @@ STRIDES = {
     "lean": 0.5,
     "slope": 0.7,
     "stiffness": 0.7,
+    "wall": 0.7,
 }
 _OVERHEAD = 400_000  # the cost of building a trap, in steps
 _ALWAYS = 3  # traps that are tried whatever the budget
@@ -50,8 +51,11 @@ class Search:
     def traps(self) -> list[Trap]:
         """The best that was found, and then the others in case it fails to verify."""
         best = max(self.starts(), key=lambda recipe: self.score(recipe, TILE, 0.4))
-        best = self.climb(best, STRIDES, (1, 0.5, 0.25), 2 * TILE, 0.7)
+        best = self.climb(best, [name for name in STRIDES if name != "wall"], (1, 0.5, 0.25), 2 * TILE, 0.7)
         self.climb(best, ("spike_rate",), (0.5, 0.25, 0.1), 16 * TILE, 1.0)
+        return self.ranked()
+
+    def ranked(self) -> list[Trap]:
         ranked = sorted(
             self.tried, key=lambda key: (self.tried[key] > 0, key[1], self.tried[key]), reverse=True
         )
@@ -96,7 +100,7 @@ class Search:
         self.spent += _OVERHEAD
         with np.errstate(all="ignore"):
             try:
-                trap = build(recipe, self.x, self.alpha_bar)
+                trap = self._build(recipe)
                 if (trap, runs) not in self.tried:
                     self.tried[trap, runs] = self._estimate(trap, runs)
             except (ArithmeticError, ValueError):  # the recipe leaves the range of floats
@@ -104,6 +108,9 @@ class Search:
         if self.progress:
             self.progress(min(self.spent, int(self.budget)), int(self.budget))
         return self.tried[trap, runs]
+
+    def _build(self, recipe: Recipe) -> Trap:
+        return build(recipe, self.x, self.alpha_bar)
 
     def _estimate(self, trap: Trap, runs: int) -> float:
         given = trap, self.x, self.alpha_bar, runs, self.seed

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -38,6 +39,11 @@ class Recipe(NamedTuple):
     odds: float = 0.0  # of the noise pushing uphill
     copies: float = 0.0
     stiffness: float = 0.0  # the curvature, over the largest allowed
+    wall: float = 0.0  # for a valley: the slope at which the sides of its bowl straighten
+
+    @property
+    def uphill(self) -> float:
+        return 1 / (1 + math.exp(-_clip(self.odds, -MAX_ODDS, MAX_ODDS)))
 
 
 def floats(setting: Setting) -> Any:
@@ -84,43 +90,49 @@ def _rise(slope: float, pieces: list[Piece]) -> float:
     return sum(length * (a + b) / 2 for (_, a), (length, b) in pairwise([(0.0, slope), *pieces]))
 
 
+def second_moment(x: Any, k: int, height: Any, slope: Any) -> Any:
+    """What Assumption 3.3 allows each of k equal coordinates."""
+    return INSIDE * (x.A * np.power(k * height, x.rho1) + x.B * (k * slope**2) ** (x.rho2 / 2) + x.C) / k
+
+
 def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
     """The trap for a class whose parameters are the floats ``x``."""
     k = round(min(math.exp(_clip(recipe.copies, 0, 34)), x.d))
     gap, width = INSIDE * x.gap / k, _WALL * alpha_bar
     ramp = Ramp(x, INSIDE * math.exp(min(recipe.stiffness, 0)), gap, width)
     chance = -math.expm1(math.log1p(-x.delta) / (x.T - 1) * math.exp(_clip(recipe.spike_rate, 0, 600)))
-
-    def allowed(height: Any, slope: Any) -> Any:
-        """The second moment of one coordinate."""
-        return INSIDE * (x.A * np.power(k * height, x.rho1) + x.B * (k * slope**2) ** (x.rho2 / 2) + x.C) / k
+    allowed = partial(second_moment, x, k)
 
     steepest = max(ramp.level_for(gap), ramp.level_at(width))
     if not (x.B >= 1 and x.rho2 == 2):
-        steepest = _largest(lambda h: allowed(h * h / (2 * ramp.curvatures[-1]), h) / h**2, steepest)
+        steepest = largest(lambda h: allowed(h * h / (2 * ramp.curvatures[-1]), h) / h**2, steepest)
     first = min(steepest, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k))
     if chance < 1:
-        first = _largest(lambda h: INSIDE * chance * allowed(INSIDE**2 * gap, h) / h**2, first)
+        first = largest(lambda h: INSIDE * chance * allowed(INSIDE**2 * gap, h) / h**2, first)
     first *= _clip(recipe.lean, 0, 1)
     wall = min(steepest, max(first, ramp.level_at(width)))
 
-    def side(outward: float, descends: bool) -> list[tuple[float, float]]:
+    def side(outward: float, descends: bool) -> list[Piece]:
         if not (descends and gap and steepest):
-            return _knots(ramp.pieces(outward, wall))
+            return ramp.pieces(outward, wall)
         spare = max(0.0, gap - ramp.depth(first))
         lead_in = min(max(recipe.lead_in, 0) * alpha_bar, spare / first if first else math.inf)
         slope = ramp.level_for(max(0.0, gap + ramp.depth(first) + lead_in * outward) / 2)
         slope = min(slope, steepest) * math.exp(_clip(recipe.slope, -200, 0))
         approach = [(lead_in, outward), *ramp.pieces(outward, -slope)]
         run = (gap + _rise(outward, approach) - ramp.depth(slope)) / slope
-        return _knots([*approach, (run, -slope), *ramp.pieces(-slope, wall)])
+        return [*approach, (run, -slope), *ramp.pieces(-slope, wall)]
 
     left, right = map(side, (-first, first), LAYOUTS[recipe.layout])
-    knots = (*((-y, 0.0 - h) for y, h in reversed(left)), (0.0, first), *right)
+    knots = joined(left, first, right)
     height = dict(zip(knots, heights(knots), strict=True))[0.0, first]
     spike = math.sqrt(allowed(INSIDE * height, first) / chance) if chance < 1 else 0.0
-    uphill = 1 / (1 + math.exp(-_clip(recipe.odds, -MAX_ODDS, MAX_ODDS)))
-    return Trap(knots, k, spike, chance, uphill)
+    return Trap(knots, k, spike, chance, recipe.uphill)
+
+
+def joined(left: list[Piece], first: float, right: list[Piece]) -> tuple[tuple[float, float], ...]:
+    """The knots of two sides that lead away from 0, where the slope is ``first``."""
+    return *((-y, 0.0 - h) for y, h in reversed(_knots(left))), (0.0, first), *_knots(right)
 
 
 def heights(knots: tuple[tuple[float, float], ...]) -> np.ndarray:
@@ -144,7 +156,7 @@ def _knots(pieces: list[Piece]) -> list[tuple[float, float]]:
     return knots or [(1.0, pieces[-1][1])]
 
 
-def _largest(room: Any, top: float) -> float:
+def largest(room: Any, top: float) -> float:
     """Where ``room``, a sum of powers, first falls below 1; at most ``top``. It is convex in log h."""
     low, high, found = top * 1e-60, top, top
     for _ in range(5 if top else 0):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 from flint import arb
 
@@ -15,10 +15,16 @@ from adambounds.arithmetic.exact import exact
 from adambounds.caching import cached_property
 from adambounds.problems.backends import FRACTIONS
 from adambounds.problems.piecewise import PiecewiseLinear
-from adambounds.setting import Setting
+from adambounds.setting import BY_COORDINATE, Setting
 
 _ball = BALLS.number
 _MAX_INTERVALS = 2000
+Real = TypeVar("Real", float, Fraction)
+
+
+def kurtosis(probability: Real) -> Real:
+    """Of a variable with two values, one of which has this probability."""
+    return 1 / (probability * (1 - probability)) - 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Trap:
     negative in all k coordinates, at the odds that make it unbiased. Elsewhere it adds noise along the
     gradient, of the largest variance that the class allows: towards a step uphill with probability
     ``uphill``, and otherwise downhill. If ``chance`` is 1 there is no spike, and 0 is like any other point.
+    If there is an ``sd``, each coordinate instead draws its own noise, with that standard deviation.
     Each float stands for the decimal that it prints as.
     """
 
@@ -38,6 +45,7 @@ class Trap:
     spike: float
     chance: float
     uphill: float
+    sd: float | None = None
 
     @cached_property
     def phi(self) -> PiecewiseLinear:
@@ -49,6 +57,8 @@ class Trap:
 
     def as_dict(self) -> dict[str, Any]:
         numbers = {name: getattr(self, name) for name in ("copies", "spike", "chance", "uphill")}
+        if self.sd is not None:
+            numbers["sd"] = self.sd
         return {"knots": [list(knot) for knot in self.knots], **numbers}
 
     def unproved(self, setting: Setting) -> list[str]:
@@ -59,6 +69,7 @@ class Trap:
         k, phi = self.copies, self.phi
         spike, chance, uphill = (exact(x).fraction() for x in (self.spike, self.chance, self.uphill))
         (slope,), height = phi.gradient([Fraction(0)], FRACTIONS), k * phi.value([Fraction(0)], FRACTIONS)
+        variance = exact(self.sd or 0).fraction() ** 2
         with precision(128):
             x = SimpleNamespace(**setting.balls())
             squared = k * slope * slope
@@ -71,9 +82,26 @@ class Trap:
                 "unbiased spike": chance == 1 or abs(slope) <= chance * spike,
                 "Assumption 3.2": _is_smooth(phi, setting),
                 "Assumption 3.3 at the start": chance == 1 or _ball(k * chance * spike * spike) <= allowed,
-                "Assumption 3.3 elsewhere": _leaves_variance(phi, k, x),
+                "Assumption 3.3 elsewhere": _leaves_variance(phi, k, x, setting.C.fraction() - k * variance),
             }
+        for name, limit in setting.values.items():
+            if name in BY_COORDINATE:
+                conditions[name] = conditions["probabilities"] and self._meets(name, limit.fraction())
         return [name for name, holds in conditions.items() if not holds]
+
+    def _meets(self, name: str, limit: Fraction) -> bool:
+        """A constant of ``BY_COORDINATE``. Only noise with an ``sd`` is tried, and G_slope is not used."""
+        if self.sd is None or self.chance < 1:
+            return False
+        variance, uphill = exact(self.sd).fraction() ** 2, exact(self.uphill).fraction()
+        room, odds = limit - max(abs(h) for _, h in self.phi.knots), uphill / (1 - uphill)
+        return {
+            "C_coord": variance <= limit,
+            "C4": self.copies * variance**2 * kurtosis(uphill) <= limit,
+            "G_coord": room >= 0,
+            "G_sample": room >= 0 and variance * max(odds, 1 / odds) <= room**2,
+            "G_slope": True,
+        }[name]
 
 
 def _power(base: Fraction, exponent: arb) -> arb:
@@ -92,17 +120,17 @@ def _is_smooth(phi: PiecewiseLinear, setting: Setting) -> bool:
     return True
 
 
-def _leaves_variance(phi: PiecewiseLinear, copies: int, x: SimpleNamespace) -> bool:
-    """Whether y = |grad f|^2 is nowhere above the right side of Assumption 3.3.
+def _leaves_variance(phi: PiecewiseLinear, copies: int, x: SimpleNamespace, spare: Fraction) -> bool:
+    """Whether y = |grad f|^2 is nowhere above the right side of Assumption 3.3, with ``spare`` for C.
 
     With K the largest curvature, f - f* >= y/(2K). So it is enough that a sum of powers of y is at
     least 1. Each is monotone, so on an interval it is least at one end.
     """
     top = copies * max(h * h for _, h in phi.knots)
-    if not top:
-        return True
+    if spare < 0 or not top:
+        return spare >= 0
     K = _ball(max(map(abs, phi.curvatures)))
-    terms = (x.B, x.rho2 / 2 - 1), (x.A / (2 * K) ** x.rho1, x.rho1 - 1), (x.C, arb(-1))
+    terms = (x.B, x.rho2 / 2 - 1), (x.A / (2 * K) ** x.rho1, x.rho1 - 1), (_ball(spare), arb(-1))
 
     def holds(low: Fraction, high: Fraction) -> bool:
         """The term of B comes first, as it often cancels the 1 exactly."""

@@ -1,0 +1,135 @@
+"""Traps for Adam with a fixed beta2, which forgets a spike: a valley, and skewed noise that never stops.
+
+They run on the ordinary simulator. As with the other traps, the search is untrusted.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from adambounds.algorithms.adam import Adam
+from adambounds.arithmetic.backends import Backend, Value
+from adambounds.document import Progress
+from adambounds.problems.instance import Instance
+from adambounds.problems.noise import Law, Query, Variance
+from adambounds.simulation.simulate import simulate
+from adambounds.simulation.witness.search import Search
+from adambounds.simulation.witness.shapes import INSIDE, Ramp, Recipe, joined, largest, second_moment
+from adambounds.simulation.witness.trap import Trap, kurtosis
+from adambounds.theorems.claims import Claim
+
+_RUNS = 8  # for each trap that the search tries
+_MOST_COPIES = 1024
+
+
+@dataclass(frozen=True)
+class Skewed(Law):
+    """Two values, of standard deviation ``sd``. With ``probability`` the noise pushes a step uphill."""
+
+    sd: Any
+    probability: Any
+    name = "skewed"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("probability", 0 < self.probability < 1, "above 0 and below 1")
+
+    @property
+    def numbers(self) -> tuple[Fraction, ...]:
+        root = Fraction(math.sqrt(self.probability / (1 - self.probability)))
+        return self.probability, -self.sd / root, self.sd * root
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        probability, push, pull = numbers
+        along_slope = xp.where(variate < probability, push, pull)
+        return xp.where(query.slope < 0, -along_slope, along_slope), query.memory
+
+    def variance(self) -> Variance:
+        return Variance(self.sd**2)
+
+    def fourth_moment(self) -> Fraction | None:
+        return self.sd**4 * kurtosis(self.probability)
+
+
+def instance(trap: Trap) -> Instance:
+    """A trap that has an ``sd``, for ``simulate``."""
+    return Instance(trap.phi, Skewed(trap.sd, trap.uphill), d=trap.copies, start=0)
+
+
+def measured(
+    trap: Trap, adam: Adam, T: int, claim: Claim, runs: int, seed: int, progress: Progress | None = None
+) -> np.ndarray:
+    """The claim's statistic in each run, before it is raised to its power."""
+    outcome = simulate(instance(trap), T=T, optimiser=adam, runs=runs, seed=seed, progress=progress)
+    return getattr(outcome, claim.statistic.measure)
+
+
+def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
+    """A straight descent that spends the gap, and then a bowl that is as curved as the class allows."""
+    k = round(min(math.exp(max(recipe.copies, 0)), x.d, _MOST_COPIES))
+    gap, lr, limits = INSIDE * x.gap / k, float(adam.lr), vars(x)
+    ramp = Ramp(x, INSIDE, gap, lr / math.sqrt(adam.kappa))
+    scale, curvature = math.sqrt(x.C / k) + x.eps, ramp.curvatures[0]
+    spent_in_time = math.sqrt(gap * scale / (lr * x.T)) + gap / (lr * x.T)
+    stirred = math.sqrt(curvature * lr * x.C / (k * scale)) + curvature * lr
+    slope = (spent_in_time or stirred) * math.exp(recipe.slope)
+    wall = max(slope, stirred) * math.exp(recipe.wall)
+    wall = min(wall, INSIDE * limits.get("G_coord", math.inf), INSIDE * limits.get("G_sample", math.inf))
+    if not (x.B >= 1 and x.rho2 == 2):
+        wall = largest(lambda h: second_moment(x, k, 0, h) / h**2, wall)
+
+    first = min(slope, wall, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k))
+    brink = min(wall, ramp.level_for((gap + ramp.depth(first)) / 2))  # the slope where the bowl begins
+    slope = min(slope, brink)
+    run = (gap + ramp.depth(first) - 2 * ramp.depth(brink)) / slope if slope else 0.0
+    descent = [*ramp.pieces(-first, -slope), (run, -slope), *ramp.pieces(-slope, -brink)]
+    knots = joined([*descent, *ramp.pieces(-brink, wall)], first, ramp.pieces(first, wall))
+
+    uphill, slopes = recipe.uphill, np.linspace(0, wall, 257)
+    variance = x.C / k
+    if not (x.B >= 1 and x.rho2 == 2):  # the slope takes up some of the second moment
+        variance = max(0.0, min(variance, 0.999 * np.min(second_moment(x, k, 0, slopes) - slopes**2)))
+    sd = min(
+        math.sqrt(min(variance, limits.get("C_coord", math.inf))),
+        (limits.get("C4", math.inf) / (k * kurtosis(uphill))) ** 0.25,
+        (limits.get("G_sample", math.inf) - wall) * math.exp(-abs(math.log(uphill / (1 - uphill))) / 2),
+    )
+    return Trap(knots, k, 0.0, 1.0, uphill, INSIDE * sd)
+
+
+@dataclass(kw_only=True)
+class ValleySearch(Search):
+    """For the valley on which ``claim`` needs the largest bound."""
+
+    adam: Adam
+    claim: Claim
+
+    def traps(self) -> list[Trap]:
+        best = max(self.starts(), key=lambda recipe: self.score(recipe, _RUNS, 0.4))
+        self.climb(best, ("slope", "odds", "wall", "copies"), (1, 0.5, 0.2, 0.1), _RUNS, 1.0)
+        return self.ranked()
+
+    def starts(self) -> Iterator[Recipe]:
+        """The rare value of the noise comes about once while v remembers it, or is not rare."""
+        rare = -math.log(self.adam.kappa)
+        affordable = max(1.0, min(self.x.d, self.budget / (30 * _RUNS * self.x.T)))
+        for slope, odds in ((0, rare), (0, 0), (10, 0), (-1, rare + 1), (1, rare + 3), (0, -rare)):
+            for copies in dict.fromkeys((0.0, math.log(affordable))):
+                yield Recipe("valley", slope=slope, odds=odds, copies=copies, wall=1.4)
+
+    def _build(self, recipe: Recipe) -> Trap:
+        return build(recipe, self.x, self.adam)
+
+    def _estimate(self, trap: Trap, runs: int) -> float:
+        self.run_cost = int(self.x.T) * trap.copies
+        self.spent += runs * self.run_cost
+        values = measured(trap, self.adam, int(self.x.T), self.claim, runs, self.seed)
+        return float(np.nan_to_num(values, nan=0.0, posinf=0.0).mean())
