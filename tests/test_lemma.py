@@ -8,7 +8,7 @@ import pytest
 
 from adambounds.algorithms.adam import Adam, RMSprop
 from adambounds.algorithms.sgd import SGD
-from adambounds.audit.check import Status
+from adambounds.audit.check import Status, confirm
 from adambounds.audit.domains.runs import clock
 from adambounds.audit.language import formula
 from adambounds.audit.lemma.proof import proves
@@ -102,6 +102,8 @@ def test_hypotheses(claim, enough, too_little):
         ("x <= x + 1", "x > 2; x < 1", "meets the hypotheses"),
         ("abs(m) <= 0", "T <= 1", "meets the hypotheses"),
         ("running(1) <= 0", "t >= 50; T <= 20", "undefined"),
+        ("x/x <= 1", "x = 0", "meets the hypotheses"),
+        ("sqrt(x)*sqrt(x) <= x", "x < 0", "meets the hypotheses"),
         ("log(1 + x) <= x", "", "a hypothesis is missing"),
         ("0 <= abs(m)/sqrt(1 - beta1^2/beta2)", "", "a hypothesis is missing"),
     ],
@@ -122,6 +124,27 @@ def test_what_says_nothing_is_not_a_pass(claim, assume, note):
 )
 def test_rounding_and_overflow_refute_nothing(claim):
     assert finding(claim, "beta1^2 <= beta2/4", steps=300, effort=0.1).status == UNREFUTED
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume"),
+    [
+        ("n^3/n >= 1", "n integer"),
+        ("sqrt(x)^2 >= 0", ""),
+        ("exp(log(x)) >= 0", ""),
+        ("x >= 0", "sqrt(x)^2 <= 1"),
+        ("x >= 0", "y = sqrt(x)"),
+    ],
+)
+def test_nothing_is_refuted_where_its_text_is_undefined(claim, assume):
+    found = finding(claim, assume, effort=0.05)
+    assert found.passed
+    assert "wherever it is defined" in found.tightest.domain
+
+
+def test_balls_check_the_hypotheses_too():
+    lemma = read_lemma("x <= 0.1", ["x <= 0.1"])  # the float 0.1 is above a tenth
+    assert confirm(lemma.links[0], lemma.domain, {"x": 0.1}).status == UNDECIDED
 
 
 # Optimisers
@@ -244,6 +267,7 @@ def test_the_command(capsys):
     [
         ("total(abs(g)) <= 2*norm(g)", r"\sum_{j=1}^{d} \left|{g_{j}}\right| \le 2 \left\|g\right\|"),
         ("discounted(g^2, beta2) <= v_prev", r"\sum_{s=1}^{t} \beta_{2}^{t-s} g_{s}^{2} \le v_{t-1}"),
+        ("running(s*g) <= previous(a_t, 5) - s", r"\sum_{k=1}^{t} g_{k} s \le a_{t-1} - s, \quad a_{0} = 5"),
         ("final(highest(a_t)) <= alpha_bar", r"\max_{s \le T-1} a_{s} \le \bar{\alpha}"),
     ],
 )

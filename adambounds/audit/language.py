@@ -77,7 +77,8 @@ def relations(text: str, read: Callable[[str], sp.Expr], name: str = "inequality
     allowed = ["<=", ">=", "=="] if name == "inequality" else ["<", "<=", ">", ">=", "=", "=="]
     if not 1 <= len(signs) <= 8 or set(signs) - set(allowed):
         listed = f"{', '.join(allowed[:-1])} or {allowed[-1]}"
-        raise refuse(name, text, f"must join two to nine formulas by {listed}")
+        hint = "; a strict claim cannot be checked" if {"<", ">"} & (set(signs) - set(allowed)) else ""
+        raise refuse(name, text, f"must join two to nine formulas by {listed}{hint}")
     links = []
     for (first, second), sign in zip(pairwise(sides), signs, strict=True):
         left, right = (second, first) if ">" in sign else (first, second)

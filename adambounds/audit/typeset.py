@@ -20,7 +20,7 @@ _VECTORS = ("g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")  # 
 _LINE = 36  # glyphs that surely fit a line of a table
 _ACCENTS = ("bar", "hat", "tilde")
 _SHIFTS = {"prev": "-1", "next": "+1"}
-_STEP_INDICES, _COORDINATE_INDICES = "tskl", "ijab"
+_STEP_INDICES, _COORDINATE_INDICES = "sklquwyz", "ijabcfox"
 
 
 class Inequality(NamedTuple):
@@ -54,7 +54,8 @@ class Inequality(NamedTuple):
             self, any(side.has(*map(sp.Function, COORDINATE_OPERATORS)) for side in (left, right))
         )
         sign = "=" if self.relation.is_identity else r"\le"
-        return f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
+        claim = f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
+        return r", \quad ".join([claim, *dict.fromkeys(printer.conventions)])
 
 
 def breakable(latex: str) -> str:
@@ -63,10 +64,15 @@ def breakable(latex: str) -> str:
     for token in re.findall(r"\\[a-z]+|\\?.", latex):
         depth += (token in ("{", r"\left")) - (token in ("}", r"\right"))
         terms[-1] += token
-        if not depth and token in ("+", "-", "=", r"\le"):
+        if not depth and token in ("+", "-", "=", r"\le", r"\quad"):
             terms.append("")
     glyphs = max(len(re.sub(r"\\(left|right|frac|mathrm)|[{}^_ ]|(?<=\\)[a-z]+", "", term)) for term in terms)
     return r"\allowbreak ".join(terms) if glyphs <= _LINE else ""
+
+
+def _after(index: str, indices: list[str]) -> str:
+    """An index for a sum inside the one over ``index``."""
+    return indices[(indices.index(index) + 1) % len(indices)] if index in indices else indices[0]
 
 
 def _letter(word: str) -> str:
@@ -79,7 +85,22 @@ def _letter(word: str) -> str:
 class _Printer(LatexPrinter):
     def __init__(self, inequality: Inequality, has_coordinates: bool) -> None:
         super().__init__()
-        self.inequality, self.step, self.coordinate = inequality, "t", "i" if has_coordinates else ""
+        taken = {
+            x.name for x in inequality.relation.left.free_symbols | inequality.relation.right.free_symbols
+        }
+        self.steps, self.coordinates = (
+            [x for x in letters if x not in taken] + [f"{letters[0]}'"]
+            for letters in (_STEP_INDICES, _COORDINATE_INDICES)
+        )
+        self.inequality, self.step = inequality, "t"
+        self.coordinate = self.coordinates[0] if has_coordinates else ""
+        self.conventions: list[str] = []
+        """The value before the first step, of each formula that is taken one step earlier."""
+
+    def _as_ordered_terms(self, total: sp.Expr, order: str | None = None) -> list[sp.Expr]:
+        return sorted(
+            super()._as_ordered_terms(total, order), key=lambda term: term.could_extract_minus_sign()
+        )
 
     @contextmanager
     def _at(self, **indices: str) -> Iterator[None]:
@@ -157,8 +178,10 @@ class _Printer(LatexPrinter):
 
     def _operator(self, name: str, call: sp.Expr) -> str | None:
         x, step = call.args[0], self.step
-        inner = _STEP_INDICES[(_STEP_INDICES.find(step[0]) + 1) % 4 or 1]
-        coordinate = _COORDINATE_INDICES[(_COORDINATE_INDICES.find(self.coordinate or "i") + 1) % 4]
+        inner, coordinate = (
+            _after(step[0], self.steps),
+            _after(self.coordinate or self.coordinates[0], self.coordinates),
+        )
         match name:
             case "total" if norm := self._norm(call):
                 return f"{norm}^2"
@@ -184,6 +207,8 @@ class _Printer(LatexPrinter):
                     weight = f"{base}^{{{step}-{inner}}}"
                 return rf"\sum_{{{inner}=1}}^{{{step}}} {weight} {self._operand(x, step=inner)}"
             case "previous":
+                start = self._print(call.args[1]) if call.args[1:] else "0"
+                self.conventions.append(f"{self._operand(x, step='0')} = {start}")
                 return self._operand(x, step=f"{step}-1")
             case "final":
                 return self._operand(x, step="T-1")

@@ -12,6 +12,7 @@ from adambounds.audit.check import Status, claimed, confirm, ratios, scores
 from adambounds.audit.domains.runs import clock
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.reading import SLACK, Inputs, Lemma
+from adambounds.audit.lemma.run import RANGES
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP
 
@@ -155,6 +156,7 @@ class _Simplifier:
             values = {name: self.inputs[name] for name in names}
             if not self.adopt([{name: np.sign(x) * np.sqrt(np.abs(x)) for name, x in values.items()}]):
                 break
+        self.adopt([{name: np.sign(self.inputs[name]) for name in names if name not in RANGES}])
         counts = [name for name in self.lemma.inputs if name not in names and name != "d"]
         for _ in range(40 if len(counts) > 1 else 0):  # halving keeps t below T
             halves = {name: (self.inputs[name] + 2 * (name == "T")) // 2 for name in counts}
@@ -167,11 +169,11 @@ def simplest(lemma: Lemma, link: Relation, inputs: Inputs) -> Inputs | None:
     search = _Simplifier(lemma, link, inputs)
     search.shorten()
     shortened = search.inputs
-    if math.prod(lemma.at(shortened).sizes.values()) <= _CHEAP_BALLS:
-        if confirm(link, lemma.at(shortened), shortened).status != Status.REFUTED:
-            return None
-        search.temper()
+    is_cheap = math.prod(lemma.at(shortened).sizes.values()) <= _CHEAP_BALLS
+    if is_cheap and confirm(link, lemma.at(shortened), shortened).status != Status.REFUTED:
+        return None
     for _ in range(3):
+        search.temper()
         search.narrow()
         for name in [name for name, entry in lemma.inputs.items() if STEP in entry.axes]:
             search.reshape(name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -12,6 +11,7 @@ import sympy as sp
 from adambounds.algorithms.base import Algorithm
 from adambounds.audit.domain import Domain
 from adambounds.audit.language import COORDINATE_OPERATORS, STEP_OPERATORS, Relation, formula, relations
+from adambounds.audit.lemma.definedness import lost_conditions
 from adambounds.audit.lemma.hypotheses import COUNTS, Bound, Hypotheses, bounds_on, by_slack, read_hypotheses
 from adambounds.audit.lemma.run import RANGES, Run, optimiser_run, paper_run
 from adambounds.audit.numbers import Array
@@ -145,13 +145,13 @@ def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, li
 
 
 def _usual_ranges(reached: set[str], domain: Domain, given: Hypotheses) -> list[str]:
-    """A defined parameter may reach the end of its range, a fixed one has none, and T may be below 10."""
+    """A parameter that is fixed at a number has none, and T may be put below 10."""
     bounds = [bound for link in given.inequalities for bound in bounds_on("T", link)]
     is_bounded = any(x.formula.is_number and (x.is_lower or x.formula < 10) for x in bounds)
     ranges = RANGES | {"T": "T >= 2"} if is_bounded else RANGES
     fixed = {name for name, body in given.definitions.items() if body.is_number}
     return [
-        re.sub("([<>]) ", r"\1= ", text) if name in given.definitions else text
+        text
         for name, text in ranges.items()
         if name in reached - fixed and (name not in domain.definitions or name in given.definitions)
     ]
@@ -195,6 +195,13 @@ def read_lemma(
     domain, stated = _solve_recursions(domain, given.inequalities)
 
     formulas = _sides([*links, *stated])
+    bodies = [
+        sp.sympify(body) for name, body in domain.definitions.items() if name in domain.reached(formulas)
+    ]
+    lost = lost_conditions(
+        [text, *given.texts], formulas + bodies, lambda x: domain.parsed(f"0 <= {x}")[0].right
+    )
+    stated, formulas = stated + lost, formulas + _sides(lost)
     operators, reached = _operators(domain, formulas), domain.reached(formulas)
     if strangers := operators & {"mean", "taken", "expect", "worst"}:
         raise refuse("inequality", text, f"must not use {min(strangers)}, as these gradients are not random")
@@ -230,7 +237,11 @@ def read_lemma(
     subject = (
         [run.about] if reached & {f"{name}_prev" for name in ("m", "v")} or "direction" in reached else []
     )
-    about = "; ".join([*subject, *(x for x in usual if x != RANGES["t"] or not axes), *given.texts])
+    about = "; ".join(
+        dict.fromkeys([*subject, *(x for x in usual if x != RANGES["t"] or not axes), *given.texts])
+    )
+    if lost:
+        about = f"{about}; wherever it is defined".removeprefix("; ")
     domain = replace(domain, about=about, hypotheses=tuple(hypotheses), steps=tuple(steps))
     own_formulas = [*_sides(links), *(body for name, body in given.definitions.items() if name in reached)]
     return Lemma(

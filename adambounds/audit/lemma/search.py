@@ -113,7 +113,7 @@ class _Search:
             if score > CLEAR:
                 if (simple := simplest(self.lemma, self.link, inputs)) is not None:
                     return simple
-                continue
+                score = UNDEFINED  # a false alarm, at an input that is admissible all the same
             if score > self.best.get(size.steps, (UNDEFINED - 1,))[0]:
                 self.best[size.steps] = score, inputs
             if not is_decided:  # balls can see a violation that is below the resolution of floats
@@ -154,6 +154,8 @@ class _Search:
             return
         budget = next(budget for most, budget in _BUDGETS.items() if steps <= most)
         generations = 1 + math.ceil(budget.generations * self.effort * (1 if self.lemma.axes else 4))
+        if steps > 300 and self._rise():  # follow the growth: the best inputs move as the run lengthens
+            generations *= 4
         for by_balance in (False, True) if steps <= 300 else (False,):
             score = partial(self._score, sampler, self.link, by_balance)
             first = self._first_sample(sampler, max(2, math.ceil(budget.first * min(1, self.effort))))
@@ -196,15 +198,16 @@ class _Search:
             )
         return "; ".join(parts)
 
+    def _rise(self) -> tuple[float, float] | None:
+        """The best ratio without and with the two longest runs so far, if they raised it."""
+        found = [score for score, _ in self.best.values()]
+        before, after = max(found[:-2], default=math.inf), max(found, default=0)
+        return (before, after) if 0 < 1.02 * before < after else None
+
     def growth(self) -> str:
-        """A warning, if the ratio has not levelled off on the longest runs."""
-        *shorter, (steps, (ratio, _)) = self.best.items()
-        before = max((score for _, (score, _) in shorter), default=math.inf)
-        if not 0 < 1.02 * before < ratio:
+        if (rise := self._rise()) is None:
             return ""
-        return (
-            f"left/right is still rising, from {before:.3g} to {ratio:.3g} at {steps:,} steps: try more steps"
-        )
+        return f"left/right is still rising with the run, from {rise[0]:.3g} to {rise[1]:.3g}: try more steps"
 
 
 def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Outcome:
