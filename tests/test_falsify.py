@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from adambounds.cli import main
+from adambounds.errors import InputError
 from adambounds.problems.falsify import falsify
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build, huber, least_squares, softmax
@@ -94,6 +95,12 @@ def test_a_ridge_needs_its_slope():
     setting = model.setting()
     refuted = [f.claim for f in falsify(model, setting.replace(G_slope=0.4), rounds=5).findings if f.refutes]
     assert refuted == ["G_coord", "G_sample"]
+
+
+def test_constants_for_another_ridge_are_not_refuted_but_refused():
+    model = huber(X, np.zeros(5), batch=2)
+    with pytest.raises(InputError, match="ridge"):
+        falsify(model.changed(l2=100), model.setting())
 
 
 @pytest.mark.parametrize("replace", [True, False])

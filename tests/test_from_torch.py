@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 from adambounds.errors import InputError
 from adambounds.experiments.from_torch import from_torch
 from adambounds.optimisers.check import check_optimiser
+from adambounds.problems.models.model import softmax
 
 torch = pytest.importorskip("torch")
 nn, data = torch.nn, torch.utils.data
@@ -202,6 +203,9 @@ def test_the_loader_must_draw_the_models_batches():
 
     assert not objections(sampler=sampler()) and not objections(sampler=sampler(50), drop_last=True)
     assert not objections(48, model.changed(batch=48), shuffle=True)
+    sparse = softmax(X.to_sparse(), CLASSES, batch=8, intercept=True, start=model.start)
+    reordered = data.TensorDataset(X.flip(0).float(), CLASSES.flip(0))
+    assert not any(objections(sampler=sampler(), rows=reordered, problem=each) for each in (model, sparse))
     for options, words in [
         ({"shuffle": True}, "RandomSampler(dataset, replacement=True, num_samples=8 * steps)"),
         ({}, "Sample with replacement"),
@@ -211,7 +215,55 @@ def test_the_loader_must_draw_the_models_batches():
         ({"sampler": sampler(), "collate_fn": list}, "collate_fn"),
         ({"sampler": sampler(), "size": 4}, "constants are for 8"),
         ({"sampler": sampler(), "problem": model.changed(replace=False)}, "replace=True"),
-        ({"sampler": sampler(), "rows": data.TensorDataset(2 * X, CLASSES)}, "not the model's"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(2 * X, CLASSES)}, "not the model's X"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(X.sort(0)[0], CLASSES)}, "not the model's X"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(X, CLASSES.roll(1))}, "not the model's y"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(X, CLASSES + 1)}, "not the model's y"),
+        ({"sampler": sampler(), "rows": data.TensorDataset(2 * X, CLASSES), "problem": sparse}, "model's X"),
         ({"size": None}, "cannot be inspected"),
     ]:
         assert words in " ".join(objections(**options).values())
+
+
+def verdict(module, problem, loader=None, **settings):
+    optimiser = torch.optim.SGD(module.parameters(), **settings)
+    return check_optimiser(optimiser, problem, steps=1000, loader=loader)
+
+
+def test_a_loader_cannot_be_held_against_a_setting_that_has_lost_its_model():
+    module, dataset = linear(), data.TensorDataset(X, CLASSES)
+    setting = from_torch(module, nn.CrossEntropyLoss(), dataset, batch=8).setting()
+    loader = data.DataLoader(dataset, 1, sampler=data.RandomSampler(dataset, replacement=True))
+    assert verdict(module, setting, loader).status == "undecided"
+    assert verdict(module, setting.replace(source="asserted"), loader).covered
+
+
+def test_the_weight_decay_that_from_torch_was_given_must_be_the_optimisers():
+    model = from_torch(module := linear(), nn.CrossEntropyLoss(), (X, CLASSES), batch=8, weight_decay=0.1)
+    assert verdict(module, model, weight_decay=0.1).covered
+    assert list(failing(verdict(module, model))) == ["the ridge is counted once"]
+    assert list(failing(verdict(module, model.changed(l2=1)))) == ["the ridge is counted once"]
+
+
+def test_a_summed_loss_is_tied_to_its_batch():
+    model = from_torch(linear(), nn.CrossEntropyLoss(reduction="sum"), (X, CLASSES), batch=8)
+    with pytest.raises(InputError, match="give it to from_torch"):
+        model.changed(batch=64)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda module, loss: module[0].register_forward_hook(twice),
+        lambda module, loss: module.append(nn.Tanh()),
+        lambda module, loss: setattr(module, "forward", torch.tanh),
+        lambda module, loss: setattr(loss, "reduction", "sum"),
+        lambda module, loss: setattr(loss, "weight", torch.ones(3)),
+    ],
+)
+def test_a_script_that_changes_after_from_torch_is_not_covered(change):
+    module, loss = nn.Sequential(linear()), nn.CrossEntropyLoss()
+    model = from_torch(module, loss, (X, CLASSES), batch=8)
+    assert verdict(module.eval(), model).covered
+    change(module, loss)
+    assert list(failing(verdict(module, model))) == ["the script that was read"]

@@ -68,7 +68,7 @@ def training():
 def test_pytorch_training_follows_the_simulator_which_stays_below_the_bound(training):
     model, result, runs, drawn = training
     X, y, theta = torch.tensor(model.X), torch.tensor(model.y), weights(31)
-    optimiser = torch_adam(result, [theta])
+    optimiser = torch_adam(result, [theta], weight_decay=0)
     assert check_optimiser(optimiser, model.setting(T=800)).result.bound <= result.bound * 1.01
     for step, rows in enumerate(drawn):
         optimiser.zero_grad()
@@ -147,6 +147,30 @@ def test_a_vacuous_result_is_taken_with_a_warning():
         torch_adam(result, [weights()])
     with pytest.warns(UserWarning, match="vacuous"):
         optax_adam(result)
+
+
+def test_a_ridge_is_never_left_out_silently(training):
+    model, result = training[:2]
+    with pytest.warns(UserWarning, match="weight_decay=0.001"):
+        assert torch_adam(result, [weights(31)]).defaults["weight_decay"] == 0
+    with pytest.raises(InputError, match="weight_decay"):
+        torch_adam(result, [weights(31)], weight_decay=0.1)
+    optimiser = torch_adam(result, [weights(31)], weight_decay=1e-3)
+    assert optimiser.defaults["weight_decay"] == 1e-3 and check_optimiser(optimiser, result.setting).covered
+    with pytest.raises(InputError, match="give it as l2"):
+        model.setting(ridge=10)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "is_in_order"),
+    [([(3, 4), 3], True), ([15], True), ([(4, 3), 3], False), ([3, (3, 4)], False), ([(3, 5)], False)],
+)
+def test_the_same_numbers_in_other_shapes_are_another_start(shapes, is_in_order):
+    model = build("softmax", np.eye(3, 4), [0, 1, 2], batch=2, intercept=True, start=np.arange(15))
+    for problem, expected in [(model, [] if is_in_order else ["start"]), (model.changed(start=1), [])]:
+        tensors = [weights(shape) for shape in shapes]
+        torch.nn.utils.vector_to_parameters(torch.tensor(problem.start), tensors)
+        assert failing(check_optimiser(torch.optim.SGD(tensors), problem, steps=1000)) == expected
 
 
 def test_the_parameters_must_stand_at_the_start_that_the_constants_are_for():

@@ -79,6 +79,7 @@ class Fit(Documented):
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
         facts: dict[str, object] = {"source": "fitted", "start": self.problem.start_floats}
         if isinstance(self.problem, Model):
+            self.problem.require_ridge(parameters.get("ridge"))
             facts["ridge"] = exact(self.problem.l2)
         return self.constants.setting(facts, parameters)
 

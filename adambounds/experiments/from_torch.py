@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sized
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from adambounds.experiments.networks import LossFunction, NetworkFit, apply_loss
 from adambounds.optimisers.extras import library
 from adambounds.optimisers.pytorch.loader import as_floats, fixed_rows
 from adambounds.optimisers.pytorch.optimiser import replaced_methods
+from adambounds.optimisers.pytorch.script import Script, count_hooks
 from adambounds.optimisers.pytorch.tensors import require_real, stored, tensor_objections
 from adambounds.problems.models.model import MAX_BATCH, Model, huber, least_squares, logistic, softmax
 
@@ -32,7 +34,22 @@ _LOSSES = {
 }
 """The classes of ``torch.nn`` that have proved constants, with their functions in ``torch.nn.functional``."""
 
-_HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScriptModel(Model):
+    """A model that knows which module and loss it stands for."""
+
+    script: Script
+
+    @classmethod
+    def of(cls, model: Model, script: Script) -> ScriptModel:
+        return cls(**{name: getattr(model, name) for name in Model.__dataclass_fields__}, script=script)
+
+    def changed(self, **changes: Any) -> ScriptModel:
+        model = super().changed(**changes)
+        if self.script.is_summed and model.batch != self.batch:
+            raise refuse("batch", model.batch, "changes a loss that is a sum; give it to from_torch instead")
+        return self.of(model, self.script)
 
 
 class NotProvable(Exception):
@@ -70,7 +87,7 @@ def from_torch(
     size, l2 = integer(batch, "batch", 1, MAX_BATCH), nonnegative(weight_decay, "weight_decay")
     steps, seed = integer(probe_steps, "probe_steps", 1, 10**6), read_seed(seed)
     try:
-        return _linear_model(module, loss, dataset, size, l2)
+        return ScriptModel.of(_linear_model(module, loss, dataset, size, l2), Script(module, loss))
     except NotProvable as obstacle:
         reason = str(obstacle)
     return fit_network(module, loss, dataset, batch=size, l2=l2, steps=steps, seed=seed, reason=reason)
@@ -164,9 +181,7 @@ def _standard_loss(loss: LossFunction) -> Module:
 
 
 def _require_plain(part: Module) -> None:
-    from torch.nn.modules import module as shared
-
-    if any(getattr(part, hooks) or getattr(shared, f"_global{hooks}") for hooks in _HOOKS):
+    if count_hooks(part):
         raise NotProvable(f"{type(part).__name__} has a hook")
     if "forward" in vars(part) or replaced_methods(part, ("forward", "__call__")):
         raise NotProvable(f"the forward method of {type(part).__name__} has been replaced")

@@ -20,6 +20,7 @@ from adambounds.arithmetic.exact import Exact, Numeral
 from adambounds.document import Block, Documented, Paragraph
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.pytorch.loader import fixed_rows
+from adambounds.optimisers.pytorch.script import Script
 from adambounds.optimisers.pytorch.tensors import stored
 from adambounds.problems.conversions import rounded_up
 from adambounds.setting import Setting
@@ -49,6 +50,7 @@ class NetworkFit(Documented):
     probe_steps: int
     reason: str
     """Why the constants could not be proved."""
+    script: Script
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
@@ -203,7 +205,7 @@ def fit_network(
     start = np.concatenate([array.values for array in stored(originals)])
     at_start = rounded_up(grad_norm=first.grad_norm if first.value else 0)
     fitted = Setting(**constants, **at_start, d=len(start), start=start, ridge=l2, source="fitted")
-    return NetworkFit(fitted, len(dataset), batch, steps, reason)
+    return NetworkFit(fitted, len(dataset), batch, steps, reason, Script(module, loss))
 
 
 def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -> None:

@@ -14,7 +14,7 @@ from adambounds.errors import InputError, refuse
 from adambounds.optimisers.candidate import Candidate
 from adambounds.optimisers.coverage import Coverage
 from adambounds.optimisers.judge import Problem, Unseen, judge
-from adambounds.optimisers.parameters import dtype_objection, start_objections
+from adambounds.optimisers.parameters import dtype_objection, layout_objection, start_objections
 from adambounds.optimisers.precision import counter_objection
 from adambounds.optimisers.pytorch.loader import (
     RESHUFFLING,
@@ -25,6 +25,7 @@ from adambounds.optimisers.pytorch.loader import (
 from adambounds.optimisers.pytorch.optimiser import LiveOptimiser
 from adambounds.optimisers.pytorch.scheduler import read_rates
 from adambounds.optimisers.pytorch.tensors import LARGEST_COUNT, stored
+from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Hypothesis
 from adambounds.theorems.result import Result
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from torch.utils.data import DataLoader
 
 MAX_STEPS = 10**30
+_BATCHES = "the problem's batches"
+_NO_DATA = "a setting records neither the data nor the batch size; pass the model itself"
 
 
 def check(
@@ -95,10 +98,10 @@ def check_optimiser(
         count += 1
     rates = read_rates(live, scheduler, count, every)
     objections = live.objections()
+    if script := getattr(setting, "script", None):
+        objections["the script that was read"] = script.objection()
     if loader is not None:
         objections["fresh batches"] = sampling_objection(loader)
-        if hasattr(setting, "batch"):
-            objections["the problem's batches"] = batches_objection(loader, setting)
 
     given = live.keywords() | {"lr": rates.lr, "schedule": rates.schedule, "clip": clip}
     candidate = Candidate.of(SGD() if live.kind == "SGD" else Adam(), count, **given)
@@ -110,6 +113,13 @@ def check_optimiser(
     arrays = stored(live.trained)
     if found.setting:
         objections |= start_objections(arrays, found.setting)
+        problem = getattr(setting, "problem", setting)  # a fit knows its model
+        if isinstance(problem, Model) and objections.get("start") == "":
+            objections["start"] = layout_objection([tuple(tensor.shape) for tensor in live.trained], problem)
+        if loader is not None and hasattr(problem, "batch"):
+            objections[_BATCHES] = batches_objection(loader, problem)
+        elif loader is not None and found.setting.source != "asserted":
+            verdicts[_BATCHES] = Hypothesis(_BATCHES, "undecided", _NO_DATA)
     bounded: list[Result | None] = [result for result in found.answers if result.guaranteed]
     rounding = (dtype_objection(arrays, candidate.algorithm, result) for result in bounded or [None])
     counting = counter_objection(candidate.algorithm, exact(count), LARGEST_COUNT)

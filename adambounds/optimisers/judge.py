@@ -54,8 +54,7 @@ def judge(
         verdicts = [verdict for verdict in verdicts if verdict.hypothesis != "no weight decay"]
         verdicts.append(_decay_verdict(candidate.decay, setting))
     elif setting and setting.ridge:
-        needed = f"provided that the loss contains it: the constants include l2 = {setting.ridge}"
-        verdicts.append(Hypothesis("the ridge is counted once", "holds", needed))
+        verdicts.append(_ridge_verdict(setting.ridge, is_loss_known=hasattr(problem, "script")))
     verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
     assumed = _assumed(candidate, setting, unseen)
     return Coverage(candidate, setting, criterion, tuple(verdicts), assumed, answers)
@@ -97,6 +96,18 @@ def _decay_verdict(decay: Exact, setting: Setting | None) -> Hypothesis:
     )
 
 
+def _ridge_verdict(ridge: Exact, is_loss_known: bool) -> Hypothesis:
+    """For an optimiser without weight decay. A loss that from_torch has read contains no ridge."""
+    name = "the ridge is counted once"
+    if is_loss_known:
+        return Hypothesis(
+            name, "fails", f"from_torch had weight_decay = {ridge}, but the optimiser adds no ridge"
+        )
+    return Hypothesis(
+        name, "holds", f"provided that the loss contains it: the constants include l2 = {ridge}"
+    )
+
+
 def _stepsize_verdict(
     answers: Sequence[Result], setting: Setting | None, was_asked: bool, criterion: str | None
 ) -> Hypothesis:
@@ -120,6 +131,4 @@ def _assumed(candidate: Candidate, setting: Setting | None, unseen: Unseen) -> t
         assumed.append(f"f - f* <= {setting.gap}{limit} at the start, which the setting does not record")
     elif setting and not unseen.has_parameters:
         assumed.append(f"the run begins at the setting's start ({setting.start})")
-    if not unseen.has_parameters:
-        assumed.append("rounding is negligible")
-    return tuple(assumed)
+    return (*assumed, "rounding is negligible")

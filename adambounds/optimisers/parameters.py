@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from adambounds.algorithms.base import Algorithm
 from adambounds.optimisers.precision import FloatFormat, hyperparameter_objection, step_objection
+from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.theorems.result import Result
 
@@ -49,6 +51,19 @@ def _another_start(index: int, value: float, wanted: float, setting: Setting) ->
         f"parameter {index} is {value:.9g}, but the constants are {setting.source} for a start where it is "
         f"{wanted:.9g}. To get them for your start, give it to the model or Instance as start= (weights row "
         "by row, then intercepts, which must also be the order of the parameters), or call from_torch"
+    )
+
+
+def layout_objection(shapes: Sequence[tuple[int, ...]], model: Model) -> str:
+    """Why arrays of these shapes, though they hold the start's numbers, would mean another point by them."""
+    weights, sizes = (model.outputs, model.design.features), [math.prod(shape) for shape in shapes]
+    is_transposed = min(weights) > 1 and any(len(shape) == 2 and shape != weights for shape in shapes)
+    has_intercepts_first = model.design.intercept and sizes[0] == model.outputs != sizes[-1]
+    if not (is_transposed or has_intercepts_first) or model.start.min() == model.start.max():
+        return ""
+    return (
+        f"the parameters have the shapes {shapes}, but the model reads its start as weights of shape "
+        f"{weights}, row by row, and then the intercepts"
     )
 
 

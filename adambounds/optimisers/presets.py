@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from adambounds.algorithms.adam import Adam
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.bounds.answer import Answer
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.extras import library
@@ -38,10 +39,13 @@ PRESET_STEP = 1e30  # a float32 that counting no longer changes, and at which be
 _LARGEST_OPTAX_COUNT = 2**31 - 1
 
 
-def torch_adam(result: Result | Answer, parameters: Iterable[torch.Tensor]) -> torch.optim.Adam:
+def torch_adam(
+    result: Result | Answer, parameters: Iterable[torch.Tensor], *, weight_decay: Numeral | None = None
+) -> torch.optim.Adam:
     """A ``torch.optim.Adam`` over the tensors ``parameters``. Take T - 1 steps, each on a fresh batch.
 
-    If the result has a schedule, the optimiser follows it by itself. A ridge belongs in the loss.
+    If the result has a schedule, the optimiser follows it by itself. If the constants include a ridge, give
+    it as ``weight_decay``, or give 0 to say that the loss contains it.
     """
     torch = library("torch")
     result, adam = _certified(result, LARGEST_COUNT)
@@ -57,6 +61,7 @@ def torch_adam(result: Result | Answer, parameters: Iterable[torch.Tensor]) -> t
         lr=float(adam.lr),
         betas=(float(adam.beta1), 1 - float(adam.kappa)),
         eps=float(adam.eps),
+        weight_decay=_read_decay(weight_decay, result.setting.ridge or exact(0)),
     )
     if _needs_preset(adam):
         for tensor in tensors:
@@ -70,8 +75,21 @@ def torch_adam(result: Result | Answer, parameters: Iterable[torch.Tensor]) -> t
     return optimiser
 
 
+def _read_decay(given: Numeral | None, ridge: Exact) -> float:
+    if given is None and ridge:
+        message = f"the constants include a ridge: give weight_decay={ridge}, or 0 if the loss contains it"
+        warnings.warn(message, stacklevel=3)
+    decay = 0.0 if given is None else float(exact(given, "weight_decay"))
+    if decay not in (0, float(ridge)):
+        raise refuse("weight_decay", given, f"must be 0, or the ridge that the constants include ({ridge})")
+    return decay
+
+
 def optax_adam(result: Result | Answer) -> optax.GradientTransformation:
-    """An optax transformation. Its ``init`` checks the parameters, under ``jit`` when it runs."""
+    """An optax transformation. Its ``init`` checks the parameters, under ``jit`` when it runs.
+
+    If the constants include a ridge, the loss must contain it.
+    """
     optax, jax = library("optax"), import_module("jax")
     result, adam = _certified(result, _LARGEST_OPTAX_COUNT)
     jnp, T = jax.numpy, result.setting.values["T"]

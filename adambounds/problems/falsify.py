@@ -20,6 +20,7 @@ from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
 from adambounds.problems.kinks import pairs_across_kinks
 from adambounds.problems.models.enclosure import Floats
+from adambounds.problems.models.model import Model
 from adambounds.problems.probe import FLOAT_ERROR, Point, Probe, directions, exact_point, floats, norms, probe
 from adambounds.problems.refutation import BITS, Judge, distance
 from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameters, require
@@ -54,6 +55,8 @@ def falsify(
     stated = setting.given() if isinstance(setting, Setting) else overridden({}, setting or {})
     stated |= overridden({}, constants)
     start = stated.pop("start", None)
+    if isinstance(view.problem, Model):
+        view.problem.require_ridge(stated.get("ridge"))
     stated = {name: value for name, value in stated.items() if name != "source" and value is not None}
     x = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM + BY_COORDINATE}
     if x.get("d", len(view.start)) != len(view.start):

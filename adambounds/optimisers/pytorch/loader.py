@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from adambounds.errors import refuse
+from adambounds.errors import InputError, refuse
+from adambounds.problems.models.design import Rows, dense
 from adambounds.problems.models.model import Model
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ RESHUFFLING = (
     "in a pass through the data no row comes twice, so a batch's gradient is biased given the earlier ones, "
     "and no theorem here allows that"
 )
+_DIRECTIONS, _TOLERANCE = 4, 1e-5
 _LOADER = (
     "DataLoader(dataset, {0}, sampler=RandomSampler(dataset, replacement=True, num_samples={0} * steps))"
 )
@@ -99,21 +102,32 @@ def batches_objection(loader: DataLoader, problem: object) -> str:
     if not (problem.replace or is_full_batch(loader)):
         return "the constants are for batches in which no row is repeated; get them with replace=True"
     rows = fixed_rows(loader.dataset)
-    if (
-        rows
-        and not problem.design.is_sparse
-        and not _has_features(problem, as_floats(rows[0]).reshape(problem.n, -1))
-    ):
+    return _data_objection(problem, *map(as_floats, rows)) if rows else ""
+
+
+def _data_objection(model: Model, inputs: np.ndarray, targets: np.ndarray) -> str:
+    inputs = inputs.reshape(model.n, -1)
+    X = model.X[:, : inputs.shape[1]]  # the inputs may bring the intercept's column of ones
+    if inputs.shape[1] not in (model.design.features, model.design.width) or not _same_rows([X], [inputs]):
         return "the loader's inputs are not the model's X"
-    return ""
+    with suppress(InputError):
+        if _same_rows([X, model.y[:, None]], [inputs, model.loss.targets(targets, model.n).values[:, None]]):
+            return ""
+    return "the loader's targets are not the model's y"
 
 
-def _has_features(model: Model, inputs: np.ndarray) -> bool:
-    """Whether each column holds the model's numbers, to float32's accuracy. The rows may be in any order."""
-    if inputs.shape[1] not in (model.design.features, model.design.width):
-        return False
-    X = model.X[:, : inputs.shape[1]]
-    return bool((abs(np.sort(inputs, axis=0) - np.sort(X, axis=0)) <= 1e-5 * abs(X).max(axis=0)).all())
+def _same_rows(own: list[Rows], other: list[Rows]) -> bool:
+    """Whether two tables, in blocks of columns, have the same rows to float32's accuracy, in any order.
+
+    The rows are projected on random directions and sorted, which is stable under rounding.
+    """
+    random, projections = np.random.default_rng(0), np.zeros((2, own[0].shape[0], _DIRECTIONS))
+    for first, second in zip(own, other, strict=True):
+        largest = dense(abs(first).max(axis=0)).reshape(-1, 1)
+        directions = random.standard_normal((len(largest), _DIRECTIONS)) / np.where(largest, largest, 1)
+        projections += [first @ directions, second @ directions]
+    projections.sort(axis=1)
+    return bool(abs(projections[0] - projections[1]).max() <= _TOLERANCE * abs(projections[0]).max())
 
 
 def as_floats(tensor: Tensor) -> np.ndarray:

@@ -110,7 +110,13 @@ class Model:
     def _facts(self, parameters: dict[str, Numeral | None]) -> dict[str, Any]:
         if "start" in parameters:
             raise InputError("start: the constants depend on it, so use model.changed(start=...).setting()")
+        self.require_ridge(parameters.get("ridge"))
         return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
+
+    def require_ridge(self, ridge: Numeral | None) -> None:
+        """A setting's ``ridge`` only records an l2. Constants for another one describe another problem."""
+        if ridge is not None and float(exact(ridge, "ridge")) != self.l2:
+            raise refuse("ridge", ridge, f"must be the model's l2, which is {exact(self.l2)}; give it as l2")
 
     def changed(self, **changes: Any) -> Model:
         """The model of the same data with another ``l2``, ``start``, ``batch`` or ``replace``."""
