@@ -19,10 +19,17 @@ from adambounds.setting import Setting
 from adambounds.theorems.checker import check
 from adambounds.theorems.sharp import certify, search
 from adambounds.theorems.sharp.model import Model
+from adambounds.theorems.sharp.result import SharpResult
 from adambounds.theorems.sharp.statement import ROUTES
 
 CLASSES = ("smooth-no-momentum", "smooth", "generalized")
 SMOOTH, GENERALIZED = Setting.preset("smooth"), Setting.preset("generalized")
+
+
+@pytest.fixture(autouse=True)
+def without_advice(monkeypatch):
+    """Showing a result also tunes v_init, for the advice beneath it, and that takes dozens of searches."""
+    monkeypatch.setattr(SharpResult, "tuned", None)
 
 
 def sharp(setting, **options):
