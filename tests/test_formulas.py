@@ -58,3 +58,14 @@ def test_explain_names_the_branch_and_its_cost():
     text = " ".join(str(ab.explain(ab.Setting.preset("quadratic", B="1.000001"), theorem="paper")).split())
     assert "eta_gen > 0, because B = 1.000001 > 1" in text
     assert "changes the bound by 4,027.53 orders" in text
+
+
+@pytest.mark.parametrize("theorem", ["sharp", "stock", "sgd"])
+def test_the_formula_of_a_certified_bound_gives_that_bound(theorem):
+    result = ab.bound(ab.Setting.preset("smooth"), theorem=theorem)
+    found = ab.formula("bound", result.setting, theorem=theorem, route=result.route)
+    (case, *_), numbers = result.certificate.statement.cases(result.certificate), result.certificate.numbers
+    used = {symbol.name for value in found.definitions().values() for symbol in value.free_symbols}
+    value = found.evaluate(result.setting, **{k: v for k, v in {**case, **numbers}.items() if k in used})
+    assert 0.999 * result.bound < value <= result.bound
+    assert "not peer reviewed" in str(found)

@@ -175,3 +175,11 @@ def test_a_cell_can_be_pickled():
     ):
         copy = pickle.loads(pickle.dumps(cell))
         assert (copy.text("bound"), copy.result.algorithm) == (cell.text("bound"), cell.result.algorithm)
+
+
+def test_a_caption_gives_the_criterion_and_the_settings_that_were_used():
+    cells = ab.table(ab.Setting.preset("smooth"), vary={"T": ["1e6"]}, theorem="stock")
+    assert "beta1 = 0.9" in cells.caption()[1]
+    assert "v_init" not in cells.caption()[1]
+    assert cells.as_dict()["inputs"]["criterion"] == "expectation"
+    assert next(iter(cells)).result.as_dict()["inputs"]["criterion"] == "expectation"

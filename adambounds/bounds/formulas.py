@@ -40,13 +40,13 @@ def definitions(theorem: str | None = None, route: str | None = None) -> dict[st
 def _of_statements(theorem: Theorem, route: str | None) -> dict[str, Definition]:
     """Each name has its definition on the first route that uses it. The bound is the least S allowed."""
     found: dict[str, Definition] = {}
+    whose = f" of {theorem.identity.title} ({theorem.identity.origin})"
     for statement in [theorem.routes[route]] if route else theorem.statements:
-        where = f"{theorem.identity.title}, route {statement.route} ({theorem.identity.origin})"
         for symbol in statement.formulas.define():
-            source = where
+            source = f"on route {statement.route}"
             if symbol.name in statement.conditions:
-                source = f"the margin of the condition {statement.conditions[symbol.name]}, in {where}"
-            found.setdefault(symbol.name, Definition(symbol, statement.formulas.define, source))
+                source = f"the margin of the condition {statement.conditions[symbol.name]}, {source}"
+            found.setdefault(symbol.name, Definition(symbol, statement.formulas.define, source, whose=whose))
     return {"bound": found["S_needed"]} | found if "S_needed" in found else found
 
 
@@ -158,7 +158,9 @@ def formula(
             expect(Setting, "setting", setting)
         values = setting.values if isinstance(setting, Setting) else read_parameters(setting)
         chain = {symbol: on_branch(value, values) for symbol, value in chain.items()}
-    return Formula(name, definition.source, definition.symbol, chain, definition.written_out)
+    return Formula(
+        name, definition.source + definition.whose, definition.symbol, chain, definition.written_out
+    )
 
 
 def _context(digits: int) -> Any:

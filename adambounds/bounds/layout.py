@@ -15,7 +15,7 @@ from adambounds.setting import PARAMETERS
 from adambounds.theorems.claims import Claim
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.result import safe_side
-from adambounds.theorems.wording import HEADLINE, promise
+from adambounds.theorems.wording import HEADLINE, promise, shared_criterion
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
@@ -49,9 +49,12 @@ def _solved(table: Table, theorem: str) -> list[str]:
     return ["T", *tuned] if table.request.target else tuned
 
 
-def _shared(table: Table) -> dict[str, Any]:
-    given = {**table.fixed, **table.request.numbers, **table.request.options}
-    return {name: value for name, value in given.items() if name not in table.axes}
+def _held(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
+    """``given`` and the options, but for what is varied, or belongs to none of these algorithms."""
+    read = {name for theorem in table.theorems for name in THEOREMS[theorem].identity.family.reads}
+    left_out = {*table.axes, *{"beta1", "eps", "v_init"} - read}
+    given = {**given, **table.request.numbers, **table.request.options}
+    return {name: value for name, value in given.items() if name not in left_out}
 
 
 def caption(table: Table) -> list[str]:
@@ -69,15 +72,15 @@ def caption(table: Table) -> list[str]:
 
     def constants(source: str, values: Mapping[str, Any]) -> str:
         kind = "Estimates, not guarantees, from fitted" if source == "fitted" else f"With {source}"
-        return f"{kind} constants: {assignments({k: v for k, v in values.items() if k not in table.axes})}."
+        return f"{kind} constants: {assignments(_held(table, values))}."
 
     if not table.settings:
-        return [" ".join(claims), constants(table.source, _shared(table))]
+        return [" ".join(claims), constants(table.source, table.fixed)]
     sentences = [" ".join(claims)]
     for name, setting in table.settings.items():
         given = setting.replace(**{k: setting.values.get(k) for k in table.axes.keys() & PARAMETERS}).given()
         given.pop("start", None)
-        sentences.append(f"{name}: {constants(given.pop('source'), given | _shared(table))}")
+        sentences.append(f"{name}: {constants(given.pop('source'), given)}")
     return sentences
 
 
@@ -134,10 +137,11 @@ def stream(table: Table) -> dict[str, Any]:
         inputs = {name: str(value) for name, value in cells[0].inputs.items()}
         return {"inputs": inputs, "results": {cell.theorem: fields(cell) for cell in cells}}
 
-    options = {"criterion": table.request.criterion, "digits": table.request.digits, "source": table.source}
+    criterion = shared_criterion(usual_claim(table, theorem) for theorem in table.theorems)
+    options = {"criterion": criterion, "digits": table.request.digits, "source": table.source}
     return {
         "version": __version__,
-        "inputs": {name: str(value) for name, value in _shared(table).items()} | options,
+        "inputs": {name: str(value) for name, value in _held(table, table.fixed).items()} | options,
         "labels": {theorem: THEOREMS[theorem].identity.origin for theorem in table.theorems},
         "caption": " ".join(caption(table)),
         "cells": map(record, table.points()),

@@ -20,6 +20,7 @@ class Algorithm1(Family):
     description = "Adam without bias correction, v starting at v_init"
     stepsizes = ("alpha_bar", "alpha")
     labels: ClassVar = {"alpha": "lr = alpha_bar/sqrt(T)", "beta2": "beta2 = 1 - 1/T"}
+    reads = _SHARED
     height_at = "z_t"
     rescales = True
 

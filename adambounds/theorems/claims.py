@@ -82,6 +82,8 @@ class Family(ABC):
     """Among a result's values; "alpha" is the learning rate."""
     labels: ClassVar[Mapping[str, str]] = {"alpha": "lr"}
     """How those, and the names in ``settings``, are shown, if not as they are."""
+    reads: ClassVar[tuple[str, ...]] = ()
+    """Which of a setting's beta1, eps and v_init are its hyperparameters."""
     height_at: ClassVar[str] = "theta_t"
     """The points at which a result's height bounds f - f* + 1."""
     rescales: ClassVar[bool] = False

@@ -55,7 +55,7 @@ class Request:
 
     def as_dict(self) -> dict[str, Any]:
         given = {name: plain(value) for name, value in (self.numbers | self.options).items()}
-        return {**given, "criterion": self.criterion, "digits": self.digits}
+        return {**given, "digits": self.digits}
 
 
 def read_number(name: str, value: Numeral) -> Exact:

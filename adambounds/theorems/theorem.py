@@ -43,6 +43,8 @@ class Definition(NamedTuple):
     source: str
     written_out: tuple[Any, ...] = ()
     """Symbols that are shown by their definitions."""
+    whose: str = ""
+    """What follows ``source`` where the definition is shown alone."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -165,7 +165,13 @@ def fields(result: Result) -> dict[str, Any]:
     }
 
 
+def shared_criterion(claims: Iterable[Claim]) -> str | None:
+    criteria = {claim.criterion for claim in claims}
+    return criteria.pop() if len(criteria) == 1 else None
+
+
 def data(setting: Setting, request: Request, results: Sequence[Result]) -> dict[str, Any]:
     inputs = {**setting.as_dict(), **request.as_dict(), "source": setting.source}
+    inputs["criterion"] = shared_criterion(result.claim for result in results)
     found = {result.theorem: fields(result) | {"advice": result.advice()} for result in results}
     return {"version": __version__, "inputs": inputs, "results": found}

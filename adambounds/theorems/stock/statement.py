@@ -41,7 +41,8 @@ WEIGHTED_MEAN = Statistic(
 
 class StockAdam(Family):
     name = "stock Adam"
-    description = "PyTorch's Adam, or its RMSprop if there is no bias correction"
+    description = "PyTorch's, at its defaults unless stated; RMSprop if there is no bias correction"
+    reads = ("beta1", "eps")
 
     def hypotheses(self, algorithm: Algorithm, T: Exact) -> Iterator[Hypothesis]:
         if not isinstance(algorithm, Adam):
