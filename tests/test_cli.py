@@ -141,3 +141,14 @@ def test_a_closed_pipe_ends_a_table_quietly():
         process.stdout.close()
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_bound_shows_the_tuned_line_where_tuning_halves_the_bound(run):
+    line = "bound --L 10 --C 1 --gap 10 --d 100 --T 1e4 --theorem sharp --format json"
+    plain, tuned = (json.loads(run(line + more)[1])["results"]["sharp"] for more in ("", " --tune v_init"))
+    (advice,) = plain["advice"]
+    assert f"v_init = {tuned['v_init']} " in advice
+    assert advice.endswith(f"the bound is {ab.exact(tuned['bound'])}.")
+    assert tuned["advice"] == []
+    assert "Tuned" not in run("bound --preset smooth --v-init 10")[1]
+    assert "Tuned" in run("bound --preset generalized")[1]

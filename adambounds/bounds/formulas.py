@@ -96,7 +96,7 @@ class Formula(Documented):
     def evaluate(self, setting: Setting | None = None, *, digits: int = 30, **values: Numeral) -> mpmath.mpf:
         """The value in plain mpmath, working with ``digits`` digits. It is not certified: ``bound`` is."""
         numbers = {**(setting.values if setting else read_parameters({})), **self._read(values)}
-        program = Program.of(self.definitions(values))
+        program = Program.of({k: on_branch(v, numbers) for k, v in self.definitions(values).items()})
         if missing := [name for name in program.inputs if name not in numbers]:
             raise InputError(f"required for {self.name} but not given: {', '.join(missing)}")
         context = _context(digits)

@@ -15,7 +15,7 @@ from adambounds.theorems.checker import Certified
 from adambounds.theorems.result import STEPSIZES
 from adambounds.theorems.sharp import diagnosis, explanation
 from adambounds.theorems.sharp.certify import Found, Question
-from adambounds.theorems.sharp.tuning import SLACK, tuned
+from adambounds.theorems.sharp.tuning import SLACK, halving
 from adambounds.theorems.wording import bound_text
 
 
@@ -50,10 +50,8 @@ class SharpResult(Certified):
         """The answer to the same question with v_init tuned, if that at least halves the bound."""
         if not (self.question and self.guaranteed) or "v_init" in self.request.tune:
             return None
-        found = tuned(self.question._replace(setting=self.setting), ["v_init"])
-        if found and found.printed_bound * 2 <= self.printed_bound:
-            return Certified.of(found.check, self.request)
-        return None
+        found = halving(self.question._replace(setting=self.setting), self.printed_bound)
+        return found and Certified.of(found.check, self.request)
 
     def details(self) -> dict[str, Any]:
         if self.check is None:

@@ -6,8 +6,10 @@ import math
 from collections.abc import Collection
 
 from adambounds.arithmetic.exact import Exact
+from adambounds.arithmetic.rounding import round_up
+from adambounds.setting import Setting
 from adambounds.theorems.scan import ANY_BOUND, DECADE, Scan, least_horizon
-from adambounds.theorems.search import logarithm
+from adambounds.theorems.search import fits_floats, logarithm
 from adambounds.theorems.sharp.certify import Found, Question, certify, scan
 
 SLACK = 1.1
@@ -54,11 +56,26 @@ def tuned_momentum(question: Question, names: Collection[str]) -> Question:
     return question._replace(setting=question.setting.replace(beta1=0)) if "beta1" in names else question
 
 
+def halving(question: Question, bound: Exact) -> Found | None:
+    """The certificate with v_init tuned, if that at least halves ``bound``. It is quick where it cannot."""
+    if not fits_floats(question.setting, bound, question.setting.steepest_start):
+        return None  # a search on balls takes seconds, which only those who ask for tuning should wait
+    if not (question.lr or question.alpha_bar):  # then nothing is much better than a huge v_init
+        v_init = round_up(_natural_v_init(question.setting) / question.setting.delta * 10**4, 1)
+        huge = certify(question._replace(setting=question.setting.replace(v_init=v_init)))
+        if huge and huge.printed_bound * "1.5" > bound:
+            return None
+    found = tuned(question, ["v_init"])
+    return found if found and found.printed_bound * 2 <= bound else None
+
+
+def _natural_v_init(setting: Setting) -> Exact:
+    """The size that g^2 and v are compared with."""
+    return max(setting.C, setting.steepest_start**2, setting.eps**2)
+
+
 def _tuned_v_init(question: Question) -> Found | None:
-    setting = question.setting
-    values = scan(question, "v_init", digits=2)
-    natural = setting.C, setting.steepest_start**2, setting.eps**2  # what g^2 and v are compared with
-    start = max(logarithm(size) for size in natural if size)
+    values, start = scan(question, "v_init", digits=2), logarithm(_natural_v_init(question.setting))
     _walk(values, start, DECADE)
     _walk(values, start, -DECADE)
     if values.least() == math.inf:
