@@ -92,7 +92,7 @@ class Adam:
         if not horizon.is_integer():
             raise refuse("T", T, "must be a whole number")
         start = positive(v_init, "v_init")
-        return cls(lr, (beta1, 0), eps, bias_correction=False, v_init=start, kappa=1 / horizon)
+        return cls(lr, (beta1, 0), eps, bias_correction=False, v_init=start, kappa=horizon**-1)
 
     def is_algorithm_1(self, T: Numeral) -> bool:
         """Whether this is the paper's Adam for exactly this horizon."""
@@ -118,7 +118,7 @@ class Adam:
             if not (self.v_init or self.beta1):
                 return "RMSprop"
             has_extras = self.weight_decay or self.clip or self.schedule
-            if self.v_init and not has_extras and (1 / self.kappa).is_integer():
+            if self.v_init and not has_extras and (self.kappa**-1).is_integer():
                 return "Algorithm 1"
         return "modified Adam"
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from adambounds.simulation.compiler.recording import Playback
 from adambounds.simulation.compiler.simd import Lanes, Memory
 from adambounds.simulation.plan import Plan
 
@@ -24,14 +25,12 @@ class Totals(NamedTuple):
     is_sound: np.ndarray  # whether the optimiser's state is finite: once v overflows, a run stands still
 
 
-def add_to_sums(plan: Plan, totals: Memory, stride: Lanes | int, table: Memory, *terms: Lanes) -> None:
-    """Trace the adding of one step's |grad f|^2 and |grad f|, with ``table`` at that step's place."""
+def add_to_sums(plan: Plan, update: Playback, k: Lanes, totals: Memory, stride: int, *terms: Lanes) -> None:
+    """Trace the adding of |grad f|^2 and |grad f| at the chunk's step k."""
     for place, term in zip((SQUARED, NORM), terms, strict=True):
         totals[stride * place] += term
         if plan.algorithm.schedule:
-            totals[stride * (place + WEIGHTED_SQUARED)] += (
-                plan.recording.factor(table.at(0, totals.width)) * term
-            )
+            totals[stride * (place + WEIGHTED_SQUARED)] += update.factor(k, term.width) * term
 
 
 class Block(Protocol):

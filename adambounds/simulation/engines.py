@@ -19,10 +19,11 @@ from adambounds.problems.backends import FLOATS, to_float
 from adambounds.problems.instance import Instance
 from adambounds.simulation import kernel
 from adambounds.simulation.blocks import TOP, TOTALS, Totals
-from adambounds.simulation.compiler.recording import STEPS
+from adambounds.simulation.compiler.recording import CHUNK
 from adambounds.simulation.compiler.simd import aligned
 from adambounds.simulation.compiler.streams import seed_streams
-from adambounds.simulation.kernel import CHUNK, VECTOR, Rows, is_lockstep
+from adambounds.simulation.draws import Draws
+from adambounds.simulation.kernel import VECTOR, Rows, is_lockstep
 from adambounds.simulation.oracle import Constants, query, squared_norm
 from adambounds.simulation.plan import Moved, Plan, clipping_factor
 
@@ -44,12 +45,14 @@ class Streams:
 
     def variates(self, instance: Instance) -> np.ndarray:
         """Those of step ``t``, of shape (law, coordinate, lane). Call it once for each step."""
-        if (self.t - 1) % CHUNK == 0:
-            shape = CHUNK, len(instance.noise), instance.objective.width
-            drawn = aligned((self.tiles, *shape, self.width))
-            kernel.drawing_kernel(instance, self.width)(self.streams, self.given, drawn, self.tiles)
-            self.drawn = np.moveaxis(drawn, 0, 3).reshape(*shape, self.tiles * self.width)[..., : self.lanes]
-        return self.drawn[(self.t - 1) % CHUNK]
+        pair, parity = divmod((self.t - 1) % CHUNK, 2)
+        if pair == parity == 0:
+            draws = Draws(instance, self.width)
+            drawn = aligned((self.tiles, *draws.shape))
+            draws.kernel()(self.given, self.streams, drawn, self.tiles)
+            by_lane = np.moveaxis(drawn, 0, 3).reshape(*draws.shape[:3], self.tiles * self.width)
+            self.drawn = by_lane[np.add.outer((0, 1), np.array(draws.first_slots, int)), ..., : self.lanes]
+        return self.drawn[parity, :, pair]
 
     def _tiled(self, rows: np.ndarray) -> np.ndarray:
         """From (row, lane) to (tile, row, width). Spare lanes repeat the last."""
@@ -95,21 +98,18 @@ class CompiledBlock(Streams):
         self.state[:, rows.totals[TOP]] = self.summed[:, TOP] = instance.start_value
 
     def advance(self, plan: Plan[Instance], steps: int) -> None:
-        advance, terms = kernel.advancing_kernel(plan, self.width, self.span), plan.problem.terms
-        most = min(steps, STEPS) if plan.recording.columns else steps
-        if is_lockstep(plan):
+        draws, terms = Draws(plan.problem, self.width), plan.problem.terms
+        advance = kernel.advancing_kernel(plan, draws, self.tiles, self.span)
+        if is_lockstep(plan, self.tiles):
             drawn_tiles, shared_steps = self.tiles, 1
         else:
-            most = min(most, CHUNK // 2) if self.lanes > 2**16 and terms > 1 else most  # to save memory
-            drawn_tiles, shared_steps = 1, min(most, CHUNK) if terms > 1 else 0
-        drawn = aligned((drawn_tiles, CHUNK + 1, len(self.rows.spare), self.width))
+            drawn_tiles, shared_steps = 1, min(steps + 1, CHUNK) if terms > 1 else 0
+        drawn = aligned((drawn_tiles, *draws.shape))
         shares = aligned((shared_steps, 2, self.tiles * self.width + VECTOR))
         shares[..., -VECTOR:] = 0
-        for done in range(0, steps, most):
-            count = min(most, steps - done)
-            arrays = self.state, self.streams, self.given, *plan.for_kernel(self.t, count), drawn, shares
-            advance(*arrays, self.summed, self.t, count, self.tiles, self.runs, terms)
-            self.t += count
+        arrays = self.state, self.streams, self.given, *plan.arrays, drawn, shares, self.summed
+        advance(*arrays, self.t, steps, self.tiles, self.runs, terms)
+        self.t += steps
 
     def _read(self, rows: Sequence[int]) -> np.ndarray:
         """Of shape (row, lane)."""
@@ -170,8 +170,8 @@ class NumpyBlock(Streams):
 
     def _step(self, plan: Plan[Instance]) -> None:
         xp, instance, numbers = self.xp, plan.problem, self.constants.objective
-        if len(plan.factors):
-            self.h["run.factor"] = xp.number(float(plan.factors[self.t - 1]))
+        if plan.algorithm.schedule and plan.algorithm.schedule.factors:
+            self.h["run.factor"] = xp.number(float(plan.factors[self.t]))
         t, squared = xp.number(self.t), self._sum_terms(squared_norm(self.gradient))
         terms = np.array([squared, xp.sqrt(squared)])
         self.sums = self.sums + np.concatenate([terms, plan.factor(xp, self.h, t) * terms])

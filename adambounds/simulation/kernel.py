@@ -8,214 +8,157 @@ Only clipping a sum of terms ties the tiles together, and then they all take one
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from adambounds.problems.instance import Instance
 from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import vectors
+from adambounds.simulation.compiler.recording import CHUNK, Playback
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, compiled
-from adambounds.simulation.compiler.streams import one_to_two, xoshiro
+from adambounds.simulation.draws import Draws
 from adambounds.simulation.oracle import Constants, Point, norm, query, squared_norm
 from adambounds.simulation.plan import Plan, clipping_factor
 
-CHUNK = 32
 VECTOR = 8
+_FEW = 16  # lanes: so few wait for their last step to end, and must not wait for memory as well
 _CLIPPING = TOTALS  # a run keeps its present clipping factor after its totals
-
-_INTERLEAVED = 16  # lanes in flight at once: enough to hide the latency of a root and a division
 
 
 class Rows:
     """Where an array (tile, row, width) keeps each quantity. Most take a row for each coordinate."""
 
     def __init__(self, plan: Plan[Instance]) -> None:
-        counter, noise = itertools.count(), plan.problem.noise
+        counter = itertools.count()
 
-        def rows(needed: object = True) -> list[int]:
+        def rows(needed: bool = True) -> list[int]:
             return [next(counter) for _ in range(plan.problem.objective.width)] if needed else []
 
         self.position, self.gradient = rows(), rows()
         self.state = [rows() for _ in plan.algorithm.state]
-        self.z, self.origin, self.g = rows(plan.looks_ahead), rows(plan.is_carried), rows(is_lockstep(plan))
-        self.memory = [rows(law.remembers) for law in noise]
-        self.spare = [row for _ in noise for row in rows()]  # variates come in pairs
+        self.z, self.origin = rows(plan.looks_ahead), rows(plan.is_carried)
+        self.memory = [rows(law.remembers) for law in plan.problem.noise]
         self.totals = [next(counter) for _ in range(TOTALS)]
         self.count = next(counter)
 
 
-def is_lockstep(plan: Plan[Instance]) -> bool:
-    return plan.algorithm.clip is not None and plan.problem.terms > 1
-
-
 def tile_width(instance: Instance, lanes: int) -> int:
-    """A power of two: wide tiles run fastest, as far as the cache allows, but the last may be part empty."""
+    """Wide tiles run fastest, as far as the cache allows, but the last may be part empty."""
+    if lanes <= _FEW and instance.objective.width == 1:
+        return lanes + -lanes % 4
     width = VECTOR
     while width * instance.objective.width <= 64 and lanes > width * (1 if width < 32 else 16):
         width *= 2
     return width
 
 
-def advancing_kernel(plan: Plan[Instance], width: int, span: int) -> Compiled:
+def is_lockstep(plan: Plan[Instance], tiles: int) -> bool:
+    """Whether the terms are added up after every step. With one tile, that overlaps the next step."""
+    return plan.problem.terms > 1 and (plan.algorithm.clip is not None or tiles == 1)
+
+
+def advancing_kernel(plan: Plan[Instance], draws: Draws, tiles: int, span: int) -> Compiled:
     """Its arguments are those of ``_Advance``."""
-    instance = plan.problem
-    kind = (
-        span,
-        instance.terms > 1,
-        plan.is_carried,
-        plan.algorithm.clip is None,
-        plan.looks_ahead,
-        tuple(plan.numbers),
-    )
-    key = instance.objective.structure, *map(type, instance.noise), plan.recording, kind
-    return compiled(key, lambda *given: _Advance(plan, span, *given).trace(), "fwffffffiiiii", width)
-
-
-def drawing_kernel(instance: Instance, width: int) -> Compiled:
-    """Called with (streams, constants, drawn, tiles), it only draws the variates of ``CHUNK`` steps."""
-    key = instance.objective.width, len(instance.objective.numbers), *map(type, instance.noise)
-    return compiled(key, partial(_draw_tiles, instance), "wffi", width)
-
-
-def _load_constants(instance: Instance, given: Memory, width: int) -> Constants:
-    loads = map(given.at(0, width).broadcast, itertools.count())
-    return Constants.of(instance, lambda _: next(loads))
-
-
-def _draw_tiles(
-    instance: Instance, code: Code, streams: Memory, given: Memory, drawn: Memory, tiles: Lanes
-) -> None:
-    size = CHUNK * len(instance.noise) * instance.objective.width * drawn.width
-    with code.loop(0, tiles) as tile:
-        _draw(instance, given, streams, tile, drawn.at(tile * size), CHUNK)
-
-
-def _draw(
-    instance: Instance, given: Memory, streams: Memory, tile: Lanes, drawn: Memory, steps: Lanes | int
-) -> None:
-    """Fill ``drawn``, of shape (step, law, coordinate, width), two steps at a time."""
-    code, law_size = drawn.code, instance.objective.width * drawn.width
-    step_size = len(instance.noise) * law_size
-    narrow = min(law_size & -law_size, _INTERLEAVED)
-    xp, constants = vectors(code, narrow), _load_constants(instance, given, narrow)
-    with code.loop(0, law_size, narrow) as lane:
-        words = streams.at(tile * (4 * law_size) + lane, narrow)
-        stream = [Variable(words[k * law_size]) for k in range(4)]
-
-        def uniform() -> Lanes:
-            before = [part.get() for part in stream]
-            for part, new in zip(stream, xoshiro(*before)[1:], strict=True):
-                part.set(new)
-            word = before[0] + before[3]  # xoshiro256+, the cheaper output that its authors advise for floats
-            return one_to_two(word) - (1 - 2.0**-53)
-
-        with code.loop(0, steps, 2) as first:
-            pair = drawn.at(first * step_size + lane, narrow)
-            for k, law in enumerate(instance.noise):
-                pair[k * law_size], pair[k * law_size + step_size] = law.variates(
-                    xp, constants.laws[k], uniform
-                )
-        for k, part in enumerate(stream):
-            words[k * law_size] = part.get()
+    instance, layout = plan.problem, (min(tiles, 2), span)
+    key = instance.objective.structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
+    return compiled(key, lambda *x: _Advance(plan, draws, *layout, *x).trace(), "fwffffffiiiii", draws.width)
 
 
 class _Advance:
-    """Traces ``steps`` steps from t = ``first``.
+    """Traces ``steps`` steps from t = ``first``, for one tile or, if ``many`` is 2, for any number.
 
     With one term, a run's totals are kept in its lane. With several, each lane leaves its shares of
     |grad f|^2 and of f in ``shares`` (step, 2, lane). They are added up for ``span`` runs at a time, into
     ``totals`` (run // span, total, span). A vector that reaches past the last run adds up what nobody reads.
     """
 
-    def __init__(self, plan: Plan[Instance], span: int, code: Code, *arguments: Any) -> None:
-        self.plan, self.instance, self.span, self.code = plan, plan.problem, span, code
-        self.state, self.streams, self.given, self.numbers, self.table, self.drawn = arguments[:6]
-        self.shares, self.totals, self.first, self.steps, self.tiles, self.runs, self.terms = arguments[6:]
-        self.rows, self.width = Rows(plan), self.state.width
+    def __init__(
+        self, plan: Plan[Instance], draws: Draws, many: int, span: int, code: Code, *given: Any
+    ) -> None:
+        self.plan, self.instance, self.draws, self.span, self.code = plan, plan.problem, draws, span, code
+        self.state, self.streams, self.given, numbers, factors, self.drawn, self.shares = given[:7]
+        self.totals, self.first, self.steps, tiles, self.runs, self.terms = given[7:]
+        self.tiles, self.is_lockstep = tiles if many > 1 else code.index(1), is_lockstep(plan, many)
+        self.update, self.rows = Playback(plan.recording, numbers, factors), Rows(plan)
+        self.width, self.narrow = draws.width, math.gcd(draws.width, VECTOR)
         self.lanes = self.tiles * self.width + VECTOR  # the length of a row of shares
-        self.step_size = len(self.rows.spare) * self.width  # of the variates
-        objective = self.instance.objective
-        is_short = objective.width == 1 and objective.size < 200  # else it overlaps itself
-        self.narrow = min(self.width, _INTERLEAVED) if is_short else VECTOR
         self.xp = vectors(code, self.narrow)
-        self.constants = _load_constants(self.instance, self.given, self.narrow)
+        self.constants = Constants.load(self.instance, self.given.at(0, self.narrow))
 
     def trace(self) -> None:
-        self.plan.recording.fill(self.numbers, self.table, self.first, self.steps)
-        tiles, chunks = self.code.loop(0, self.tiles), self.code.loop(0, self.steps, CHUNK)
+        code = self.code
         if self.instance.terms == 1:
-            with tiles as tile, chunks as done:
-                self.advance_alone(tile, done)
-        elif is_lockstep(self.plan):
-            with chunks as done:
-                self.advance_together(done)
-        else:
-            with chunks as done:
-                with tiles as tile:
-                    self.advance_alone(tile, done)
-                self.add_totals(done, self.chunk(done))
-
-    def chunk(self, done: Lanes) -> Lanes:
-        return self.code.least(self.steps - done, CHUNK)
-
-    def advance_alone(self, tile: Lanes, done: Lanes) -> None:
-        self.draw(tile, done, self.drawn)
-        with self.code.loop(0, self.chunk(done)) as k:
-            shares = self.shares.at(k * 2 * self.lanes + tile * self.width)
-            with self.each_vector(tile) as (lane, cells):
-                g = self.query(cells, self.drawn.at(k * self.step_size + lane, self.narrow), done + k)
-                if self.plan.algorithm.clip is not None:
-                    factor = clipping_factor(self.xp, self.number("run.clip"), norm(self.xp, g))
-                    g = [factor * x for x in g]
-                self.move(cells, shares.at(lane, self.narrow), g, done + k)
-            with self.each_vector(tile) as (lane, cells):  # short loops overlap better than one long one
-                self.observe(cells, shares.at(lane, self.narrow))
-
-    def advance_together(self, done: Lanes) -> None:
-        """The first row of ``shares`` holds |g|^2, then the clipping factors, then |grad f|^2."""
-        code, rows, tile_size = self.code, self.rows, (CHUNK + 1) * self.step_size
-        with code.loop(0, self.tiles) as tile:
-            self.draw(tile, done, self.drawn.at(tile * tile_size))
-        with code.loop(0, self.chunk(done)) as k:
-            with code.loop(0, self.tiles) as tile, self.each_vector(tile) as (lane, cells):
-                drawn = self.drawn.at(tile * tile_size + k * self.step_size + lane, self.narrow)
-                self.write(cells, rows.g, g := self.query(cells, drawn, done + k))
-                self.shares.at(tile * self.width + lane, self.narrow)[0] = squared_norm(g)
-            self.spread_clipping_factors()
             with code.loop(0, self.tiles) as tile:
-                with self.each_vector(tile) as (lane, cells):
-                    shares = self.shares.at(tile * self.width + lane, self.narrow)
-                    self.move(cells, shares, [shares[0] * x for x in self.read(cells, rows.g)], done + k)
-                with self.each_vector(tile) as (lane, cells):
-                    self.observe(cells, self.shares.at(tile * self.width + lane, self.narrow))
-            self.add_totals(done + k, 1)
+                for chunk in self.each_chunk():
+                    self.advance_alone(tile, *chunk)
+            return
+        for t, start, stop in self.each_chunk():
+            if self.is_lockstep:
+                self.advance_together(t, start, stop)
+            else:
+                with code.loop(0, self.tiles) as tile:
+                    self.advance_alone(tile, t, start, stop)
+                with code.loop(start, stop) as k:
+                    self.add_totals(self.shares.at(k * 2 * self.lanes), k)
 
-    def draw(self, tile: Lanes, done: Lanes, drawn: Memory) -> None:
-        steps, size = self.chunk(done), self.step_size
-        spared = 1 - (self.first & 1)  # after an odd number of steps, half of the last pair is still unused
-        spare = self.tile(tile).at(min(self.rows.spare, default=0) * self.width)
-        self.copy(spare, drawn, size)
-        _draw(self.instance, self.given, self.streams, tile, drawn.at(spared * size), steps - spared)
-        self.copy(drawn.at(steps * size), spare, size)
+    def each_chunk(self) -> Iterator[tuple[Lanes, Lanes, Lanes]]:
+        """A time t, and the range of k for which step t + k is to be taken.
 
-    def query(self, cells: Memory, drawn: Memory, done: Lanes) -> Point:
-        rows, size = self.rows, len(self.rows.position)
-        variates = [self.read(drawn, range(first, first + size)) for first in range(0, len(rows.spare), size)]
-        t = self.code.broadcast((self.first + done).value, self.narrow)
-        before = [self.read(cells, memory) for memory in rows.memory]
-        gradient = self.read(cells, rows.gradient)
-        g, after = query(self.xp, self.instance, self.constants, gradient, t, variates, before)
-        for memory, point in zip(rows.memory, after, strict=True):
-            self.write(cells, memory, point)
-        return g
+        Variates come in pairs, so t is odd. If the call begins at an even time, its first k is 1.
+        """
+        end = self.first + self.steps
+        with self.code.loop((self.first - 1) | 1, end, CHUNK) as t:
+            self.update.fill(t)
+            yield t, self.code.where(t < self.first, self.code.index(1), 0), self.code.least(end - t, CHUNK)
 
-    def move(self, cells: Memory, shares: Memory, g: Point, done: Lanes) -> None:
+    def advance_alone(self, tile: Lanes, t: Lanes, start: Lanes, stop: Lanes) -> None:
+        self.draws.draw(self.given, self.streams, tile, self.drawn, stop)
+        with self.code.loop(start, stop) as k:
+            self.step(tile, self.drawn, self.shares.at(k * 2 * self.lanes), t, k)
+
+    def advance_together(self, t: Lanes, start: Lanes, stop: Lanes) -> None:
+        """For clipping, the first row of ``shares`` holds |g|^2, then the factors, then |grad f|^2."""
+        code, size = self.code, self.draws.size
+        with code.loop(0, self.tiles) as tile:
+            self.draws.draw(self.given, self.streams, tile, self.drawn.at(tile * size), stop)
+        with code.loop(start, stop) as k:
+            if self.plan.algorithm.clip is not None:
+                with code.loop(0, self.tiles) as tile:
+                    for lane, cells in self.each_vector(tile):
+                        g, _ = self.query(cells, self.drawn.at(tile * size + lane), t, k)
+                        self.shares[tile * self.width + lane] = squared_norm(g)
+                self.spread_clipping_factors()
+            with code.loop(0, self.tiles) as tile:
+                self.step(tile, self.drawn.at(tile * size), self.shares, t, k)
+            self.add_totals(self.shares, k)
+
+    def step(self, tile: Lanes, drawn: Memory, shares: Memory, t: Lanes, k: Lanes) -> None:
+        shares = shares.at(tile * self.width, self.narrow)
+        for lane, cells in self.each_vector(tile):
+            g, memories = self.query(cells, drawn.at(lane), t, k)
+            for rows, memory in zip(self.rows.memory, memories, strict=True):
+                self.write(cells, rows, memory)
+            if self.plan.algorithm.clip is not None:
+                factor = shares[lane] if self.is_lockstep else self.clipping_factor(norm(self.xp, g))
+                g = [factor * x for x in g]
+            self.move(cells, shares.at(lane), g, k)
+        for lane, cells in self.each_vector(tile):  # short loops overlap better than one long one
+            self.observe(cells, shares.at(lane))
+
+    def query(self, cells: Memory, drawn: Memory, t: Lanes, k: Lanes) -> tuple[Point, list[Point]]:
+        now, variates = (
+            self.code.broadcast((t + k).value, self.narrow),
+            self.draws.read(drawn, k, self.narrow),
+        )
+        gradient, *memories = (self.read(cells, rows) for rows in (self.rows.gradient, *self.rows.memory))
+        return query(self.xp, self.instance, self.constants, gradient, now, variates, memories)
+
+    def move(self, cells: Memory, shares: Memory, g: Point, k: Lanes) -> None:
         rows, read = self.rows, partial(self.read, cells)
-        numbers, table = self.numbers.at(0, self.narrow), self.table.at(done, self.narrow)
         inputs = read(rows.position), self.theta(cells, rows.position), g, *map(read, rows.state)
-        outputs = [self.plan.recording.play(numbers, table, x) for x in zip(*inputs, strict=True)]
+        outputs = [self.update.play(k, x) for x in zip(*inputs, strict=True)]
         for kept, point in zip((rows.position, rows.z, *rows.state), zip(*outputs, strict=True), strict=True):
             self.write(cells, kept, point)
         gradient = read(rows.gradient)
@@ -224,7 +167,7 @@ class _Advance:
             shares[0] = squared
         else:
             totals = cells.at(rows.totals[0] * self.width)
-            add_to_sums(self.plan, totals, self.width, table, squared, norm(self.xp, gradient))
+            add_to_sums(self.plan, self.update, k, totals, self.width, squared, norm(self.xp, gradient))
 
     def observe(self, cells: Memory, shares: Memory) -> None:
         rows, objective, numbers = self.rows, self.instance.objective, self.constants.objective
@@ -246,48 +189,45 @@ class _Advance:
                 total.set(total.get() + row[lane])
         return [total.get() for total in sums]
 
-    @contextmanager
     def each_span(self) -> Iterator[tuple[Lanes, Memory]]:
         with self.code.loop(0, self.runs, self.span) as run:
             yield run, self.totals.at(run * (TOTALS + 1), self.span)
 
-    def add_totals(self, done: Lanes, steps: Lanes | int) -> None:
+    def add_totals(self, shares: Memory, k: Lanes) -> None:
         span, xp = self.span, vectors(self.code, self.span)
-        with self.each_span() as (run, totals), self.code.loop(0, steps) as k:
-            shares = self.shares.at(k * 2 * self.lanes + run, span)
-            squared, value = self.sum_terms(shares, shares.at(self.lanes))
-            add_to_sums(self.plan, totals, span, self.table.at(done + k), squared, xp.sqrt(squared))
+        for run, totals in self.each_span():
+            squared, value = self.sum_terms(shares.at(run, span), shares.at(run + self.lanes, span))
+            add_to_sums(self.plan, self.update, k, totals, span, squared, xp.sqrt(squared))
             totals[TOP * span] = xp.maximum(totals[TOP * span], value)
 
+    def clipping_factor(self, length: Lanes) -> Lanes:
+        return clipping_factor(
+            vectors(self.code, length.width), self.update.number("run.clip", length.width), length
+        )
+
     def spread_clipping_factors(self) -> None:
-        span, xp = self.span, vectors(self.code, self.span)
-        with self.each_span() as (run, totals):
-            (squared,) = self.sum_terms(self.shares.at(run, span))
-            totals[_CLIPPING * span] = clipping_factor(xp, self.number("run.clip", span), xp.sqrt(squared))
-        with self.code.loop(0, self.terms) as term, self.each_span() as (run, totals):
-            self.shares.at(term * self.runs + run, span)[0] = totals[_CLIPPING * span]
+        for run, totals in self.each_span():
+            (squared,) = self.sum_terms(self.shares.at(run, self.span))
+            totals[_CLIPPING * self.span] = self.clipping_factor(squared.intrinsic("sqrt"))
+        with self.code.loop(0, self.terms) as term:
+            for run, totals in self.each_span():
+                self.shares[term * self.runs + run] = totals[_CLIPPING * self.span]
 
-    def tile(self, tile: Lanes) -> Memory:
-        return self.state.at(tile * (self.rows.count * self.width))
-
-    @contextmanager
-    def each_vector(self, tile: Lanes) -> Iterator[tuple[Lanes, Memory]]:
-        with self.code.loop(0, self.width, self.narrow) as lane:
-            yield lane, self.tile(tile).at(lane, self.narrow)
-
-    def number(self, name: str, width: int | None = None) -> Lanes:
-        return self.numbers.at(0, width or self.narrow).broadcast(list(self.plan.numbers).index(name))
+    def each_vector(self, tile: Lanes) -> Iterator[tuple[Lanes | int, Memory]]:
+        """Few lanes of a short formula are traced without a loop, so that they can stay in registers."""
+        cells = self.state.at(tile * (self.rows.count * self.width), self.narrow)
+        if self.width <= _FEW and self.instance.objective.size < 200:
+            yield from ((lane, cells.at(lane)) for lane in range(0, self.width, self.narrow))
+        else:
+            with self.code.loop(0, self.width, self.narrow) as lane:
+                yield lane, cells.at(lane)
 
     def theta(self, cells: Memory, rows: Sequence[int]) -> Point:
         point = self.read(cells, rows)
         if not self.plan.is_carried:
             return point
-        origin, unit = self.read(cells, self.rows.origin), self.number("run.unit")
+        origin, unit = self.read(cells, self.rows.origin), self.update.number("run.unit", self.narrow)
         return [o + unit * x for o, x in zip(origin, point, strict=True)]
-
-    def copy(self, source: Memory, target: Memory, size: int) -> None:
-        with self.code.loop(0, size, VECTOR) as i:
-            target.at(i, VECTOR)[0] = source.at(i, VECTOR)[0]
 
     def read(self, cells: Memory, rows: Sequence[int]) -> Point:
         """A quantity that has no rows is 0."""

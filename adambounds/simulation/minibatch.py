@@ -16,7 +16,7 @@ from adambounds.problems.models.model import Model
 from adambounds.simulation.batches import LANES, Sampler
 from adambounds.simulation.blocks import TOP, TOTALS, Totals, add_to_sums
 from adambounds.simulation.compiler.elementary import fma, vectors
-from adambounds.simulation.compiler.recording import STEPS
+from adambounds.simulation.compiler.recording import CHUNK, Playback
 from adambounds.simulation.compiler.simd import Code, Lanes, Memory, Variable, aligned, compiled
 from adambounds.simulation.plan import Plan, clipping_factor
 from adambounds.simulation.products import Dense, Sparse, in_groups
@@ -56,7 +56,7 @@ class MinibatchBlock:
             self._prepare(plan)
         end = self.t + steps
         while self.t < end:
-            self._run(plan, *self.sampler.draw(min(end - self.t, STEPS)))
+            self._run(plan, *self.sampler.draw(end - self.t))
 
     def _prepare(self, plan: Plan[Model]) -> None:
         """Make the scratch arrays, and fill them by observing the present point."""
@@ -83,10 +83,9 @@ class MinibatchBlock:
 
     def _run(self, plan: Plan[Model], drawn: np.ndarray, sizes: np.ndarray) -> None:
         model, steps = plan.problem, len(sizes)
-        kind = plan.is_carried, plan.algorithm.clip is None, plan.looks_ahead, tuple(plan.numbers)
-        key: Any = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.recording, kind
+        key = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.kind
         kernel = compiled(key, lambda *given: _Steps(plan, *given).trace(), "fwwfffffffffwwiiii", LANES)
-        arrays = *self.scratch, self.state, self.summed, *plan.for_kernel(self.t, steps), drawn, sizes
+        arrays = *self.scratch, self.state, self.summed, *plan.arrays, drawn, sizes
         kernel(*arrays, model.n, self.sampler.batch, self.t, steps)
         self.t += steps
 
@@ -109,8 +108,9 @@ class _Steps:
     def __init__(self, plan: Plan[Model], code: Code, entries: Memory, *rest: Any) -> None:
         self.plan, self.model, self.code, self.xp = plan, plan.problem, code, vectors(code, LANES)
         columns, starts, self.targets, self.origin, given, self.by_coordinate, self.by_row = rest[:7]
-        self.state, self.totals, self.numbers, self.table, self.drawn, self.sizes = rest[7:13]
+        self.state, self.totals, numbers, factors, self.drawn, self.sizes = rest[7:13]
         self.n, self.batch, self.first, self.steps = rest[13:]
+        self.update = Playback(plan.recording, numbers, factors)
         self.outputs, self.width = self.model.coordinates.shape
         is_dense = isinstance(self.model.X, np.ndarray)
         self.X = Dense(entries, self.width) if is_dense else Sparse(entries, columns, starts)
@@ -118,10 +118,11 @@ class _Steps:
 
     def trace(self) -> None:
         code = self.code
-        self.plan.recording.fill(self.numbers, self.table, self.first, self.steps)
         with code.loop(code.least(self.steps - 1, 0), self.steps) as step:
-            with code.loop(step >> 63, 1):  # once, unless the step is negative
-                self.move(step, self.sample(step))
+            with code.if_then((step >= 0).value):
+                with code.if_then((step % CHUNK < 1).value):
+                    self.update.fill(self.first + step)
+                self.move(step % CHUNK, self.sample(step))
             self.observe(step)
 
     def vector(self, kind: int, output: Lanes | int = 0) -> Memory:
@@ -131,9 +132,6 @@ class _Steps:
 
     def slopes(self, output: Lanes | int) -> Memory:
         return self.by_row.at(self.n * output * LANES)
-
-    def number(self, name: str, width: int = LANES) -> Lanes:
-        return self.numbers.at(0, width).broadcast(list(self.plan.numbers).index(name))
 
     def sample(self, step: Lanes) -> Lanes:
         """Work out the stochastic gradient. Returns its norm."""
@@ -148,21 +146,22 @@ class _Steps:
             squared.set(fma(g[j], g[j], squared.get()))
         return self.xp.sqrt(squared.get())
 
-    def move(self, step: Lanes, norm: Lanes) -> None:
+    def move(self, k: Lanes, norm: Lanes) -> None:
         plan, totals, size = self.plan, self.totals, self.model.d * LANES
         latest = totals[_LATEST * LANES]
-        add_to_sums(plan, totals, LANES, self.table.at(step), latest, self.xp.sqrt(latest))
-        factor = 1 if plan.algorithm.clip is None else clipping_factor(self.xp, self.number("run.clip"), norm)
+        add_to_sums(plan, self.update, k, totals, LANES, latest, self.xp.sqrt(latest))
+        number = partial(self.update.number, width=LANES)
+        factor = 1 if plan.algorithm.clip is None else clipping_factor(self.xp, number("run.clip"), norm)
         theta, g, ridge = self.vector(_THETA), self.vector(_BATCH), Variable(self.xp.number(0))
         with self.code.loop(0, self.model.d) as coordinate:
             j = coordinate * LANES
             cells = [self.state.at(j + i * size) for i in range(1 + len(plan.algorithm.state))]
             inputs = cells[0][0], theta[j], factor * g[j], *(cell[0] for cell in cells[1:])
-            position, z, *state = plan.recording.play(self.numbers, self.table.at(step), inputs)
+            position, z, *state = self.update.play(k, inputs)
             for cell, value in zip(cells, (position, *state), strict=True):
                 cell[0] = value
             if plan.is_carried:
-                origin, unit = self.origin.broadcast(coordinate), self.number("run.unit")
+                origin, unit = self.origin.broadcast(coordinate), number("run.unit")
                 position, z = origin + unit * position, origin + unit * z
             theta[j], g[j] = position, self.xp.number(0)
             ridge.set(fma(z, z, ridge.get()))
@@ -194,14 +193,11 @@ class _Steps:
         cells = [self.slopes(k).at(first * LANES, width) for k in range(self.outputs)]
         now = [cell[0] for cell in cells]
         at_z = list(now)
-        for k in range(
-            self.outputs if self.plan.looks_ahead else 0
-        ):  # (2) is linear, so it serves predictions
-            before = self.slopes(self.outputs + k).at(first * LANES, width)
-            at_z[k] = auxiliary(
-                now[k], xp.where(step < 0, xp.number(0), before[0] - now[k]), self.number("beta1", width)
-            )
-            before[0] = now[k]
+        if self.plan.looks_ahead:  # (2) is linear, so it serves predictions
+            for k in range(self.outputs):
+                before = self.slopes(self.outputs + k).at(first * LANES, width)
+                last_step = xp.where(step < 0, xp.number(0), before[0] - now[k])
+                at_z[k], before[0] = auxiliary(now[k], last_step, self.update.number("beta1", width)), now[k]
         value, slopes = loss.value(xp, at_z, y), loss.slope(xp, now, y)
         cells[0][0] = value
         losses.set(sum((cells[0].at(i * LANES, LANES)[0] for i in range(count)), losses.get()))

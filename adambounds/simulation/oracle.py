@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query
+from adambounds.simulation.compiler.simd import Memory
 
 Point = Sequence[Value]
 """A value for each of the term's coordinates."""
@@ -25,6 +27,12 @@ class Constants(NamedTuple):
         """``convert`` is called on the numbers in order."""
         objective = [convert(number) for number in instance.objective.numbers]
         return cls(objective, [[convert(number) for number in law.numbers] for law in instance.noise])
+
+    @classmethod
+    def load(cls, instance: Instance, given: Memory) -> Constants:
+        """In traced code, from an array that has them in that order."""
+        places = itertools.count()
+        return cls.of(instance, lambda _: given.broadcast(next(places)))
 
 
 def query(

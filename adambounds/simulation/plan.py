@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ from adambounds.errors import refuse
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
-from adambounds.simulation.compiler.recording import Recording
+from adambounds.simulation.compiler.recording import CHUNK, Recording
 from adambounds.theory.algorithm import auxiliary
 
 MAX_T = 10**12
@@ -58,12 +58,12 @@ class Plan(Generic[P]):
     bits: int | None = None  # of a run in high precision
 
     def __post_init__(self) -> None:
-        if self.alpha_bar > 1e300:
+        if float(self.alpha_bar) > 1e300:
             raise refuse("alpha_bar", self.alpha_bar, "must be at most 1e300 to be simulated")
         for name, value in (self.algorithm.numbers() | {"clip": self.algorithm.clip or exact(0)}).items():
             if value and not 1e-300 <= abs(float(value)) <= 1e300:
                 raise refuse(name, value, "must be between 1e-300 and 1e300 to be simulated")
-            if value < 1 and float(value) == 1:
+            if float(value) == 1 and value < 1:
                 raise refuse(name, value, "must be below 1 as a float to be simulated")
         if self.algorithm.schedule:
             self.algorithm.schedule.require_steps(self.T - 1)
@@ -92,14 +92,14 @@ class Plan(Generic[P]):
 
     @cached_property
     def factors(self) -> np.ndarray:
-        """Those of a given schedule, from step 1."""
-        return np.array(self.algorithm.schedule.factors if self.algorithm.schedule else ())
+        """A given schedule's for step t at place t, and then the zeros of a chunk that a kernel may read."""
+        given = self.algorithm.schedule.factors if self.algorithm.schedule else ()
+        return np.concatenate([[0], given, np.zeros(CHUNK)])
 
-    def for_kernel(self, first: int, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers, and the table for a kernel to fill, for at most ``STEPS`` steps from t = ``first``."""
-        table, given = np.empty(self.recording.table_shape), self.factors[first - 1 : first - 1 + steps]
-        table[0, : len(given)] = given
-        return np.array(list(self.floats.values())), table
+    @cached_property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers and factors of a ``Playback``."""
+        return np.array(list(self.floats.values())), self.factors
 
     def first_state(self, xp: Backend, h: Numbers) -> State:
         """In the order of the algorithm's ``state``."""
@@ -138,8 +138,8 @@ class Plan(Generic[P]):
         """Over t = 1 to T. Given factors that end with the last step are followed by 0."""
         if self.algorithm.schedule is None:
             return 1.0
-        if len(self.factors):
-            return self.factors[: self.T].sum() / self.T
+        if self.algorithm.schedule.kind == "given":
+            return self.factors[: self.T + 1].sum() / self.T
         stretches = (np.arange(t, min(t + 2**16, self.T + 1)) for t in range(1, self.T + 1, 2**16))
         return sum(self.factor(FLOATS, self.floats, times).sum() for times in stretches) / self.T
 
@@ -150,6 +150,11 @@ class Plan(Generic[P]):
         position = before.position - lr * direction
         z = auxiliary(position, lr * direction, h["beta1"]) if self.looks_ahead else position
         return Moved(position, z, {name: state[name] for name in self.algorithm.state})
+
+    @property
+    def kind(self) -> Hashable:
+        """All that a kernel's code depends on, apart from the problem."""
+        return self.recording, self.is_carried, self.algorithm.clip is None, self.looks_ahead
 
     @cached_property
     def recording(self) -> Recording:

@@ -27,7 +27,9 @@ _TIMES, _TERMS = 64, 8  # of a path, at which the error is measured
 
 def with_arithmetic(plan: Plan, bits: Numeral | None) -> Plan:
     """The plan in plain floats if they will do; else carried; else centred on the start; else in mpmath."""
-    problem, plan = plan.problem, replace(plan, is_carried=plan.needs_carrying())
+    problem = plan.problem
+    if plan.needs_carrying():
+        plan = replace(plan, is_carried=True)
     if isinstance(problem, Model) or isinstance(problem.objective, Callables):
         if bits is not None:
             raise refuse("bits", bits, "is only for an objective given by a formula or by knots")

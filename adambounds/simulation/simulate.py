@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -160,20 +161,18 @@ def _completed(instance: Instance, stated: dict[str, Any]) -> dict[str, Any]:
     return stated if "gap" in stated else {"gap": instance.initial()["gap"]} | stated
 
 
-def _root(T: int, digits: int = 20) -> Exact:
-    with precision(4 * digits + 64):
-        return round_down(exact(T).ball().sqrt(), digits)
+def _root(T: int) -> Exact:
+    with precision(144):
+        return round_down(exact(T).ball().sqrt(), 20)
 
 
-def algorithm_1(T: int, alpha_bar: Exact, given: Mapping[str, Exact], digits: int = 20) -> Adam:
+def _algorithm_1(T: int, alpha_bar: Exact, given: Mapping[str, Exact], digits: int = 20) -> Adam:
     """With lr = alpha_bar / sqrt(T), rounded down to ``digits`` unless T is a square."""
-    root = _root(T)
-    with precision(4 * digits + 64):
-        lr = (
-            alpha_bar / root
-            if root * root == T
-            else round_down(alpha_bar.ball() / exact(T).ball().sqrt(), digits)
-        )
+    if (root := math.isqrt(T)) ** 2 == T:
+        lr = alpha_bar * Exact(1, root)
+    else:
+        with precision(4 * digits + 64):
+            lr = round_down(alpha_bar.ball() / exact(T).ball().sqrt(), digits)
     return Adam.algorithm_1(T=T, lr=lr, **{name: given[name] for name in HYPERPARAMETERS if name in given})
 
 
@@ -192,11 +191,11 @@ def _stepsize(
         if alpha_bar is not None:
             raise refuse("lr", lr, "must not be given together with alpha_bar, which is lr * sqrt(T)")
         prefactor = positive(lr, "lr") * _root(T)
-        return algorithm_1(T, prefactor, parameters).replace(lr=lr), prefactor
+        return _algorithm_1(T, prefactor, parameters).replace(lr=lr), prefactor
     name = "sharp" if alpha_bar is None else alpha_bar
     if not (isinstance(name, str) and name.isalpha()):
         prefactor = positive(alpha_bar, "alpha_bar")
-        return algorithm_1(T, prefactor, parameters, digits), prefactor
+        return _algorithm_1(T, prefactor, parameters, digits), prefactor
 
     if name not in THEOREMS:
         raise unknown("alpha_bar", name, [*THEOREMS, "a number"])
@@ -209,7 +208,7 @@ def _stepsize(
     if result.alpha_bar is None:  # the theorem is about another optimiser, so that one is run
         return result.algorithm, result.algorithm.lr * _root(T)
     prefactor = exact(result.text("alpha_bar"))
-    return algorithm_1(T, prefactor, result.setting.values, digits), prefactor
+    return _algorithm_1(T, prefactor, result.setting.values, digits), prefactor
 
 
 def _times(points: Any, T: int) -> np.ndarray:

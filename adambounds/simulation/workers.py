@@ -46,7 +46,7 @@ class Job:
     keep: int
     times: np.ndarray
     t: int = 1
-    stride: int = 1
+    stride: int = 1  # the steps to take before the next look at the clock
     gained: int = 0  # steps times runs, in the last turn
     block: Block | None = None
     path: list[np.ndarray] = field(default_factory=list)
@@ -61,7 +61,11 @@ def engine(plan: Plan) -> type[Block]:
 
 def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
     deadline, before = time.perf_counter() + TURN * length, job.t
-    block = job.block = job.block or engine(plan)(plan, job.runs)
+    if job.block is None:
+        job.block = engine(plan)(plan, job.runs)
+        if isinstance(job.block, CompiledBlock):
+            job.stride = 2 + 2 * (2**13 // (len(job.runs) * plan.problem.d))
+    block = job.block
     times = job.times if job.keep else job.times[:0]
     while True:
         if len(job.path) < len(times) and times[len(job.path)] == job.t:
@@ -74,7 +78,7 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
         block.advance(plan, steps)
         job.t += steps
         affordable = steps * TURN / 4 / max(time.perf_counter() - begun, 1e-6)
-        job.stride = max(1, min(32 * steps, int(affordable)))
+        job.stride = max(1, 2 * min(16 * steps, int(affordable / 2)))  # even, as variates come in pairs
     job.gained = (job.t - before) * len(job.runs)
     if job.t == plan.T:
         job.outcome, job.block = _outcome(plan, block), None

@@ -16,12 +16,11 @@ from typing import Any, NamedTuple
 from adambounds.simulation.compiler.elementary import fma, vectors
 from adambounds.simulation.compiler.simd import Lanes, Memory
 
-STEPS = 8192 + 32  # no power of two, so that the columns do not share their places in the cache
-"""The length of each column of the table, and so the most steps in a call of a kernel that has one."""
+CHUNK = 16
+"""The steps for which a kernel works out the table at a time."""
 
 _COMPARISONS = ("lt", "le", "gt", "ge")
 _OPERATORS = ("add", "sub", "mul", "truediv", "neg", "and_", "or_", *_COMPARISONS)
-_WIDTH = 8
 
 
 class Varies(IntEnum):
@@ -91,11 +90,14 @@ class _Term:
 
 class Recording(NamedTuple):
     operations: tuple[Operation, ...]
+    names: tuple[str, ...]  # of the numbers, in the order in which a kernel is given them
     outputs: tuple[int, ...]
-    columns: tuple[int, ...]  # the operations that the table holds, after a first column of given factors
+    columns: tuple[int, ...]  # the operations that the table holds
 
     @classmethod
-    def of(cls, update: Callable[..., Sequence[Any]], names: list[str], factor: str, size: int) -> Recording:
+    def of(
+        cls, update: Callable[..., Sequence[Any]], names: Sequence[str], factor: str, size: int
+    ) -> Recording:
         """Record ``update(xp, h, t, inputs)``, where ``h`` has ``names`` and ``factor``."""
         xp = _Recorder()
         h = {name: xp.note(Operation("number", (), Varies.NEVER, i)) for i, name in enumerate(names)}
@@ -104,55 +106,60 @@ class Recording(NamedTuple):
         outputs = tuple(xp.number(output).place for output in update(xp, h, t, inputs))
         operations = tuple(xp.places)
         used = {*outputs, *(i for op in operations if op.varies == Varies.BY_LANE for i in op.operands)}
-        return cls(
-            operations, outputs, tuple(sorted(i for i in used if operations[i].varies == Varies.BY_STEP))
-        )
+        columns = tuple(sorted(i for i in used if operations[i].varies == Varies.BY_STEP))
+        return cls(operations, tuple(names), outputs, columns)
 
-    @property
-    def table_shape(self) -> tuple[int, int]:
-        return 1 + len(self.columns), STEPS
 
-    def fill(self, numbers: Memory, table: Memory, first: Lanes, steps: Lanes) -> None:
-        """Trace the filling of ``table`` for ``steps`` steps from t = ``first``."""
-        code = table.code
-        if self.columns:
-            with code.loop(0, steps, _WIDTH) as k:
-                row = table.at(k, _WIDTH)
-                leaves = {
-                    "t": code.broadcast((first + k).value, _WIDTH) + code.ramp(_WIDTH),
-                    "factor": row[0],
-                }
-                known = {i: leaves[op.name] for i, op in enumerate(self.operations) if op.name in leaves}
-                for column, place in enumerate(self.columns, 1):
-                    row[column * STEPS] = self._value(place, known, numbers.at(0, _WIDTH))
+class Playback:
+    """Traces a recording in a kernel. ``factors`` has a given schedule's factor for step t at place t."""
 
-    def play(self, numbers: Memory, row: Memory, inputs: Sequence[Lanes]) -> list[Lanes]:
-        """Trace the update, with ``row`` at this step's place in the table. Widths must agree."""
-        known = {place: row.broadcast(column * STEPS) for column, place in enumerate(self.columns, 1)}
+    def __init__(self, recording: Recording, numbers: Memory, factors: Memory) -> None:
+        self.operations, self.names, self.outputs, self.columns = recording
+        self.code, self.numbers, self.factors = numbers.code, numbers, factors
+        self.table = self.code.scratch(len(self.columns) * CHUNK, CHUNK)
+
+    def number(self, name: str, width: int) -> Lanes:
+        return self.numbers.at(0, width).broadcast(self.names.index(name))
+
+    def fill(self, t: Lanes) -> None:
+        """Fill the table for the chunk that begins with step t."""
+        times = self.code.broadcast(t.value, CHUNK) + self.code.ramp(CHUNK)
+        leaves = {"t": times}
+        if "factor" in {self.operations[place].name for place in self.columns}:
+            leaves["factor"] = self.factors.at(t, CHUNK)[0]
+        known = {i: leaves[op.name] for i, op in enumerate(self.operations) if op.name in leaves}
+        for column, place in enumerate(self.columns):
+            self.table[column * CHUNK] = self._value(known, CHUNK, place)
+
+    def play(self, k: Lanes, inputs: Sequence[Lanes]) -> list[Lanes]:
+        """The outputs but the last, at the chunk's step k."""
+        width = inputs[0].width
+        known = {place: self._entry(place, k, width) for place in self.columns}
         known |= {i: inputs[int(op.argument)] for i, op in enumerate(self.operations) if op.name == "input"}
-        return [self._value(place, known, numbers) for place in self.outputs[:-1]]
+        return [self._value(known, width, place) for place in self.outputs[:-1]]
 
-    def factor(self, row: Memory) -> Lanes:
-        """The last output, which must depend on the step alone. ``play`` leaves it out."""
-        return row.broadcast((1 + self.columns.index(self.outputs[-1])) * STEPS)
+    def factor(self, k: Lanes, width: int) -> Lanes:
+        """The last output, which must depend on the step alone."""
+        return self._entry(self.outputs[-1], k, width)
 
-    def _value(self, place: int, known: dict[int, Lanes], numbers: Memory) -> Lanes:
+    def _entry(self, place: int, k: Lanes, width: int) -> Lanes:
+        return self.table.at(k, width).broadcast(self.columns.index(place) * CHUNK)
+
+    def _value(self, known: dict[int, Lanes], width: int, place: int) -> Lanes:
         if place not in known:
-            known[place] = self._emit(
-                self.operations[place], partial(self._value, known=known, numbers=numbers), numbers
-            )
+            known[place] = self._emit(self.operations[place], partial(self._value, known, width), width)
         return known[place]
 
-    def _emit(self, operation: Operation, value: Callable[[int], Lanes], numbers: Memory) -> Lanes:
+    def _emit(self, operation: Operation, value: Callable[[int], Lanes], width: int) -> Lanes:
         name, operands, varies, argument = operation
         if name == "constant":
-            return numbers.code.floats(argument, numbers.width)
+            return self.code.floats(argument, width)
         if name == "number":
-            return numbers.broadcast(int(argument))
+            return self.number(self.names[int(argument)], width)
         if name in ("add", "sub") and varies == Varies.BY_LANE:  # fuse the later product, for speed
-            for other, last in (operands, operands[::-1])[: 2 if name == "add" else 1]:
-                if self.operations[last][::2] == ("mul", Varies.BY_LANE):
-                    x, y = map(value, self.operations[last].operands)
+            for other, last in (operands, operands[::-1]) if name == "add" else (operands,):
+                if (product := self.operations[last]).name == "mul" and product.varies == Varies.BY_LANE:
+                    x, y = map(value, product.operands)
                     return fma(x if name == "add" else -x, y, value(other))
-        function = getattr(operator if name in _OPERATORS else vectors(numbers.code, numbers.width), name)
+        function = getattr(operator if name in _OPERATORS else vectors(self.code, width), name)
         return function(*map(value, operands))

@@ -53,6 +53,7 @@ class Lanes:
     def __init__(self, code: Code, value: ir.Value) -> None:
         self.code, self.value = code, value
         self.element = getattr(value.type, "element", value.type)
+        self.width = getattr(value.type, "count", 1)
 
     def new(self, value: ir.Value) -> Lanes:
         return Lanes(self.code, value)
@@ -90,23 +91,23 @@ class Lanes:
     def reinterpreted(self) -> Lanes:
         """The same bits: floats as words, or words as floats."""
         element = WORD if self.element == FLOAT else FLOAT
-        return self.new(self.code.bitcast(self.value, ir.VectorType(element, self.value.type.count)))
+        return self.new(self.code.bitcast(self.value, ir.VectorType(element, self.width)))
 
     def intrinsic(self, name: str, *others: Any) -> Lanes:
         operands = [self.value, *(self.like(other).value for other in others)]
-        return self.new(self.code.call_named(f"llvm.{name}.v{self.value.type.count}f64", operands))
+        return self.new(self.code.call_named(f"llvm.{name}.v{self.width}f64", operands))
 
     def each(self, name: str) -> Lanes:
         """Apply a function of the C library, one lane at a time."""
         vector = self.value
-        for lane in map(WORD, range(vector.type.count)):
+        for lane in map(WORD, range(self.width)):
             result = self.code.call_named(name, [self.code.extract_element(self.value, lane)])
             vector = self.code.insert_element(vector, result, lane)
         return self.new(vector)
 
 
 class Memory:
-    """An array argument, read and written ``width`` elements at a time, from any index."""
+    """An array argument, read ``width`` elements at a time, from any index."""
 
     def __init__(self, code: Code, pointer: ir.Value, width: int) -> None:
         self.code, self.pointer, self.width = code, pointer, width
@@ -114,15 +115,15 @@ class Memory:
     def _address(self, index: Lanes | int) -> ir.Value:
         return self.code.gep(self.pointer, [self.code.index(index).value])
 
-    def _vector(self, index: Lanes | int) -> ir.Value:
-        kind = ir.VectorType(self.pointer.type.pointee, self.width)
+    def _vector(self, index: Lanes | int, width: int) -> ir.Value:
+        kind = ir.VectorType(self.pointer.type.pointee, width)
         return self.code.bitcast(self._address(index), kind.as_pointer())
 
     def __getitem__(self, index: Lanes | int) -> Lanes:
-        return Lanes(self.code, self.code.load(self._vector(index), align=8))
+        return Lanes(self.code, self.code.load(self._vector(index, self.width), align=8))
 
     def __setitem__(self, index: Lanes | int, lanes: Lanes) -> None:
-        self.code.store(lanes.value, self._vector(index), align=8)
+        self.code.store(lanes.value, self._vector(index, lanes.width), align=8)
 
     def at(self, index: Lanes | int, width: int | None = None) -> Memory:
         return Memory(self.code, self._address(index), width or self.width)
@@ -161,7 +162,28 @@ class _Splat(ir.Value):
 
 
 class Code(ir.IRBuilder):
-    """The function being traced."""
+    """The function being traced.
+
+    ``signature`` has a letter for each argument: f an array of floats, w one of words, i an integer.
+    """
+
+    def __init__(self, signature: str = "") -> None:
+        kinds = {"f": FLOAT.as_pointer(), "w": WORD.as_pointer(), "i": WORD}
+        declared = ir.FunctionType(ir.VoidType(), [kinds[letter] for letter in signature])
+        function = ir.Function(ir.Module(), declared, "run")
+        function.attributes.add("nounwind")  # llvmlite omits the next attribute if it stands alone
+        function.attributes.alignstack = 64  # or spilled vectors straddle cache lines, in some threads
+        for argument in function.args:
+            if argument.type != WORD:
+                argument.add_attribute("noalias")
+        entry, body = function.append_basic_block(), function.append_basic_block()
+        ir.IRBuilder(entry).branch(body)
+        super().__init__(body)
+
+    def scratch(self, size: int, width: int) -> Memory:
+        """A small array of floats on the stack."""
+        with self.goto_entry_block():
+            return Memory(self, self.alloca(FLOAT, size), width)
 
     def floats(self, number: float, width: int) -> Lanes:
         return self.constant(number, ir.VectorType(FLOAT, width))
@@ -190,7 +212,7 @@ class Code(ir.IRBuilder):
 
     def where(self, condition: Lanes, yes: Any, no: Any) -> Lanes:
         model = next((x for x in (yes, no) if isinstance(x, Lanes)), None)
-        model = self.floats(0, condition.value.type.count) if model is None else model
+        model = self.floats(0, condition.width) if model is None else model
         return Lanes(self, self.select(condition.value, model.like(yes).value, model.like(no).value))
 
     def call_named(self, name: str, operands: list[ir.Value]) -> ir.Value:
@@ -214,27 +236,15 @@ class Code(ir.IRBuilder):
 
 
 class Compiled:
-    """Machine code for ``trace(code, *arguments)``. A call releases the GIL, and checks nothing.
-
-    ``signature`` has a letter for each argument: f an array of floats, w one of words, i an integer.
-    """
+    """Machine code for ``trace(code, *arguments)``. A call releases the GIL, and checks nothing."""
 
     def __init__(self, trace: Callable[..., None], signature: str, width: int) -> None:
-        kinds = {"f": FLOAT.as_pointer(), "w": WORD.as_pointer(), "i": WORD}
-        module = ir.Module()
-        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [kinds[k] for k in signature]), "run")
-        function.attributes.add("nounwind")  # llvmlite omits the next attribute if it stands alone
-        function.attributes.alignstack = 64  # or spilled vectors straddle cache lines, in some threads
-        for argument in function.args:
-            if argument.type != WORD:
-                argument.add_attribute("noalias")
-        entry, body = function.append_basic_block(), function.append_basic_block()
-        ir.IRBuilder(entry).branch(body)
-        code = Code(body)
-        trace(code, *(Lanes(code, a) if a.type == WORD else Memory(code, a, width) for a in function.args))
+        code = Code(signature)
+        given = (Lanes(code, a) if a.type == WORD else Memory(code, a, width) for a in code.function.args)
+        trace(code, *given)
         code.ret_void()
         with _compiling:
-            self._engine = _machine_code(str(module))
+            self._engine = _machine_code(str(code.module))
             address = self._engine.get_function_address("run")
         c_kinds = [ctypes.c_int64 if kind == "i" else ctypes.c_void_p for kind in signature]
         self._function = ctypes.CFUNCTYPE(None, *c_kinds)(address)
