@@ -97,6 +97,11 @@ def test_a_ridge_needs_its_slope():
     assert refuted == ["G_coord", "G_sample"]
 
 
+def test_a_spike_that_never_comes_refutes_nothing():
+    assert falsify(Instance("x^2", "ambush:100:0.1:0"), C=1, rounds=2).witness is None
+    assert falsify(Instance("x^2", "ambush:100:0.1:1"), C=1, rounds=2).witness.rigorous
+
+
 def test_constants_for_another_ridge_are_not_refuted_but_refused():
     model = huber(X, np.zeros(5), batch=2)
     with pytest.raises(InputError, match="ridge"):

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sympy
 
 from adambounds.errors import InputError
+from adambounds.problems.formulas.smoothness import _bending
+from adambounds.problems.formulas.symbolic import X
 from adambounds.problems.instance import Instance
 
 BY_LOG_2 = Fraction("1.44269504089")
@@ -142,6 +145,18 @@ def test_no_constants_are_claimed(text, reason):
 def test_a_term_that_may_cancel_half_the_gradient_doubles_it():
     alone, coupled = (Instance(text).objective.smoothness for text in ("x1^4 + x2^4", "x1^4 + x2^4 - x1*x2"))
     assert coupled.Lp / alone.Lp == pytest.approx(2 ** (2 / 3))
+
+
+def test_terms_that_differ_only_in_their_centres_all_count():
+    """At the minimiser sinh x1 is nearly 4e30, and so is the curvature."""
+    cones = "".join(f" - 1e30*sqrt(100 + (x1 - {k})^2 + x2^2)" for k in range(4))
+    assert Instance("cosh(x1) + cosh(x2)" + cones).objective.smoothness.L0 > 4e30
+
+
+def test_a_distance_bends_across_the_radius_too():
+    """Here the second derivative along the radius is only 0.06."""
+    across = _bending(sympy.exp(-(X**2)) + X**4 / 100, is_radial=True)
+    assert float(across.subs(X, 0.5**0.5)) == pytest.approx(2 * math.exp(-0.5) - 0.02)
 
 
 def test_kinks_are_placed_exactly():

@@ -18,6 +18,7 @@ from adambounds.errors import InputError
 from adambounds.experiments.fitting import fit
 from adambounds.problems.conversions import rescaled
 from adambounds.problems.falsify import falsify
+from adambounds.problems.instance import Instance
 from adambounds.problems.models.losses import KINDS
 from adambounds.problems.models.model import build, huber, least_squares, logistic, softmax
 from adambounds.problems.models.norm import absolute_bound, block_bound
@@ -212,3 +213,13 @@ def test_the_command_reads_classes_and_thresholds_and_says_what_it_passed_over(t
     assert load_setting(saved) == huber(X, y, batch=2, threshold=0.5).setting()
     assert main([*common, "--model", "poisson", "--threshold", "0.5"]) == 2
     assert "needs --model huber" in capsys.readouterr().err
+
+
+def test_a_setting_cannot_be_told_of_a_start_or_a_ridge_that_its_constants_are_not_for():
+    model, instance = build("huber", np.eye(2), [0, 1], batch=1), Instance("x^2", d=2)
+    fitted = fit(model, T=10, runs=1, calibration=1)
+    for problem in (model, instance, fitted):
+        assert problem.setting(d=2, ridge=0).d == 2
+        for name in ("start", "d") if problem is instance else ("start", "d", "ridge"):
+            with pytest.raises(InputError, match=f"^{name}"):
+                problem.setting(**{name: 5})

@@ -150,15 +150,13 @@ def test_a_vacuous_result_is_taken_with_a_warning():
 
 
 def test_a_ridge_is_never_left_out_silently(training):
-    model, result = training[:2]
+    result = training[1]
     with pytest.warns(UserWarning, match="weight_decay=0.001"):
         assert torch_adam(result, [weights(31)]).defaults["weight_decay"] == 0
     with pytest.raises(InputError, match="weight_decay"):
         torch_adam(result, [weights(31)], weight_decay=0.1)
     optimiser = torch_adam(result, [weights(31)], weight_decay=1e-3)
     assert optimiser.defaults["weight_decay"] == 1e-3 and check_optimiser(optimiser, result.setting).covered
-    with pytest.raises(InputError, match="give it as l2"):
-        model.setting(ridge=10)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.document import Block, Documented, Grid, Paragraph, Progress
 from adambounds.errors import InputError, refuse
 from adambounds.problems.conversions import from_variance, rounded_up
-from adambounds.problems.descriptions import Constants, Hessian
+from adambounds.problems.descriptions import Constants, Hessian, refuse_changes
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.model import Model
@@ -77,11 +77,12 @@ class Fit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
-        facts: dict[str, object] = {"source": "fitted", "start": self.problem.start_floats}
-        if isinstance(self.problem, Model):
-            self.problem.require_ridge(parameters.get("ridge"))
-            facts["ridge"] = exact(self.problem.l2)
-        return self.constants.setting(facts, parameters)
+        problem = self.problem
+        facts = {"ridge": exact(problem.l2)} if isinstance(problem, Model) else {}
+        refuse_changes(parameters, "change the problem and fit again", d=problem.d, **facts)
+        return self.constants.setting(
+            {**facts, "source": "fitted", "start": problem.start_floats}, parameters
+        )
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -23,6 +23,7 @@ from adambounds.optimisers.pytorch.loader import fixed_rows
 from adambounds.optimisers.pytorch.script import Script
 from adambounds.optimisers.pytorch.tensors import stored
 from adambounds.problems.conversions import rounded_up
+from adambounds.problems.descriptions import refuse_changes
 from adambounds.setting import Setting
 from adambounds.version import __version__
 
@@ -54,6 +55,7 @@ class NetworkFit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
+        refuse_changes(parameters, "call from_torch again", d=self.fitted.d, ridge=self.fitted.ridge or 0)
         return self.fitted.replace(**parameters)
 
     def as_dict(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.rounding import round_up
+from adambounds.errors import InputError, refuse
 from adambounds.problems.conversions import (
     BITS,
     Keywords,
@@ -101,6 +102,15 @@ class Constants(NamedTuple):
         bounded = [x for x in every if not x["A"] and x["B"] == 1]
         best = min(bounded or every, key=lambda x: estimate(x, given.get("T"), given["delta"]))
         return _setting(best, facts, parameters)
+
+
+def refuse_changes(parameters: Mapping[str, Any], advice: str, **facts: Numeral) -> None:
+    """A setting only records its start and these ``facts``: naming others would not change its constants."""
+    if parameters.get("start") is not None:
+        raise InputError(f"start: the constants depend on it, so {advice}")
+    for name, own in facts.items():
+        if (given := parameters.get(name)) is not None and float(exact(given, name)) != float(exact(own)):
+            raise refuse(name, given, f"the problem has {name} = {exact(own)}; {advice}")
 
 
 def _setting(constants: Keywords, facts: Mapping[str, Any], parameters: Parameters) -> Setting:

@@ -16,6 +16,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Numeral, exact, integer, read_seed
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
+from adambounds.problems.descriptions import refuse_changes
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
 from adambounds.problems.kinks import pairs_across_kinks
@@ -56,7 +57,7 @@ def falsify(
     stated |= overridden({}, constants)
     start = stated.pop("start", None)
     if isinstance(view.problem, Model):
-        view.problem.require_ridge(stated.get("ridge"))
+        refuse_changes(stated, "test them against a model with that l2", ridge=view.problem.l2)
     stated = {name: value for name, value in stated.items() if name != "source" and value is not None}
     x = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM + BY_COORDINATE}
     if x.get("d", len(view.start)) != len(view.start):

@@ -20,6 +20,7 @@ from adambounds.arithmetic.rounding import round_up
 from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.backends import rational, to_float
+from adambounds.problems.descriptions import refuse_changes
 from adambounds.problems.formulas.curves import TOLERANCE
 from adambounds.problems.formulas.objectives import Objective
 from adambounds.problems.noise import Gaussian, Law, Variance
@@ -241,6 +242,7 @@ class Instance:
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The proved constants and the start, with the given T, delta, beta1, eps and v_init."""
+        refuse_changes(parameters, "give it to the Instance", d=self.d)
         varying, _ = self.without_constant()
         objective, given = varying.objective, varying.given_f_star
         if objective.smoothness is None:

@@ -97,7 +97,7 @@ class Law(ABC):
 
     @abstractmethod
     def variance(self) -> Variance:
-        """An upper bound on the conditional variance. Raises InputError if there is none."""
+        """The largest conditional variance that is reached. Raises InputError if it is infinite."""
 
     def fourth_moment(self) -> Fraction | None:
         """An upper bound on the conditional fourth moment, if one holds for all slopes."""
@@ -250,7 +250,8 @@ class Ambush(Law):
         return noise, xp.where(strikes, 1, query.memory)
 
     def variance(self) -> Variance:
-        return Variance(max(self.height**2 * self.probability / (1 - self.probability), self.after**2))
+        awaited = self.height**2 * self.probability / (1 - self.probability) if self.until >= 1 else _ZERO
+        return Variance(max(awaited, self.after**2))
 
     def fourth_moment(self) -> Fraction | None:
         height, probability, _, after, lull = self.numbers

@@ -161,8 +161,8 @@ def _sum(total: Expr) -> Expr:
     for term in total.args:
         scale, function = constant_factor(term)
         for shift, reflected in _reflections(function):
-            cancelled = set(summands(-scale * shift))
-            if term in terms and cancelled <= terms and term not in cancelled:
+            cancelled = list(summands(-scale * shift))
+            if term in terms and terms.issuperset(cancelled) and term not in cancelled:
                 terms -= {term, *cancelled}
                 total += scale * reflected - term - sympy.Add(*cancelled)
     return total

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import combinations_with_replacement
 from math import isfinite
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def rescaled(formula: Expr) -> Rescaled:
     return Rescaled(scale, line[X], constant_term(forms[0])[0], curve(substituted(rest, {forms[0]: X})))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # two that differ only in c must both be counted
 class Profile:
     """``shape`` at a·x, for the one row a; or, with several rows A, at the distance |Ax + c|."""
 
@@ -201,7 +202,10 @@ def _second_derivatives(term: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
     slopes = {x: derivative(term, x) for x in variables}
     if None in (image(part, {x.name: LINE for x in variables}) for part in (term, *slopes.values())):
         raise Unproved("it could not be shown to have a value and a gradient at every point")
-    return {(x, y): derivative(slope, y) for x, slope in slopes.items() for y in variables}
+    entries = {}
+    for x, y in combinations_with_replacement(sorted(variables, key=_position), 2):
+        entries[x, y] = entries[y, x] = derivative(slopes[x], y)  # one formula, so the bounds are symmetric
+    return entries
 
 
 def largest_size(formula: Expr) -> Value | None:

@@ -15,7 +15,7 @@ from adambounds.arithmetic.exact import Numeral, exact, integer
 from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS
-from adambounds.problems.descriptions import Constants
+from adambounds.problems.descriptions import Constants, Parameters, refuse_changes
 from adambounds.problems.models.design import Design, Rows, read_design, squared_lengths
 from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.loss import FLOATS, Loss, Training
@@ -107,16 +107,15 @@ class Model:
         """
         return self.constants.setting(self._facts(parameters), parameters)
 
-    def _facts(self, parameters: dict[str, Numeral | None]) -> dict[str, Any]:
-        if "start" in parameters:
-            raise InputError("start: the constants depend on it, so use model.changed(start=...).setting()")
-        self.require_ridge(parameters.get("ridge"))
+    def _facts(self, parameters: Parameters) -> dict[str, Any]:
+        """What a setting records of the model. The user's ``parameters`` must not contradict it."""
+        refuse_changes(
+            parameters,
+            "give the model itself a start or an l2, as model.changed does",
+            d=self.d,
+            ridge=self.l2,
+        )
         return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
-
-    def require_ridge(self, ridge: Numeral | None) -> None:
-        """A setting's ``ridge`` only records an l2. Constants for another one describe another problem."""
-        if ridge is not None and float(exact(ridge, "ridge")) != self.l2:
-            raise refuse("ridge", ridge, f"must be the model's l2, which is {exact(self.l2)}; give it as l2")
 
     def changed(self, **changes: Any) -> Model:
         """The model of the same data with another ``l2``, ``start``, ``batch`` or ``replace``."""
