@@ -1,6 +1,6 @@
 """Witnesses: the time of a default search, and forced runs against a numpy loop.
 
-``python benchmarks/witness.py`` prints the three ratios of docs/witnesses.md.
+``python benchmarks/witness.py`` prints the ratios of docs/witnesses.md.
 """
 
 import time
@@ -43,9 +43,17 @@ def measure() -> Iterator[Comparison]:
         start = time.process_time()
         witness(Setting.preset(name))
         yield Comparison(f"witness for {name}, T = 1e6", time.process_time() - start)
+    start = time.process_time()
+    witness(Setting.preset("smooth"), theorem="stock")
+    yield Comparison("witness for stock Adam on smooth, T = 1e6", time.process_time() - start)
 
 
 if __name__ == "__main__":
-    for name in CLASSES:
-        found = witness(Setting.preset(name))
-        print(name, *(f"{key} = {getattr(found, key)}" for key in ("alpha_bar", "bound", "level", "ratio")))
+    questions = [(name, {"T": T}, {}) for T in ("1e6", "1e3") for name in CLASSES]
+    questions += [(name, {}, {"theorem": "stock"}) for name in CLASSES[:2]]
+    tuned = {"theorem": "stock", "criterion": "probability", "tune": "lr"}
+    questions += [(name, {"eps": "1e3"}, tuned) for name in CLASSES[1:]]
+    for name, changes, options in questions:
+        found = witness(Setting.preset(name, **changes), **options)
+        figures = (f"{key} = {getattr(found, key)}" for key in ("lr", "bound", "level", "ratio"))
+        print(name, changes, options, *figures, "vacuous" if found.result.vacuous else "", flush=True)
