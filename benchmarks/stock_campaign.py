@@ -285,7 +285,7 @@ def attack(choices, statement, seed):
 
 
 def campaign(count=PAIRS, seed=0, longest=3e4, corners=CORNERS) -> Iterator[Pair]:
-    """Routes take turns: on the corners, at random, and then near the pair that is closest so far to one of the targets."""
+    """Routes take turns: on the corners, at random, and then near a target's closest pair so far."""
     rng, closest = random.Random(seed), {}
     unvisited = {statement: iter(corners) for statement in METHODS}
     for index, statement in zip(range(count), cycle(METHODS)):

@@ -20,6 +20,7 @@ from adambounds.simulation.witness.find import lower_limit, lower_mean, witness
 from adambounds.simulation.witness.forced import event_probability, forced_runs
 from adambounds.simulation.witness.shapes import LAYOUTS, Recipe, build, floats
 from adambounds.simulation.witness.trap import Trap
+from adambounds.theorems.claims import SQUARED_MEAN, Claim
 
 SMOOTH = Setting.preset("smooth", T=10_000)
 GROWING = Setting(L0=1, Lp=2, p=1, A=1, rho1="1/2", B=2, rho2="3/2", C=1, gap=3, d=4, T=60, delta="0.2")
@@ -331,3 +332,21 @@ def test_the_command_gives_a_stock_witness_even_where_there_is_no_bound(capsys):
 def test_a_witness_for_algorithm_1_does_not_claim_the_constants_by_coordinate():
     found = witness(SMOOTH.replace(T=100, C4=1), effort=0.001)
     assert found.setting == SMOOTH.replace(T=100) and not found.trap.unproved(found.setting)
+
+
+@pytest.mark.parametrize(("changes", "lr"), [({}, "1e-90"), ({"eps": "1e90"}, 1), ({"gap": "1e90"}, 1)])
+def test_a_valley_without_movement_has_the_level_of_the_steepest_start(changes, lr):
+    setting = SMOOTH.replace(T=100, **changes)
+    level = witness(setting, theorem="stock", lr=lr, effort=1e-4).level
+    assert 0.9 < level / (2 * setting.gap) < 1
+
+
+def test_rounding_beside_a_far_wall_does_not_count():
+    trap = Trap(((-1e30, -1e30), (3e29, 3e29)), 1, 0.0, 1.0, uphill=0.5, sd=1.0)
+    assert not valley.measured(trap, Adam(), 100, Claim(SQUARED_MEAN, "expectation"), 8, 0).any()
+
+
+@pytest.mark.parametrize("factors", [[1] * 5, [0] * 100 + [1]])
+def test_a_stock_witness_refuses_a_schedule_that_cannot_be_run(factors):
+    with pytest.raises(InputError, match=r"schedule = .*must have a factor"):
+        witness(SMOOTH.replace(T=100), theorem="stock", schedule=factors)

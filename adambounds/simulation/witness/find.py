@@ -113,6 +113,10 @@ def _in_valley(
     x, longest = floats(setting), max(effort, exact(1)) * _LONGEST_VALLEY
     if longest < setting.values["T"]:
         raise refuse("T", setting.T, f"must be at most {longest} at this effort, as every step is simulated")
+    if adam.schedule:
+        adam.schedule.require_steps(int(x.T) - 1)
+        if adam.schedule.factors and not any(adam.schedule.factors[: int(x.T)]):
+            raise refuse("schedule", adam.schedule, "must have a factor above 0 during the run")
     search = ValleySearch(x, 0.0, _VALLEY_STEPS * work, 2 * seed, progress=searching, adam=adam, claim=claim)
     trap = _best_member(search, setting)
     runs = _fresh_runs(work, 6 * x.T * trap.copies, TILE)

@@ -1,4 +1,4 @@
-"""A hard instance, and the exact check that it lies in a class. docs/witnesses.md gives the argument."""
+"""A hard instance, and the exact check that it lies in a class. See docs/witness-proofs.md."""
 
 from __future__ import annotations
 

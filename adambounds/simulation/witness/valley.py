@@ -26,6 +26,7 @@ from adambounds.theorems.claims import Claim
 
 _RUNS = 8  # for each trap that the search tries
 _MOST_COPIES = 1024
+_RESOLUTION = 1e-6
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,14 @@ def instance(trap: Trap) -> Instance:
 def measured(
     trap: Trap, adam: Adam, T: int, claim: Claim, runs: int, seed: int, progress: Progress | None = None
 ) -> np.ndarray:
-    """The claim's statistic in each run, before it is raised to its power."""
+    """The claim's statistic in each run, before it is raised to its power.
+
+    Slopes are rounded on the scale of the steepest one, so a run that stays far below that counts as 0.
+    """
     outcome = simulate(instance(trap), T=T, optimiser=adam, runs=runs, seed=seed, progress=progress)
-    return getattr(outcome, claim.statistic.measure)
+    steepest = max(abs(slope) for _, slope in trap.knots)
+    is_resolved = outcome.stationarity > trap.copies * (_RESOLUTION * steepest) ** 2
+    return np.where(is_resolved, getattr(outcome, claim.statistic.measure), 0)
 
 
 def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
@@ -78,8 +84,8 @@ def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
     gap, lr, limits = INSIDE * x.gap / k, float(adam.lr), vars(x)
     ramp = Ramp(x, INSIDE, gap, lr / math.sqrt(adam.kappa))
     scale, curvature = math.sqrt(x.C / k) + x.eps, ramp.curvatures[0]
-    spent_in_time = math.sqrt(gap * scale / (lr * x.T)) + gap / (lr * x.T)
-    stirred = math.sqrt(curvature * lr * x.C / (k * scale)) + curvature * lr
+    spent_in_time = min(math.sqrt(gap * scale / (lr * x.T)) + gap / (lr * x.T), ramp.level_for(gap))
+    stirred = math.sqrt(curvature * lr * x.C / (k * scale)) + max(0.0, curvature * lr - x.eps)
     slope = (spent_in_time or stirred) * math.exp(recipe.slope)
     wall = max(slope, stirred) * math.exp(recipe.wall)
     wall = min(wall, INSIDE * limits.get("G_coord", math.inf), INSIDE * limits.get("G_sample", math.inf))
@@ -93,10 +99,10 @@ def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
     descent = [*ramp.pieces(-first, -slope), (run, -slope), *ramp.pieces(-slope, -brink)]
     knots = joined([*descent, *ramp.pieces(-brink, wall)], first, ramp.pieces(first, wall))
 
-    uphill, slopes = recipe.uphill, np.linspace(0, wall, 257)
+    uphill, slopes = recipe.uphill, wall * np.append(0, np.geomspace(1e-6, 1, 1000))
     variance = x.C / k
     if not (x.B >= 1 and x.rho2 == 2):  # the slope takes up some of the second moment
-        variance = max(0.0, min(variance, 0.999 * np.min(second_moment(x, k, 0, slopes) - slopes**2)))
+        variance = max(0.0, min(variance, 0.98 * np.min(second_moment(x, k, 0, slopes) - slopes**2)))
     sd = min(
         math.sqrt(min(variance, limits.get("C_coord", math.inf))),
         (limits.get("C4", math.inf) / (k * kurtosis(uphill))) ** 0.25,
@@ -121,7 +127,7 @@ class ValleySearch(Search):
         """The rare value of the noise comes about once while v remembers it, or is not rare."""
         rare = -math.log(self.adam.kappa)
         affordable = max(1.0, min(self.x.d, self.budget / (30 * _RUNS * self.x.T)))
-        for slope, odds in ((0, rare), (0, 0), (10, 0), (-1, rare + 1), (1, rare + 3), (0, -rare)):
+        for slope, odds in ((0, rare), (0, 0), (4, 0), (-1, rare + 1), (1, rare + 3), (0, -rare)):
             for copies in dict.fromkeys((0.0, math.log(affordable))):
                 yield Recipe("valley", slope=slope, odds=odds, copies=copies, wall=1.4)
 
