@@ -13,7 +13,7 @@ SMOOTH = ab.Setting.preset("smooth")
 
 
 def bounds():
-    """The README's picture. The runs and the witnesses are at the sharp theorem's stepsize."""
+    """The runs and the witnesses are at the sharp theorem's stepsize."""
     quadratic = ab.Instance("x**2/2", "gaussian:1", start="1.414")  # a member of the class, with gap 1
     witnesses = [ab.witness(SMOOTH.replace(T=10**k), effort=2 if k > 6 else 1) for k in range(4, 8)]
     runs = [ab.simulate(quadratic, T=w.setting.T, alpha_bar=w.alpha_bar, runs=256) for w in witnesses]
