@@ -238,6 +238,12 @@ def test_a_loader_cannot_be_held_against_a_setting_that_has_lost_its_model():
     assert verdict(module, setting.replace(source="asserted"), loader).covered
 
 
+def test_a_dataset_that_runs_the_users_code_is_not_taken_for_the_models():
+    model = from_torch(module := linear(), nn.CrossEntropyLoss(), (X, CLASSES), batch=8)
+    loader = data.DataLoader(Jittered(X, CLASSES), 8, sampler=data.RandomSampler(X, replacement=True))
+    assert verdict(module, model, loader).status == "undecided"
+
+
 def test_the_weight_decay_that_from_torch_was_given_must_be_the_optimisers():
     model = from_torch(module := linear(), nn.CrossEntropyLoss(), (X, CLASSES), batch=8, weight_decay=0.1)
     assert verdict(module, model, weight_decay=0.1).covered

@@ -223,3 +223,15 @@ def test_a_setting_cannot_be_told_of_a_start_or_a_ridge_that_its_constants_are_n
         for name in ("start", "d") if problem is instance else ("start", "d", "ridge"):
             with pytest.raises(InputError, match=f"^{name}"):
                 problem.setting(**{name: 5})
+
+
+@pytest.mark.parametrize("form", ["coo", "csr"])
+def test_duplicate_sparse_entries_are_summed_unless_their_type_makes_the_sum_ambiguous(form):
+    def with_entries(entries):
+        X = sparse.csr_array((entries, [0, 0, 1], [0, 2, 3]))
+        return logistic(X.tocoo() if form == "coo" else X, [0, 1], batch=1)
+
+    assert with_entries(np.int8([60, 60, 0])).X.toarray().tolist() == [[120, 0], [0, 0]]
+    for entries in (np.int8([100, 100, 3]), np.ones(3, bool)):
+        with pytest.raises(InputError, match="duplicate entries"):
+            with_entries(entries)

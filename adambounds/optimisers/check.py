@@ -16,12 +16,7 @@ from adambounds.optimisers.coverage import Coverage
 from adambounds.optimisers.judge import Problem, Unseen, judge
 from adambounds.optimisers.parameters import dtype_objection, layout_objection, start_objections
 from adambounds.optimisers.precision import counter_objection
-from adambounds.optimisers.pytorch.loader import (
-    RESHUFFLING,
-    batch_size,
-    batches_objection,
-    sampling_objection,
-)
+from adambounds.optimisers.pytorch.loader import RESHUFFLING, batch_size, batches_verdict, sampling_objection
 from adambounds.optimisers.pytorch.optimiser import LiveOptimiser
 from adambounds.optimisers.pytorch.scheduler import read_rates
 from adambounds.optimisers.pytorch.tensors import LARGEST_COUNT, stored
@@ -36,8 +31,6 @@ if TYPE_CHECKING:
     from torch.utils.data import DataLoader
 
 MAX_STEPS = 10**30
-_BATCHES = "the problem's batches"
-_NO_DATA = "a setting records neither the data nor the batch size; pass the model itself"
 
 
 def check(
@@ -116,10 +109,8 @@ def check_optimiser(
         problem = getattr(setting, "problem", setting)  # a fit knows its model
         if isinstance(problem, Model) and objections.get("start") == "":
             objections["start"] = layout_objection([tuple(tensor.shape) for tensor in live.trained], problem)
-        if loader is not None and hasattr(problem, "batch"):
-            objections[_BATCHES] = batches_objection(loader, problem)
-        elif loader is not None and found.setting.source != "asserted":
-            verdicts[_BATCHES] = Hypothesis(_BATCHES, "undecided", _NO_DATA)
+        if loader is not None and (found.setting.source != "asserted" or hasattr(problem, "batch")):
+            verdicts["batches"] = batches_verdict(loader, problem)
     bounded: list[Result | None] = [result for result in found.answers if result.guaranteed]
     rounding = (dtype_objection(arrays, candidate.algorithm, result) for result in bounded or [None])
     counting = counter_objection(candidate.algorithm, exact(count), LARGEST_COUNT)
@@ -146,7 +137,7 @@ def _unseen(scheduler: LRScheduler | None, every: int, loader: DataLoader | None
     unseen = Unseen(rates="neither ReduceLROnPlateau nor the loop edits the lr", has_parameters=True)
     if scheduler:
         when = "every step" if every == 1 else f"every {every} steps"
-        rates = f"the scheduler is stepped after {when}, does not depend on the run, and alone edits the lr"
+        rates = f"the scheduler is stepped after {when}, depends on nothing else, and alone edits the lr"
         unseen = unseen._replace(rates=rates)
     if loader is None:
         return unseen

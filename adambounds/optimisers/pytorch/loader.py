@@ -10,6 +10,7 @@ import numpy as np
 from adambounds.errors import InputError, refuse
 from adambounds.problems.models.design import Rows, dense
 from adambounds.problems.models.model import Model
+from adambounds.theorems.claims import Hypothesis
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -88,21 +89,25 @@ def fixed_rows(dataset: Dataset) -> tuple[Tensor, Tensor] | None:
     return None
 
 
-def batches_objection(loader: DataLoader, problem: object) -> str:
+def batches_verdict(loader: DataLoader, problem: object) -> Hypothesis:
     """Whether the loader draws the batches that the problem's constants are for."""
-    size, batch, n = batch_size(loader), getattr(problem, "batch", None), getattr(problem, "n", None)
+    name, size = "the problem's batches", batch_size(loader)
+    batch, n = getattr(problem, "batch", None), getattr(problem, "n", None)
+    if batch is None:
+        return Hypothesis(name, "undecided", "a setting records neither data nor batch size; pass the model")
     if size is None:
-        return "the size of a batch is unknown"
+        return Hypothesis(name, "fails", "the size of a batch is unknown")
     if (size, len(loader.dataset)) != (batch, n):
-        return (
-            f"the loader draws {size} of {len(loader.dataset)} rows, but the constants are for {batch} of {n}"
-        )
+        drawn = f"the loader draws {size} of {len(loader.dataset)} rows"
+        return Hypothesis(name, "fails", f"{drawn}, but the constants are for {batch} of {n}")
     if not isinstance(problem, Model):
-        return ""
+        return Hypothesis(name, "holds", "")
     if not (problem.replace or is_full_batch(loader)):
-        return "the constants are for batches in which no row is repeated; get them with replace=True"
-    rows = fixed_rows(loader.dataset)
-    return _data_objection(problem, *map(as_floats, rows)) if rows else ""
+        return Hypothesis(name, "fails", "the constants are for batches without repeats; give replace=True")
+    if (rows := fixed_rows(loader.dataset)) is None:
+        return Hypothesis(name, "undecided", "only a TensorDataset of inputs and targets can be compared")
+    objection = _data_objection(problem, *map(as_floats, rows))
+    return Hypothesis.that(name, not objection, objection)
 
 
 def _data_objection(model: Model, inputs: np.ndarray, targets: np.ndarray) -> str:

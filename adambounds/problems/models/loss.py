@@ -17,7 +17,7 @@ from flint import arb
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.design import Design
 from adambounds.problems.models.enclosure import ULP, Enclosure, Floats
-from adambounds.problems.models.reading import Targets
+from adambounds.problems.models.reading import Targets, read_reals, read_signs
 
 
 class Arithmetic(Protocol):
@@ -111,6 +111,7 @@ class Loss(Protocol):
 
     def targets(self, y: object, n: int) -> Targets:
         """Check the user's n targets, and code each as one number."""
+        return read_signs(y, n) if self.has_classes else read_reals(y, n)
 
     def default_start(self, design: Design, targets: Targets) -> Floats:
         return np.zeros(design.width * targets.outputs)

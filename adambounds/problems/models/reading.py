@@ -57,7 +57,12 @@ def _sparse(X: Any) -> csr_array:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    return matrix.astype(np.float64, copy=False)
+    matrix = matrix.astype(np.float64, copy=False)
+    if X.dtype.kind != "f" and matrix.nnz < X.nnz:  # X.toarray() adds in X's own type, but X @ v in floats
+        cells = X.tocoo()
+        if (csr_array((cells.data.astype(np.float64), (cells.row, cells.col)), shape=X.shape) != matrix).nnz:
+            raise InputError(f"X has duplicate entries whose sum {X.dtype} cannot hold: store each cell once")
+    return matrix
 
 
 def read_reals(y: object, n: int, *, nonnegative: bool = False) -> Targets:

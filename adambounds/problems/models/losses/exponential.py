@@ -11,7 +11,6 @@ from adambounds.errors import InputError
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.loss import Functions, Loss, N, Training
 from adambounds.problems.models.losses.poisson import prove_for_counts
-from adambounds.problems.models.reading import Targets, read_signs
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,6 @@ class Exponential(Loss):
 
     def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
         return [xp.exp(z[0] * -y) * -y]
-
-    def targets(self, y: object, n: int) -> Targets:
-        return read_signs(y, n)
 
     def prove(self, training: Training) -> Constants:
         """This is the Poisson loss of the rows -y x with counts of 0."""

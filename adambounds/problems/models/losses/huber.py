@@ -12,11 +12,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.coordinates import SlopeRange
 from adambounds.problems.models.loss import Functions, Loss, N, Training
-from adambounds.problems.models.proofs import (
-    BoundedSlopes,
-    prove_bounded_slopes,
-)
-from adambounds.problems.models.reading import Targets, read_reals
+from adambounds.problems.models.proofs import BoundedSlopes, prove_bounded_slopes
 
 
 @dataclass(frozen=True)
@@ -34,9 +30,6 @@ class Huber(Loss):
     def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
         lowest = xp.number(-self.threshold)
         return [xp.maximum(-xp.maximum(y - z[0], lowest), lowest)]
-
-    def targets(self, y: object, n: int) -> Targets:
-        return read_reals(y, n)
 
     def prove(self, training: Training) -> Constants:
         known = BoundedSlopes(

@@ -10,19 +10,9 @@ from flint import arb
 
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models import proofs
-from adambounds.problems.models.enclosure import (
-    LARGEST,
-    Enclosure,
-    Floats,
-    least_multiple,
-)
+from adambounds.problems.models.enclosure import LARGEST, Enclosure, Floats, least_multiple
 from adambounds.problems.models.loss import Functions, Loss, N, Training
-from adambounds.problems.models.proofs import (
-    noise,
-    squared,
-    upper,
-)
-from adambounds.problems.models.reading import Targets, read_reals
+from adambounds.problems.models.proofs import noise, squared, upper
 from adambounds.problems.models.survey import survey
 
 _SOLVER_STEPS = 10
@@ -38,9 +28,6 @@ class LeastSquares(Loss):
 
     def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
         return [z[0] - y]
-
-    def targets(self, y: object, n: int) -> Targets:
-        return read_reals(y, n)
 
     def prove(self, training: Training) -> Constants:
         return _from_grams(training) if training.design.is_narrow else _from_products(training, self)

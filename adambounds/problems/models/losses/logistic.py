@@ -10,11 +10,7 @@ from flint import arb
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.coordinates import SlopeRange
 from adambounds.problems.models.loss import Functions, Loss, N, Training
-from adambounds.problems.models.proofs import (
-    BoundedSlopes,
-    prove_bounded_slopes,
-)
-from adambounds.problems.models.reading import Targets, read_signs
+from adambounds.problems.models.proofs import BoundedSlopes, prove_bounded_slopes
 
 SQUARED_SLOPE_OVER_LOSS = "0.408"
 """At least the supremum of that ratio."""
@@ -30,9 +26,6 @@ class Logistic(Loss):
 
     def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
         return [xp.sigmoid(z[0] * -y) * -y]
-
-    def targets(self, y: object, n: int) -> Targets:
-        return read_signs(y, n)
 
     def prove(self, training: Training) -> Constants:
         known = BoundedSlopes(

@@ -21,10 +21,7 @@ from adambounds.problems.models.enclosure import (
     least_multiple,
 )
 from adambounds.problems.models.loss import Functions, Loss, N, Training
-from adambounds.problems.models.proofs import (
-    finite,
-    upper,
-)
+from adambounds.problems.models.proofs import finite, upper
 from adambounds.problems.models.reading import Targets, read_reals
 
 

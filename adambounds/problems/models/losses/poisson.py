@@ -14,16 +14,9 @@ from adambounds.problems.conversions import smoothness
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models import proofs
 from adambounds.problems.models.direction import margins
-from adambounds.problems.models.enclosure import (
-    Enclosure,
-    Floats,
-)
+from adambounds.problems.models.enclosure import Enclosure, Floats
 from adambounds.problems.models.loss import Functions, Loss, N, Training
-from adambounds.problems.models.proofs import (
-    noise,
-    squared,
-    upper,
-)
+from adambounds.problems.models.proofs import noise, squared, upper
 from adambounds.problems.models.reading import Targets, read_reals
 
 

@@ -9,9 +9,7 @@ from fractions import Fraction
 from adambounds.arithmetic.exact import exact
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.design import Design
-from adambounds.problems.models.enclosure import (
-    Floats,
-)
+from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.loss import Functions, Loss, N, Training
 from adambounds.problems.models.reading import Targets
 

@@ -13,10 +13,7 @@ from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.coordinates import SlopeRange
 from adambounds.problems.models.loss import Functions, Loss, N, Training
 from adambounds.problems.models.losses.logistic import SQUARED_SLOPE_OVER_LOSS
-from adambounds.problems.models.proofs import (
-    BoundedSlopes,
-    prove_bounded_slopes,
-)
+from adambounds.problems.models.proofs import BoundedSlopes, prove_bounded_slopes
 from adambounds.problems.models.reading import Targets, read_classes
 
 
