@@ -63,7 +63,7 @@ def halving(question: Question, bound: Exact) -> Found | None:
     if not (question.lr or question.alpha_bar):  # then nothing is much better than a huge v_init
         v_init = round_up(_natural_v_init(question.setting) / question.setting.delta * 10**4, 1)
         huge = certify(question._replace(setting=question.setting.replace(v_init=v_init)))
-        if huge and huge.printed_bound * "1.5" > bound:
+        if huge and huge.printed_bound * 2 > bound:
             return None
     found = tuned(question, ["v_init"])
     return found if found and found.printed_bound * 2 <= bound else None
