@@ -38,9 +38,9 @@ def workloads() -> dict[str, tuple]:
 
     quartic, gaussian = partial(Instance, "x**4/4"), peers.gaussian
     return {
-        "W1, quartic, Gaussian": (quartic("gaussian:1"), peers.quartic(gaussian, 32), 4096, 10_000, 0.9),
+        "W1, quartic, Gaussian": (quartic("gaussian:1"), peers.quartic(gaussian, 128), 4096, 10_000, 0.9),
         "W2, plateau, spikes": (Instance("plateau:1:0.1:2000"), peers.plateau(0.1, 2000), 65_536, 2000, 0),
-        "W3, quartic, Pareto": (quartic("pareto:3", 100), peers.quartic(peers.pareto, 8), 64, 10_000, 0.9),
+        "W3, quartic, Pareto": (quartic("pareto:3", 100), peers.quartic(peers.pareto, 32), 64, 10_000, 0.9),
         "W4, one long run": (quartic("gaussian:1", 10), peers.quartic(gaussian, 8192, 4), 1, 10**6, 0.9),
         "W3t, cosh, Student": (
             Instance("cosh", "student:3", 100),

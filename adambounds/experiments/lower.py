@@ -6,14 +6,15 @@ The events behind them are far too rare to sample. They are forced, and weighted
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
 from adambounds.arithmetic.generated import Generated
@@ -22,6 +23,7 @@ from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.experiments.lower_results import (
+    BLOCKS,
     Climb,
     ConfidenceLimit,
     ExpectationLimit,
@@ -29,10 +31,12 @@ from adambounds.experiments.lower_results import (
     Stepsize,
     Upper,
 )
-from adambounds.problems.hard import ForcedSpike, plateau
+from adambounds.problems.hard import ForcedSpike, plateau, staircase
 from adambounds.problems.instance import Instance
+from adambounds.problems.noise import Query, Staircase
 from adambounds.setting import Setting, read_parameter
 from adambounds.simulation import statistics
+from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import simulate
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.registry import THEOREMS
@@ -42,6 +46,7 @@ from adambounds.theory import lower, symbols
 MAX_SPIKE_T = 10**8
 MAX_CLIMB_T = 10**7
 MAX_ROWS = 100
+_POINTS = 600  # of a trajectory that is kept for a picture
 
 _FORMULAS = {
     name: Generated(f"lower-{name}", partial(lower.definitions, name)) for name in ("PLATEAU", "STAIRCASE")
@@ -78,17 +83,20 @@ def lower_confidence(
             condition = "must be at least 1/T and at most min(1/8, 1/(8 (v_init + eps^2))) in Proposition B.1"
             raise refuse("delta", x, condition)
     count = integer(runs, "runs", 0, 10**8) if given["T"] <= MAX_SPIKE_T else 0
-    levels = [
-        _level(given | {"delta": x}, count, seed, _part(progress, i, len(deltas)))
-        for i, x in enumerate(deltas)
-    ]
+    levels, paths = [], None
+    for i, x in enumerate(deltas):
+        case, keep = given | {"delta": x}, 6 if x == max(deltas) else 0
+        spiked = _spiked(case, count, keep, seed, _part(progress, i, len(deltas))) if count else None
+        levels.append(_level(case, spiked))
+        if keep:
+            paths = spiked
     points = {
         math.log(row.delta): row.measured.value for row in levels if row.measured and row.measured.value
     }
     exponent = (
         float(np.polyfit(list(points), np.log(list(points.values())), 1)[0]) if len(points) > 1 else None
     )
-    return ConfidenceLimit(given | {"beta1": exact(0), "runs": exact(count)}, tuple(levels), exponent)
+    return ConfidenceLimit(given | {"beta1": exact(0), "runs": exact(count)}, tuple(levels), exponent, paths)
 
 
 def _in_range(given: Mapping[str, Exact]) -> bool:
@@ -97,19 +105,26 @@ def _in_range(given: Mapping[str, Exact]) -> bool:
     return bool(lower.PLATEAU_RANGE.subs(values | {symbols.beta1: 0}))
 
 
-def _level(given: dict[str, Exact], runs: int, seed: Numeral, progress: Progress | None) -> Level:
+def _spiked(given: dict[str, Exact], runs: int, keep: int, seed: Numeral, progress: Progress | None) -> Runs:
+    """Runs on the plateau, each given one early spike."""
+    T = int(given["T"])
+    objective, spike = plateau(given["alpha_bar"], given["delta"], T)
+    forced = Instance(objective, ForcedSpike(spike.height, T // 2), start=0)
+    times = np.linspace(1, T, _POINTS).round().astype(int).tolist()
+    options: dict[str, Any] = {name: given[name] for name in ("T", "alpha_bar", "eps", "v_init")}
+    return simulate(
+        forced, beta1=0, runs=runs, seed=seed, keep=keep, points=times, progress=progress, **options
+    )
+
+
+def _level(given: dict[str, Exact], spiked: Runs | None) -> Level:
     T, delta, alpha_bar = given["T"], given["delta"], given["alpha_bar"]
     level, chance, event = (_evaluate("PLATEAU", name, given) for name in ("level", "chance", "event"))
     algorithm: dict[str, Any] = {"T": T, "beta1": 0, "eps": given["eps"], "v_init": given["v_init"]}
     measured = reached = None
-    if runs:
-        objective, spike = plateau(alpha_bar, delta, T)
-        forced = Instance(objective, ForcedSpike(spike.height, int(T) // 2), start=0)
-        sample = simulate(
-            forced, alpha_bar=alpha_bar, runs=runs, seed=seed, progress=progress, **algorithm
-        ).stationarity
-        measured = statistics.quantile(sample, float(chance / event))
-        reached = float(event) * float(np.mean(sample >= float(level)))
+    if spiked:
+        measured = statistics.quantile(spiked.stationarity, float(chance / event))
+        reached = float(event) * float(np.mean(spiked.stationarity >= float(level)))
     half = round_up(4 * _evaluate("PLATEAU", "chi", given, UP) / alpha_bar, 4)  # the class of Appendix E
     setting = Setting.preset(
         "plateau", L0=half, Lp=half, gap=alpha_bar * 91, delta=chance, source="proved", **algorithm
@@ -137,22 +152,42 @@ def lower_expectation(
     """
     given = _read(T=T, beta1=beta1, eps=eps, v_init=v_init, delta=delta)
     setting = Setting.preset("staircase", source="proved", **given)
-    prefactors, rows = _listed("alpha_bar", alpha_bar), []
+    prefactors, rows, quadratics = _listed("alpha_bar", alpha_bar), [], {}
     algorithm: dict[str, Any] = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
     for i, prefactor in enumerate(prefactors):
         quadratic = best = None
         if given["T"] <= MAX_CLIMB_T:
-            run = simulate(Instance("quadratic"), alpha_bar=prefactor, runs=1, **algorithm)
-            assert isinstance(run.algorithm, Adam)
-            quadratic = float(run.stationarity[0])
+            run = simulate(Instance("quadratic"), alpha_bar=prefactor, runs=1, keep=1, **algorithm)
+            quadratic, quadratics[prefactor] = float(run.stationarity[0]), run
             best = climb(run.algorithm, run.T, _part(progress, i, len(prefactors)))
         proved = _evaluate("STAIRCASE", "quadratic", given | {"alpha_bar": prefactor})
         rows.append(Stepsize(prefactor, proved, quadratic, best, _upper(setting, prefactor)))
     T_0, T_1 = (_evaluate("STAIRCASE", name, given, UP, 40) for name in ("T_0", "T_1"))
-    return ExpectationLimit(given, _evaluate("STAIRCASE", "rate", given), T_0, T_1, tuple(rows))
+    staircases = _staircases(algorithm | {"alpha_bar": max(prefactors)}) if quadratics else ()
+    rate = _evaluate("STAIRCASE", "rate", given)
+    return ExpectationLimit(given, rate, T_0, T_1, tuple(rows), quadratics, staircases)
 
 
-def climb(adam: Adam, T: int, progress: Progress | None = None) -> Climb | None:
+class _Uphill(Staircase):
+    """The oracle (59), given the event (69): it always answers -h."""
+
+    name = "uphill"
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        return -2 * query.slope, query.memory
+
+
+def _staircases(options: dict[str, Any]) -> tuple[Runs, ...]:
+    objective, oracle = staircase(BLOCKS)
+    return tuple(
+        simulate(Instance(objective, law, start=0), runs=runs, keep=runs, points=_POINTS, **options)
+        for law, runs in ((oracle, 12), (_Uphill(), 1))
+    )
+
+
+def climb(adam: Algorithm, T: int, progress: Progress | None = None) -> Climb | None:
     """Follow the event (69), on which the oracle always answers -h, and find the best number of blocks.
 
     The staircases agree up to their tops, so one path serves every n. It is followed in units of the

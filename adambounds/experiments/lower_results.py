@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
-from adambounds.simulation.runs import interval_text
+from adambounds.simulation.runs import Runs, interval_text
 from adambounds.simulation.statistics import Estimate
 from adambounds.version import __version__
+
+BLOCKS = 5
+"""Of the staircase whose runs are kept for a picture."""
 
 
 class Upper(NamedTuple):
@@ -64,13 +67,8 @@ class _Limit(Documented):
 
     def as_dict(self) -> dict[str, Any]:
         own: Any = self
-        return {
-            "version": __version__,
-            **{field.name: _data(getattr(self, field.name)) for field in fields(own)},
-        }
-
-    def _listed_inputs(self) -> Paragraph:
-        return Paragraph(assignments(self.inputs))
+        shown = (slot.name for slot in fields(own) if slot.repr)
+        return {"version": __version__} | {name: _data(getattr(self, name)) for name in shown}
 
 
 @dataclass(frozen=True)
@@ -80,6 +78,7 @@ class ConfidenceLimit(_Limit):
     inputs: Mapping[str, Exact]
     levels: tuple[Level, ...]
     exponent: float | None
+    paths: Runs | None = field(repr=False, compare=False)  # at the largest delta, with six trajectories
 
     def blocks(self) -> list[Block]:
         header = "delta", "delta/4", "P(spike)", "lower bound", "measured", "99.9% interval"
@@ -97,7 +96,7 @@ class ConfidenceLimit(_Limit):
         fitted = "" if self.exponent is None else f" The measured levels go as delta^{self.exponent:.3f}."
         return [
             Heading("Proposition B.1 of the paper: the price of confidence"),
-            self._listed_inputs(),
+            Paragraph(assignments(self.inputs)),
             Grid((*header, *(f"upper: {upper.theorem}" for upper in self.levels[0].upper)), rows),
             Paragraph(
                 "On the plateau, stationarity reaches the lower bound 1/(4 sqrt(delta T)) with probability "
@@ -117,6 +116,10 @@ class ExpectationLimit(_Limit):
     T_0: Exact
     T_1: Exact
     stepsizes: tuple[Stepsize, ...]
+    quadratics: Mapping[Exact, Runs] = field(repr=False, compare=False)  # by alpha_bar
+    staircases: tuple[Runs, ...] = field(
+        repr=False, compare=False
+    )  # at the largest: free, and forced to climb
 
     def blocks(self) -> list[Block]:
         header = "alpha_bar", "quadratic: (60)", "measured", "staircase: n", "log10 P(E_n)", "log10 of E S >="
@@ -139,7 +142,7 @@ class ExpectationLimit(_Limit):
             covered = "Neither covers this T, so the rate is not proved here."
         return [
             Heading("Proposition B.2 of the paper: no square-root rate in expectation for p >= 1"),
-            self._listed_inputs(),
+            Paragraph(assignments(self.inputs)),
             Paragraph(
                 f"The rate (21) is {rounded_text(self.rate, 4, DOWN)}. The paper's proof needs "
                 f"T >= {rounded_text(self.T_0, 4, UP)}. By this project's remark (not peer reviewed), "

@@ -83,7 +83,7 @@ class MinibatchBlock:
 
     def _run(self, plan: Plan[Model], drawn: np.ndarray, sizes: np.ndarray) -> None:
         model, steps = plan.problem, len(sizes)
-        key = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.kind
+        key: Any = model.loss, model.coordinates.shape, isinstance(model.X, np.ndarray), plan.kind
         kernel = compiled(key, lambda *given: _Steps(plan, *given).trace(), "fwwfffffffffwwiiii", LANES)
         arrays = *self.scratch, self.state, self.summed, *plan.arrays, drawn, sizes
         kernel(*arrays, model.n, self.sampler.batch, self.t, steps)

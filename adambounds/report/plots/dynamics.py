@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from adambounds.experiments.lower_paths import BLOCKS, plateau_paths, quadratic_path, staircase_paths
-from adambounds.experiments.lower_results import ConfidenceLimit, ExpectationLimit
+from adambounds.experiments.lower_results import BLOCKS, ConfidenceLimit, ExpectationLimit
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.report.plots import style
@@ -46,8 +45,8 @@ def loss(runs: Runs, ax: Axes) -> None:
 
 def plateau(limit: ConfidenceLimit, ax: Axes) -> None:
     """The paper's Figure 1, from runs at the largest delta."""
-    given, delta = limit.inputs, max(row.delta for row in limit.levels)
-    runs = plateau_paths(given, delta)
+    runs, given, delta = limit.paths, limit.inputs, max(row.delta for row in limit.levels)
+    assert runs is not None
     _draw(ax, runs, "runs given one early spike", color=style.BLUE, linewidth=1.2)
     ax.axhline(0, color=style.GREY, linewidth=1, label="a run with no spike never moves")
     _shade(ax, runs)
@@ -57,10 +56,10 @@ def plateau(limit: ConfidenceLimit, ax: Axes) -> None:
 
 def quadratic(limit: ExpectationLimit, ax: Axes) -> None:
     """The paper's Figure 4, left: the smaller the stepsize, the longer the gradient stays large."""
-    prefactors = sorted({row.alpha_bar for row in limit.stepsizes})
-    for i, colour in zip(range(0, len(prefactors), len(prefactors) // 6 + 1), style.PALETTE, strict=False):
-        runs = quadratic_path(limit.inputs, prefactors[i])
-        _draw(ax, runs, style.listed({"alpha_bar": prefactors[i]}), color=colour, drift=False)
+    prefactors = sorted(limit.quadratics)[:: len(limit.quadratics) // 6 + 1]
+    for prefactor, colour in zip(prefactors, style.PALETTE, strict=False):
+        label = style.listed({"alpha_bar": prefactor})
+        _draw(ax, limit.quadratics[prefactor], label, color=colour, drift=False)
     ax.axhspan(0.5, 1, color=style.ORANGE, alpha=0.13, linewidth=0, label="squared gradient at least 1/4")
     ax.set_xscale("log")
     note = style.listed({name: limit.inputs[name] for name in ("T", "beta1")})
@@ -69,8 +68,7 @@ def quadratic(limit: ExpectationLimit, ax: Axes) -> None:
 
 def staircase(limit: ExpectationLimit, ax: Axes) -> None:
     """The paper's Figure 4, right, at the largest stepsize: free runs, and the forced climb."""
-    prefactor = max(row.alpha_bar for row in limit.stepsizes)
-    free, climb = staircase_paths(limit.inputs, prefactor)
+    prefactor, (free, climb) = max(limit.quadratics), limit.staircases
     _draw(ax, climb, "given that the oracle always points uphill", color=style.RED, linewidth=2, drift=False)
     _draw(ax, free, "runs with the true oracle", color=style.BLUE, alpha=0.5, linewidth=0.8, drift=False)
     assert climb.trajectories is not None
@@ -78,8 +76,7 @@ def staircase(limit: ExpectationLimit, ax: Axes) -> None:
     ax.set(xlim=(1, min(1.5 * arrival, climb.T)), ylim=(-3, 2 * BLOCKS + 1))
     _shade(ax, free)
     inputs = {name: limit.inputs[name] for name in ("T", "beta1")} | {"alpha_bar": prefactor, "n": BLOCKS}
-    title = "The staircase: a rare run climbs"
-    style.frame(ax, title, style.listed(inputs), "step t", _THETA)
+    style.frame(ax, "The staircase: a rare run climbs", style.listed(inputs), "step t", _THETA)
 
 
 def trap(witness: Witness, ax: Axes) -> None:
