@@ -30,7 +30,7 @@ class Peer(NamedTuple):
     gap: Callable
     gradient: Callable
     noise: Callable | None  # (numpy generator, shape) -> array; None draws the plateau's spikes in the scan
-    chunk: int = 1
+    chunk: int  # the steps drawn at a time; for spikes, the runs in a scan
     unroll: int = 1
 
 
@@ -62,7 +62,7 @@ def cosh(noise, chunk):
     )
 
 
-def plateau(delta, T):
+def plateau(delta, T, chunk, unroll=1):
     chi = (delta * T) ** -0.25
     L, a = 16 * math.sqrt(8) / chi, 1 / 8
 
@@ -70,7 +70,10 @@ def plateau(delta, T):
         up, flat, down = jnp.clip(x + 2 * L, 0, L), jnp.clip(x + L, 0, L - a), jnp.clip(x + a, 0, a)
         return (chi * (up * up * (0.5 / L) + flat + down - down * down * (0.5 / a))).sum(0)
 
-    return Peer(gap, lambda x: jnp.clip(jnp.minimum((x + 2 * L) * (chi / L), x * (-chi / a)), 0, chi), None)
+    def gradient(x):
+        return jnp.clip(jnp.minimum((x + 2 * L) * (chi / L), x * (-chi / a)), 0, chi)
+
+    return Peer(gap, gradient, None, chunk, unroll)
 
 
 def coupled(noise, chunk):
@@ -106,7 +109,7 @@ def runner(peer: Peer, optimiser, runs: int, d: int, T: int, start: float, looka
 
     Psi is measured ``lookahead`` steps beyond theta.
     """
-    block, delta = runs if peer.noise else min(runs, 8192), 0.1
+    block, delta = runs if peer.noise else min(runs, peer.chunk), 0.1
 
     def first():
         x = jnp.full((d, block), start, jnp.float64)
@@ -132,7 +135,9 @@ def runner(peer: Peer, optimiser, runs: int, d: int, T: int, start: float, looka
     advance = jax.jit(
         lambda state, noise: jax.lax.scan(step, state, noise, unroll=peer.unroll)[0], donate_argnums=0
     )
-    spiked = jax.jit(lambda key: jax.lax.scan(spiked_step, (key, first()), length=T - 1)[0][1])
+    spiked = jax.jit(
+        lambda key: jax.lax.scan(spiked_step, (key, first()), length=T - 1, unroll=peer.unroll)[0][1]
+    )
 
     def run_block(index):
         if peer.noise is None:
