@@ -13,6 +13,10 @@ from timing import Comparison, command, interleave
 from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import logistic
+from adambounds.simulation.compiler.recording import CHUNK
+from adambounds.simulation.compiler.simd import Code, Compiled, Memory, aligned
+from adambounds.simulation.compiler.streams import seed_streams
+from adambounds.simulation.oracle import Draws
 from adambounds.simulation.simulate import simulate
 
 COUPLED = " + ".join(f"log(1 + (x{i} - x{i + 1})**2) + (x{i}*x{i + 1} - 1)**2/4" for i in range(1, 10))
@@ -39,12 +43,18 @@ def workloads() -> dict[str, tuple]:
     quartic, gaussian = partial(Instance, "x**4/4"), peers.gaussian
     return {
         "W1, quartic, Gaussian": (quartic("gaussian:1"), peers.quartic(gaussian, 128), 4096, 10_000, 0.9),
-        "W2, plateau, spikes": (Instance("plateau:1:0.1:2000"), peers.plateau(0.1, 2000), 65_536, 2000, 0),
+        "W2, plateau, spikes": (
+            Instance("plateau:1:0.1:2000"),
+            peers.plateau(0.1, 2000, 8192),
+            65_536,
+            2000,
+            0,
+        ),
         "W3, quartic, Pareto": (quartic("pareto:3", 100), peers.quartic(peers.pareto, 32), 64, 10_000, 0.9),
-        "W4, one long run": (quartic("gaussian:1", 10), peers.quartic(gaussian, 8192, 4), 1, 10**6, 0.9),
+        "W4, one long run": (quartic("gaussian:1", 10), peers.quartic(gaussian, 8192), 1, 10**6, 0.9),
         "W3t, cosh, Student": (
             Instance("cosh", "student:3", 100),
-            peers.cosh(peers.student, 8),
+            peers.cosh(peers.student, 32),
             64,
             10_000,
             0.9,
@@ -96,9 +106,8 @@ def on_dask() -> Comparison:
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster) as client:
-        times = interleave(
-            {"dask": partial(run, executor=client), "local": run}, time.perf_counter, repeats=3
-        )
+        jobs = {"dask": partial(run, executor=client), "local": run}
+        times = interleave(jobs, time.perf_counter, repeats=2)
     return Comparison("simulate an 80 MB model on two Dask workers", *times.values(), "two threads")
 
 
@@ -107,12 +116,28 @@ def measured(instance: Instance, **options: object) -> tuple[np.ndarray, ...]:
     return result.stationarity, result.max_psi, result.mean_norm
 
 
-def roots_and_divisions(count: int) -> None:
-    """One root and one division for each coordinate and step, which no implementation avoids."""
-    x, out = np.full(2048, 2.0), np.empty(2048)
-    for _ in range(count // 2048):
-        np.sqrt(x, out=out)
-        np.divide(x, out, out=out)
+def bare_steps(instance: Instance, count: int) -> Callable[[], None]:
+    """A floor: ``count`` variates of this noise, with a root and a division for each, and nothing else."""
+    draws, size = Draws(instance, 128), CHUNK * 128
+    streams = np.ascontiguousarray(seed_streams(0, range(128), 1))
+
+    def trace(code: Code, given: Memory, words: Memory, drawn: Memory) -> None:
+        with code.loop(0, count, size):
+            draws.draw(given, words, code.index(0), drawn, code.index(CHUNK))
+            with code.loop(0, size, drawn.width) as i:
+                drawn[i] = drawn[i] / (drawn[i] * drawn[i] + 1).intrinsic("sqrt")
+
+    given = np.array([*instance.objective.numbers, *instance.noise[0].numbers], float)
+    return partial(Compiled(trace, "fwf", 8), given, streams, aligned(draws.shape))
+
+
+def against_the_floor() -> Iterator[Comparison]:
+    for name, (instance, _, runs, T, _) in list(workloads().items())[:4]:
+        ours = partial(measured, instance, T=T, runs=runs, optimiser=Adam(), workers=1)
+        times = interleave({"ours": ours, "floor": bare_steps(instance, runs * T * instance.d)}, repeats=3)
+        yield Comparison(
+            f"simulate stock Adam, {name}", *times.values(), "its noise, roots and divisions alone"
+        )
 
 
 def measure() -> Iterator[Comparison]:
@@ -121,11 +146,7 @@ def measure() -> Iterator[Comparison]:
         yield from against_jax()
         yield from against_optax("stock Adam", None, 6)
         yield from against_optax("clipped Adam", 1, 3)
-        first = partial(measured, instance, alpha_bar=1, T=10_000, runs=4096, workers=1)
-        times = interleave({"ours": first, "floor": partial(roots_and_divisions, 4096 * 10_000)})
-        yield Comparison(
-            "simulate W1", times["ours"], times["floor"], "its roots and divisions alone, in numpy"
-        )
+        yield from against_the_floor()
 
     jobs = {
         f"{n}": partial(measured, instance, alpha_bar=1, T=10_000, runs=65_536, workers=n) for n in (1, 2)
@@ -135,7 +156,9 @@ def measure() -> Iterator[Comparison]:
 
     yield on_dask()
 
+    tiny = partial(measured, instance, alpha_bar=1, T=100, runs=8)
+    yield Comparison("simulate 8 runs of 100 steps", interleave({"": tiny})[""])
+
     small = command("simulate", "x**4/4", "--noise", "gaussian:1", "--T", "1000", "--alpha-bar", "1")
-    yield Comparison(
-        "adambounds simulate, a small run", interleave({"": small}, time.perf_counter, repeats=3)[""]
-    )
+    seconds = interleave({"": small}, time.perf_counter, repeats=3)[""]
+    yield Comparison("adambounds simulate, a small run", seconds)

@@ -10,6 +10,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation.compiler import simd
@@ -64,6 +65,16 @@ def test_matches_optax_adam(objective, f, beta1):
     np.testing.assert_allclose(ours.trajectories.theta[:, 1:], path, rtol=0, atol=1e-12)
     np.testing.assert_allclose(ours.stationarity, stationarity, rtol=1e-12)
     np.testing.assert_allclose(ours.max_psi, max_psi, rtol=1e-12)
+
+
+@pytest.mark.parametrize("d", [1, 10])
+def test_stopping_inside_a_pair_of_steps_changes_nothing(d):
+    instance = Instance("x^4/4", ["student:3", "spike:2:0.2", "ambush:3:0.1:20"], d)
+    options = {"T": 70, "runs": 1, "optimiser": Adam(0.1, schedule=np.linspace(1, 2, 69))}
+    stopped = simulate(instance, keep=1, points=[2, 3, 4, 21, 54, 55], **options)
+    assert np.array_equal(stopped.outcome, simulate(instance, **options).outcome)
+    in_numpy = simulate(instance, bits=53, **options)
+    np.testing.assert_allclose(stopped.outcome, in_numpy.outcome, rtol=1e-11)
 
 
 def by_hand(noise, alpha_bar, start, T):

@@ -115,3 +115,15 @@ def test_the_range_of_B1_is_empty_below_T_8():
 def test_far_enough_out_the_plateau_meets_the_papers_theorem():
     (row,) = lower_confidence(T="1e530", delta="0.01", alpha_bar="1e-130").levels
     assert row.upper[0].own_alpha_bar is None and row.upper[0].bound > row.level == 2.5e-265
+
+
+def test_the_results_hold_the_runs_for_their_pictures():
+    confidence = lower_confidence(T=1000, delta="0.01,0.1,0.02", runs=8)
+    assert confidence.paths.trajectories.theta.shape[0] == 6
+    assert confidence.paths.instance.noise[0].height == pytest.approx((1000 / (2 * 0.1)) ** 0.5)
+    expectation = lower_expectation(T=100, alpha_bar="1,0.1")
+    assert [runs.alpha_bar for runs in expectation.staircases] == [1, 1]
+    assert [runs.stationarity[0] for runs in expectation.quadratics.values()] == [
+        row.quadratic for row in expectation.stepsizes
+    ]
+    assert "paths" not in confidence.as_dict() and "staircases" not in expectation.as_dict()

@@ -38,9 +38,7 @@ class Sampler:
         """For at most ``most`` steps: the rows, of shape (step, batch, run), and how many each step uses."""
         count = min(most, -(-_DRAWN // self.batch))
         used = np.arange(self.steps, self.steps + count, dtype=np.int64) % self.epoch * self.batch
-        sizes = (
-            np.full(count, self.batch, np.int64) if self.replace else np.minimum(self.batch, self.n - used)
-        )
+        sizes = np.minimum(self.batch, (self.batch if self.replace else self.n) - used)
         drawn = np.empty((count, self.batch, LANES), np.int64)
         kernel = compiled((Sampler, self.replace), partial(_trace, self.replace), "wwwwwiii", LANES)
         kernel(self.streams, self.order, drawn, used, sizes, count, self.batch, self.n)

@@ -22,9 +22,8 @@ from adambounds.simulation.blocks import TOP, TOTALS, Totals
 from adambounds.simulation.compiler.recording import CHUNK
 from adambounds.simulation.compiler.simd import aligned
 from adambounds.simulation.compiler.streams import seed_streams
-from adambounds.simulation.draws import Draws
 from adambounds.simulation.kernel import VECTOR, Rows, is_lockstep
-from adambounds.simulation.oracle import Constants, query, squared_norm
+from adambounds.simulation.oracle import Constants, Draws, query, squared_norm
 from adambounds.simulation.plan import Moved, Plan, clipping_factor
 
 
@@ -77,9 +76,8 @@ def variates(instance: Instance, steps: int, runs: int, seed: int = 0) -> np.nda
 class CompiledBlock(Streams):
     @staticmethod
     def size(plan: Plan[Instance]) -> int:
-        d, lanes = plan.problem.d, 8192
-        if plan.problem.terms > 1:  # then buffers must stay in the cache
-            lanes = 1024
+        d = plan.problem.d
+        lanes = 1024 if plan.problem.terms > 1 else 8192  # the shares of a sum must stay in the cache
         return max(lanes // d // VECTOR * VECTOR, VECTOR if d <= 2**14 else 1)
 
     def __init__(self, plan: Plan[Instance], runs: range) -> None:

@@ -18,8 +18,7 @@ from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.recording import CHUNK, Playback
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, compiled
-from adambounds.simulation.draws import Draws
-from adambounds.simulation.oracle import Constants, Point, norm, query, squared_norm
+from adambounds.simulation.oracle import Constants, Draws, Point, norm, query, squared_norm
 from adambounds.simulation.plan import Plan, clipping_factor
 
 VECTOR = 8

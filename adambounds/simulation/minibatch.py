@@ -61,14 +61,8 @@ class MinibatchBlock:
     def _prepare(self, plan: Plan[Model]) -> None:
         """Make the scratch arrays, and fill them by observing the present point."""
         model, X = plan.problem, plan.problem.X
-        if isinstance(X, np.ndarray):
-            matrix = np.ascontiguousarray(X, float), np.empty(0, np.int64), np.empty(0, np.int64)
-        else:
-            matrix = (
-                np.ascontiguousarray(X.data, float),
-                X.indices.astype(np.int64),
-                X.indptr.astype(np.int64),
-            )
+        entries, *indices = (X, (), ()) if isinstance(X, np.ndarray) else (X.data, X.indices, X.indptr)
+        matrix = np.ascontiguousarray(entries, float), *(np.array(part, np.int64) for part in indices)
         origin = plan.frame(model.start)[0][model.coordinates.ravel()]
         by_coordinate, targets = aligned((_VECTORS, model.d, LANES)), aligned((model.n, LANES))
         by_coordinate[:], targets[:] = 0, model.y[:, None]
@@ -126,9 +120,7 @@ class _Steps:
             self.observe(step)
 
     def vector(self, kind: int, output: Lanes | int = 0) -> Memory:
-        return self.by_coordinate.at(
-            self.code.index(output) * (self.width * LANES) + kind * self.model.d * LANES
-        )
+        return self.by_coordinate.at(self.code.index(output * self.width + kind * self.model.d) * LANES)
 
     def slopes(self, output: Lanes | int) -> Memory:
         return self.by_row.at(self.n * output * LANES)

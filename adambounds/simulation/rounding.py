@@ -72,9 +72,9 @@ def errors_of_run(plan: Plan, run: int) -> Errors:
     problem, (origin, _) = plan.problem, plan.frame(plan.problem.start_floats)
     points = origin + plan.floats["run.unit"] * np.concatenate(job.path)
     with np.errstate(all="ignore"):
-        size = np.abs(values(problem, points)).max() + (
-            abs(float(problem.f_star)) if problem.knows_f_star else 0
-        )
+        size = np.abs(values(problem, points)).max()
+        if problem.knows_f_star:
+            size += abs(float(problem.f_star))
         if isinstance(problem, Model):
             size += abs(problem.offset)
         errors = np.array([_SUMS * size, 0.0])

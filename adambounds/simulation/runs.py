@@ -19,13 +19,7 @@ from adambounds.setting import Setting
 from adambounds.simulation import statistics
 from adambounds.simulation.plan import HYPERPARAMETERS, Plan, Problem, values
 from adambounds.simulation.statistics import Estimate
-from adambounds.simulation.verdicts import (
-    Verdict,
-    bound_verdict,
-    constants_verdict,
-    no_theorem,
-    theorem_verdicts,
-)
+from adambounds.simulation.verdicts import Verdict, bound_verdict, constants_verdict, theorem_verdicts
 from adambounds.simulation.workers import Outcome
 from adambounds.theorems.claims import Criterion
 from adambounds.version import __version__
@@ -148,9 +142,6 @@ class Runs(Documented):
             return statistics.mean(sample, self.instance.has_heavy_tails, floor)
         return statistics.quantile(sample, float(self.delta), floor)
 
-    def nearest_run(self, measure: str, level: float) -> int:
-        return int(np.nanargmin(np.abs(getattr(self, measure) - level)))
-
     @cached_property
     def mean(self) -> Estimate:
         return self.estimate("stationarity", "expectation")
@@ -181,12 +172,7 @@ class Runs(Documented):
             verdicts.append(bound_verdict(self, "claimed bound", "", bound, "stationarity", "probability"))
         if self.constants is not None:
             verdicts.append(constants_verdict(self.instance, self.constants))
-        if self.plan.reshuffle:
-            return *verdicts, no_theorem("the theorems need a fresh batch at every step, not reshuffling")
-        try:
-            return *verdicts, *theorem_verdicts(self, self.setting, self.algorithm)
-        except InputError as error:
-            return *verdicts, no_theorem(str(error))
+        return *verdicts, *theorem_verdicts(self)
 
     @property
     def refuted(self) -> bool:
@@ -215,14 +201,12 @@ class Runs(Documented):
     def _estimates(self) -> dict[str, tuple[str, Estimate]]:
         """By JSON key, with a title."""
         share = f"{(1 - self.delta.fraction()) * 100.0:.12g}% quantile"
+        median = statistics.quantile(self.final_value, 0.5, -np.inf)
         estimates = {
             "mean": ("stationarity, mean", self.mean),
             "quantile": (f"stationarity, {share}", self.quantile),
             "mean_norm": ("mean norm, mean", self.estimate("mean_norm", "expectation")),
-            "final_value_median": (
-                "final value, median",
-                statistics.quantile(self.final_value, 0.5, -np.inf),
-            ),
+            "final_value_median": ("final value, median", median),
         }
         if self.plan.problem.knows_f_star:
             estimates["max_psi_quantile"] = f"max Psi, {share}", self.psi_quantile
@@ -259,20 +243,10 @@ class Runs(Documented):
             (name, f"{e.value:.4g}" if np.isfinite(e.value) else "-", interval_text(e))
             for name, e in self._estimates().values()
         ]
-        verdicts = [
-            (
-                v.source,
-                v.statistic,
-                _bound_text(v),
-                "-" if v.ratio is None else rounded_text(v.ratio, 2, UP),
-                f"{v.status}: {v.reason}",
-            )
-            for v in self.verdicts
-        ]
         return [
             Paragraph(assignments(self._inputs())),
             Grid(("measured", "estimate", "99.9% interval"), estimates),
-            Grid(("claim", "about", "bound", "ratio", "verdict"), verdicts),
+            Grid(("claim", "about", "bound", "ratio", "verdict"), list(map(_cells, self.verdicts))),
             *map(Paragraph, self._notes()),
         ]
 
@@ -293,10 +267,12 @@ class Runs(Documented):
         return f"Runs({', '.join(f'{name}={value!r}' for name, value in self._inputs().items())})"
 
 
-def _bound_text(verdict: Verdict) -> str:
-    if verdict.bound is None:
-        return "-"
-    return rounded_text(verdict.bound, 4, UP) + (", vacuous" if verdict.vacuous else "")
+def _cells(verdict: Verdict) -> tuple[str, ...]:
+    bound = "-" if verdict.bound is None else rounded_text(verdict.bound, 4, UP)
+    if verdict.vacuous:
+        bound += ", vacuous"
+    ratio = "-" if verdict.ratio is None else rounded_text(verdict.ratio, 2, UP)
+    return verdict.source, verdict.statistic, bound, ratio, f"{verdict.status}: {verdict.reason}"
 
 
 def interval_text(estimate: Estimate) -> str:

@@ -128,9 +128,7 @@ def _read_parameters(
 ) -> tuple[int, dict[str, Exact], Setting | None]:
     """T, those other parameters of the run that were given, and the claimed constants with them."""
     if not isinstance(constants, Setting | Mapping | None):
-        raise refuse(
-            "constants", constants, "must be a Setting, or a dict such as {'L0': 1, 'Lp': 1, 'p': 0}"
-        )
+        raise refuse("constants", constants, "must be a Setting, or a dict such as {'L': 1, 'C': 1}")
     stated = constants.given() if isinstance(constants, Setting) else dict(constants or {})
     given = {name: stated.get(name) if value is None else value for name, value in given.items()}
     if given["T"] is None:

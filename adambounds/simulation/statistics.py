@@ -23,10 +23,8 @@ class Estimate(NamedTuple):
     caveat: str = ""
 
     def as_dict(self) -> dict[str, float | str | None]:
-        ends = {
-            name: x if math.isfinite(x) else None for name, x in zip(self._fields, self[:3], strict=False)
-        }
-        return {**ends, "caveat": self.caveat}
+        ends = {"value": self.value, "low": self.low, "high": self.high}
+        return {**{name: x if math.isfinite(x) else None for name, x in ends.items()}, "caveat": self.caveat}
 
 
 def runs_needed(delta: float) -> int:
@@ -42,9 +40,8 @@ def _binomial_limits(n: int, chance: float) -> tuple[int, int]:
     reach = 10 * math.sqrt(n * chance) + 40  # less than 1e-20 of the probability lies further out
     first = max(0, math.floor(n * chance - reach))
     counts = np.arange(first, min(n, math.ceil(n * chance + reach)))
-    logs = np.append(
-        0, np.cumsum(np.log((n - counts) / (counts + 1)) + math.log(chance) - math.log1p(-chance))
-    )
+    ratios = np.log((n - counts) / (counts + 1)) + math.log(chance) - math.log1p(-chance)
+    logs = np.append(0, np.cumsum(ratios))
     cumulative = np.cumsum(np.exp(logs - logs.max()))
     j, k = first + np.searchsorted(cumulative / cumulative[-1], [RISK, 1 - RISK])
     return int(j), int(k) + 1
@@ -69,9 +66,8 @@ def quantile(sample: np.ndarray, delta: float, floor: float = 0.0) -> Estimate:
         return math.inf if k < 1 else float(ordered[n - k])
 
     caveat = "" if high else f"too few runs for an upper limit, which needs {runs_needed(delta):.0f}"
-    return Estimate(
-        ranked(min(n, math.floor(delta * n * (1 + 1e-12)) + 1)), ranked(low), ranked(high), caveat
-    )
+    rank = min(n, math.floor(delta * n * (1 + 1e-12)) + 1)
+    return Estimate(ranked(rank), ranked(low), ranked(high), caveat)
 
 
 def mean(sample: np.ndarray, heavy_tails: bool = False, floor: float = 0.0) -> Estimate:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from adambounds.algorithms.base import Algorithm
+import numpy as np
+
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.bounds.questions import guarantees
 from adambounds.errors import InputError
 from adambounds.setting import Setting
-from adambounds.simulation.plan import Plan, Problem
+from adambounds.simulation.plan import Problem
 from adambounds.simulation.rounding import errors_of_run
 from adambounds.simulation.statistics import Estimate
 from adambounds.theorems.claims import Claim, Criterion
 from adambounds.theorems.result import Result
+
+if TYPE_CHECKING:
+    from adambounds.simulation.runs import Runs
 
 Status = Literal["consistent", "refuted", "uninformative"]
 
@@ -49,17 +53,6 @@ class Verdict(NamedTuple):
         }
 
 
-class Evidence(Protocol):
-    """What the verdicts need of ``Runs``."""
-
-    @property
-    def plan(self) -> Plan: ...
-
-    def estimate(self, measure: str, criterion: Criterion) -> Estimate: ...
-
-    def nearest_run(self, measure: str, level: float) -> int: ...
-
-
 def judge(
     bound: Exact, estimate: Estimate, error: Callable[[], float], power: int = 1
 ) -> tuple[Status, str, Exact, Exact | None]:
@@ -90,13 +83,14 @@ def judge(
 
 
 def bound_verdict(
-    runs: Evidence, source: str, label: str, bound: Exact, measure: str, criterion: Criterion, power: int = 1
+    runs: Runs, source: str, label: str, bound: Exact, measure: str, criterion: Criterion, power: int = 1
 ) -> Verdict:
     """``measure`` is the attribute of the runs that the bound is about."""
     estimate = runs.estimate(measure, criterion)
 
     def error() -> float:
-        errors = errors_of_run(runs.plan, runs.nearest_run(measure, estimate.low))
+        nearest = int(np.nanargmin(np.abs(getattr(runs, measure) - estimate.low)))
+        errors = errors_of_run(runs.plan, nearest)
         if measure == "max_psi":
             own = errors.value
         elif measure in ("stationarity", "weighted_square"):
@@ -115,15 +109,21 @@ def _about(measure: str, criterion: Criterion, power: int) -> str:
     return name if power == 1 else f"({name})^{power}"
 
 
-def no_theorem(detail: str) -> Verdict:
-    return Verdict("theorems", "", "stationarity", "uninformative", "none applies", detail=detail)
-
-
-def theorem_verdicts(runs: Evidence, setting: Setting, algorithm: Algorithm) -> Iterator[Verdict]:
+def theorem_verdicts(runs: Runs) -> list[Verdict]:
     """For each claim that a theorem proves of exactly this algorithm, or else for why it proves none."""
-    results = guarantees(setting, algorithm)
-    if not results:
-        yield no_theorem(f"no theorem is about {algorithm.name} with these hyperparameters")
+    if runs.plan.reshuffle:
+        detail = "the theorems need a fresh batch at every step, not reshuffling"
+    else:
+        try:
+            if results := guarantees(runs.setting, runs.algorithm):
+                return list(_verdicts_on(results, runs))
+            detail = f"no theorem is about {runs.algorithm.name} with these hyperparameters"
+        except InputError as error:
+            detail = str(error)
+    return [Verdict("theorems", "", "stationarity", "uninformative", "none applies", detail=detail)]
+
+
+def _verdicts_on(results: Sequence[Result], runs: Runs) -> Iterator[Verdict]:
     for name in dict.fromkeys(result.theorem for result in results):
         own = [result for result in results if result.theorem == name]
         if not any(result.guaranteed for result in own):
@@ -131,14 +131,14 @@ def theorem_verdicts(runs: Evidence, setting: Setting, algorithm: Algorithm) -> 
             yield Verdict(name, "", about, "uninformative", "outside the theorem", detail=own[0].reason)
         for result in own:
             if result.guaranteed:
-                yield from _verdicts_on(result, runs)
+                yield from _verdicts_on_bounds(result, runs)
 
 
 def _measured(claim: Claim) -> tuple[str, Criterion, int]:
     return claim.statistic.measure, claim.criterion, claim.statistic.power
 
 
-def _verdicts_on(result: Result, runs: Evidence) -> Iterator[Verdict]:
+def _verdicts_on_bounds(result: Result, runs: Runs) -> Iterator[Verdict]:
     name, label = result.theorem, result.label
     verdict = bound_verdict(runs, name, label, result.printed_bound, *_measured(result.claim))
     yield verdict._replace(vacuous=bool(result.vacuous))

@@ -111,10 +111,10 @@ def turns(plan: Plan, jobs: Iterable[Job], workers: int, executor: Any = None) -
 
     ``executor`` may be a Dask client, or its executor. Dask is sent the plan, and so the data, only once.
     """
-    if hasattr(executor, "get_executor"):
-        executor = executor.get_executor(pure=False)
     if executor is not None:
-        client: Any = getattr(executor, "_client", None)
+        client = getattr(executor, "_client", executor)  # Dask's executor has no public way to its client
+        if hasattr(executor, "get_executor"):
+            executor = executor.get_executor(pure=False)
         shared = client.scatter(plan, broadcast=True, hash=False) if hasattr(client, "scatter") else plan
         yield from _turns_on(executor, shared, iter(jobs), 2 * workers, _REMOTE_TURNS)
     elif workers > 1:
