@@ -97,6 +97,14 @@ def test_a_ridge_needs_its_slope():
     assert refuted == ["G_coord", "G_sample"]
 
 
+def test_a_large_model_is_searched_for_fewer_rounds_unless_more_are_asked_for(capsys):
+    large = huber(np.ones((10_000, 100)), np.zeros(10_000), batch=1)
+    assert [falsify(problem, grad_norm=9).rounds for problem in ("x^2", large)] == [40, 9]
+    command = ["constants", "--objective", "x^2", "--rounds", "7"]
+    assert main([*command, "--gap", "1", "--format", "json"]) == 0
+    assert '"rounds": 7' in capsys.readouterr().out and main(command) == 2
+
+
 def test_a_spike_that_never_comes_refutes_nothing():
     assert falsify(Instance("x^2", "ambush:100:0.1:0"), C=1, rounds=2).witness is None
     assert falsify(Instance("x^2", "ambush:100:0.1:1"), C=1, rounds=2).witness.rigorous

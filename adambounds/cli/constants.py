@@ -91,6 +91,9 @@ def command(
         Parameter(help="A TOML setting to test against the data or formula, as flags such as --L0 are."),
     ] = None,
     seed: Annotated[Number, Parameter(help="Of the probe runs or the search. [default: 0]")] = None,
+    rounds: Annotated[
+        Number, Parameter(help="Of the search for a witness. [default: 40, fewer for large data]")
+    ] = None,
     output: Annotated[Path | None, Parameter(help="Write the TOML setting here.", alias="-o")] = None,
     data: Data = NO_DATA,
     formula: FormulaOptions = NO_FORMULA,
@@ -123,7 +126,7 @@ def command(
     elif conversion == NO_CONVERSION or formula != NO_FORMULA or fit or start:
         raise InputError("give a CSV file with --model and --batch, or --objective, or --form or --variance")
     else:
-        _refuse_seed(seed)
+        _refuse_unused(seed, rounds)
         return _deliver(Setting(**given), ["converted from the constants that were given"], output, format)
 
     if fit:
@@ -139,7 +142,7 @@ def command(
             )
         notes += text_lines(problem.blocks())
     if not (claimed := [name for name in PROBLEM + BY_COORDINATE if name in given]):
-        _refuse_seed(None if fit else seed)
+        _refuse_unused(None if fit else seed, rounds)
         setting = problem.setting(**given)
         draw(problem)
         return _deliver(setting, notes, output, format)
@@ -148,11 +151,13 @@ def command(
 
     from adambounds.problems.falsify import falsify
 
-    emit(found := falsify(problem, given, seed=seed or 0), format)
+    emit(found := falsify(problem, given, seed=seed or 0, rounds=rounds), format)
     return 1 if found.witness else 0
 
 
-def _refuse_seed(seed: str | None) -> None:
+def _refuse_unused(seed: str | None, rounds: str | None) -> None:
+    if rounds:
+        raise refuse("rounds", rounds, "needs constants to test: nothing else is searched")
     if seed:
         raise refuse("seed", seed, "needs --fit or constants to test: nothing else is random")
 

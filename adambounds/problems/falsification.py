@@ -66,6 +66,7 @@ class Falsification(Documented):
     problem: Described
     constants: Mapping[str, Exact]
     seed: int
+    rounds: int
     findings: tuple[Finding, ...]
 
     @property
@@ -75,7 +76,7 @@ class Falsification(Documented):
     def as_dict(self) -> dict[str, Any]:
         constants = {name: str(value) for name, value in self.constants.items()}
         findings = [finding.as_dict() for finding in self.findings]
-        inputs = {**self.problem.describe(), **constants, "seed": self.seed}
+        inputs = {**self.problem.describe(), **constants, "seed": self.seed, "rounds": self.rounds}
         return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
 
     def blocks(self) -> list[Block]:

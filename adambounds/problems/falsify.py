@@ -30,6 +30,7 @@ from adambounds.start import read_start, second_moment_limit
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"
 
 _MAX_RELATIVE_ERROR = 1e-5
+_PRODUCTS = 10**7  # of a feature and a weight, for one point in all rounds
 
 AtPoints = Callable[[Floats], Floats]
 
@@ -39,13 +40,14 @@ def falsify(
     setting: Setting | Mapping[str, Any] | None = None,
     *,
     seed: Numeral = 0,
-    rounds: Numeral = 40,
+    rounds: Numeral | None = None,
     **constants: Numeral,
 ) -> Falsification:
     """Test a setting, or any of (L0, Lp, p), (A, B, C, rho1, rho2), gap, grad_norm and ``BY_COORDINATE``.
 
     ``problem`` is a formula, an ``Instance`` (which may hold callables) or a data model. The constants
-    belong to the setting's start if it has one, and otherwise to the problem's.
+    belong to the setting's start if it has one, and otherwise to the problem's. Each claim is searched for
+    ``rounds`` generations: by default 40, or as few as 5 for a large model.
 
     >>> round(falsify("cosh(x)", L0=1, Lp=1, p=1).witness.ratio, 2)
     1.72
@@ -62,12 +64,19 @@ def falsify(
     x = {name: value for name, value in read_parameters(stated).items() if name in PROBLEM + BY_COORDINATE}
     if x.get("d", len(view.start)) != len(view.start):
         raise refuse("d", x["d"], f"must be {len(view.start)}, the dimension of the problem")
-    evolution = Evolution(view, np.random.default_rng(seed), integer(rounds, "rounds", 1, 10_000))
+    count = _usual_rounds(view) if rounds is None else integer(rounds, "rounds", 1, 10_000)
+    evolution = Evolution(view, np.random.default_rng(seed), count)
     with np.errstate(all="ignore"), precision(BITS):
         findings = tuple(_Search(evolution, Judge(view, x, _start(view, start))).findings(stated))
     if not findings:
         raise InputError("no constants to test: give L0, Lp and p, or C, or gap")
-    return Falsification(view.problem, x, seed, findings)
+    return Falsification(view.problem, x, seed, count, findings)
+
+
+def _usual_rounds(view: Probe) -> int:
+    """The first rounds gain the most, and each costs some hundred passes over a model's data."""
+    products = view.problem.X.size * view.problem.outputs if isinstance(view.problem, Model) else 0
+    return max(5, min(40, _PRODUCTS // (products + 1)))
 
 
 def _start(view: Probe, given: object) -> Point:
