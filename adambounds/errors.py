@@ -31,6 +31,12 @@ def expect(kind: type, name: str, value: object) -> None:
         raise refuse(name, value, f"must be a {kind.__name__}, not a {type(value).__name__}")
 
 
+def one_of(kind: str, name: object, known: Collection[str]) -> None:
+    """Refuse anything but a name in ``known``."""
+    if not (isinstance(name, str) and name in known):
+        raise unknown(kind, name, known)
+
+
 def unknown(kind: str, name: object, known: Collection[str]) -> InputError:
     """The error to raise for a name that is not in ``known``.
 

@@ -16,7 +16,7 @@ from adambounds.arithmetic.program import Branch, Program
 from adambounds.arithmetic.rounding import round_up
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
-from adambounds.errors import InputError, refuse, shown, unknown
+from adambounds.errors import InputError, one_of, refuse, shown, unknown
 from adambounds.files import PathLike, read_text
 from adambounds.start import Start, contradiction, largest_grad_norm, limited_by_noise, read_start
 from adambounds.start import second_moment_limit as second_moment_limit
@@ -180,8 +180,7 @@ class Setting(Documented):
     def __init__(
         self, *, source: Source = "asserted", start: Any = None, **parameters: Numeral | None
     ) -> None:
-        if source not in _SOURCES:
-            raise unknown("source", source, _SOURCES)
+        one_of("source", source, _SOURCES)
         values = read_parameters(_without_L(parameters) if "L" in parameters else parameters)
         require(REQUIRED, values)
         given = "grad_norm" in values
@@ -261,8 +260,7 @@ def overridden(parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dic
 
 
 def preset_parameters(name: str) -> dict[str, Any]:
-    if not isinstance(name, str) or name not in PRESETS:
-        raise unknown("preset", name, PRESETS)
+    one_of("preset", name, PRESETS)
     return dict(PRESETS[name])
 
 

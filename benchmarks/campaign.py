@@ -1,6 +1,6 @@
 """A seeded attack on the sharp bound and on SGD's: pairs of a certificate and a hard problem in its class.
 
-Run ``python benchmarks/campaign.py [PAIRS [SEED]]``. docs/witnesses.md explains the report.
+Run ``python benchmarks/campaign.py [PAIRS [SEED]]``. docs/witness-proofs.md explains the report.
 """
 
 import math

@@ -5,9 +5,11 @@ import json
 import pickle
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import adambounds as ab
+from adambounds.cli import main
 from adambounds.document import Documented, Grid, Heading, Paragraph, text_lines
 
 SETTING = ab.Setting(L0=1, Lp=1, p=0, C=1, gap=1, grad_norm=1, d=1, T="1e6")
@@ -183,3 +185,32 @@ def test_a_caption_gives_the_criterion_and_the_settings_that_were_used():
     assert "v_init" not in cells.caption()[1]
     assert cells.as_dict()["inputs"]["criterion"] == "expectation"
     assert next(iter(cells)).result.as_dict()["inputs"]["criterion"] == "expectation"
+
+
+@pytest.mark.parametrize("wrong", [np.zeros(3), object(), 1.5, b"x"], ids=lambda wrong: type(wrong).__name__)
+@pytest.mark.parametrize(
+    "name", ["theorem", "criterion", "route", "statistic", "vary", "columns", "progress", "tune"]
+)
+def test_an_option_of_the_wrong_type_is_an_input_error(name, wrong):
+    with pytest.raises(ab.InputError):
+        ab.table(ab.Setting.preset("smooth"), **{"vary": {"T": [10]}, name: wrong})
+
+
+def test_the_command_takes_presets_and_files_as_rows(tmp_path, capsys):
+    (tmp_path / "mine.toml").write_text("L = 4\nC = 1\ngap = 1\nd = 1")
+    line = [
+        "table",
+        "--row",
+        "smooth",
+        "--row",
+        str(tmp_path / "mine.toml"),
+        "--T",
+        "1e4",
+        "--theorem",
+        "sgd",
+    ]
+    assert main([*line, "--format", "csv", "--columns", "L0,T"]) == 0
+    assert [row.split(",")[1:3] for row in capsys.readouterr().out.splitlines()[1:]] == [
+        ["0.5", "10000"],
+        ["2", "10000"],
+    ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adambounds.document import Block, Documented
-from adambounds.errors import InputError, unknown
+from adambounds.errors import InputError, one_of
 from adambounds.setting import Setting
 from adambounds.theorems import wording
 from adambounds.theorems.request import Request
@@ -26,8 +26,7 @@ class Answer(Documented):
     results: Mapping[str, Result]
 
     def __getitem__(self, theorem: str) -> Result:
-        if theorem not in list(self.results):
-            raise unknown("theorem", theorem, self.results)
+        one_of("theorem", theorem, self.results)
         return self.results[theorem]
 
     def __getattr__(self, name: str) -> Any:

@@ -13,9 +13,9 @@ from adambounds.arithmetic.backends import mpmath_backend
 from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
 from adambounds.arithmetic.program import Program
 from adambounds.document import Block, Documented, Grid, Heading
-from adambounds.errors import InputError, expect, refuse, unknown
+from adambounds.errors import InputError, expect, one_of, refuse
 from adambounds.setting import PARAMETERS, Setting, read_parameter, read_parameters
-from adambounds.theorems.registry import THEOREMS, theorem_named
+from adambounds.theorems.registry import THEOREMS, asks_several, theorem_named
 from adambounds.theorems.theorem import Definition, Theorem
 from adambounds.theory.branches import expanded, on_branch
 from adambounds.theory.equations import equations
@@ -25,15 +25,13 @@ from adambounds.version import __version__
 
 def definitions(theorem: str | None = None, route: str | None = None) -> dict[str, Definition]:
     """The formulas of one theorem, by default the first. With "all", names are such as "sgd.U"."""
-    if theorem == "all":
+    if theorem is not None and asks_several(theorem):
         return {f"{name}.{key}": each for name in THEOREMS for key, each in definitions(name).items()}
     record = theorem_named(next(iter(THEOREMS)) if theorem is None else theorem)
-    if route is not None and route not in list(record.routes):
-        raise (
-            unknown("route", route, record.routes)
-            if record.routes
-            else refuse("route", route, f"{record.identity.title} has none")
-        )
+    if route is not None and not record.routes:
+        raise refuse("route", route, f"{record.identity.title} has none")
+    if route is not None:
+        one_of("route", route, record.routes)
     return dict(record.definitions()) if record.definitions else _of_statements(record, route)
 
 
@@ -149,8 +147,7 @@ def formula(
     Max(5.0, 2*sqrt(L0))
     """
     known = definitions(theorem, route)
-    if name not in list(known):
-        raise unknown("formula", name, known)
+    one_of("formula", name, known)
     definition = known[name]
     chain = {symbol: sp.S(value) for symbol, value in definition.chain().items()}
     if setting is not None:

@@ -9,7 +9,7 @@ from adambounds.arithmetic.exact import Numeral
 from adambounds.bounds.answer import Answer
 from adambounds.errors import expect, refuse
 from adambounds.setting import Setting, require
-from adambounds.theorems.registry import THEOREMS, chosen
+from adambounds.theorems.registry import THEOREMS, asks_several, chosen
 from adambounds.theorems.request import DIGITS, Request, plain_request, read_request
 from adambounds.theorems.result import Result
 from adambounds.theorems.theorem import Theorem
@@ -49,7 +49,7 @@ def bound(
         request = plain_request(digits)
     else:
         request = read_request(digits=digits, **options)
-    if theorem is None or theorem == "all":
+    if asks_several(theorem):
         return answer(setting, theorem, request)
     return ask(chosen(theorem, request)[0], setting, request)
 

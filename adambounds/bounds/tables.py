@@ -18,7 +18,7 @@ from adambounds.bounds.axes import MAX_CELLS, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask
 from adambounds.document import Block, Documented, Progress
-from adambounds.errors import InputError, expect, refuse, unknown
+from adambounds.errors import InputError, expect, one_of, refuse
 from adambounds.setting import (
     PARAMETERS,
     PROBLEM,
@@ -177,9 +177,11 @@ def table(
     >>> [cell.text("alpha_bar") or cell.reason for cell in cells]
     ['4.9e-136', '1.2e-1241', 'p = 2: must be at least 0 and below 2']
     """
+    if not (progress is None or callable(progress)):
+        raise refuse("progress", progress, "must be a function of the work done and the total")
     settings = _several(setting)
     axes: dict[str, Any] = {"setting": list(settings)} if settings else {}
-    if vary or not settings:
+    if vary is not None or not settings:
         axes |= _read_axes(vary)
     if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise refuse("vary", f"{size:,} points", f"a table may have at most {MAX_CELLS:,}")
@@ -209,8 +211,7 @@ def _read_axes(vary: Any) -> dict[str, Axis]:
     if not isinstance(vary, Mapping) or not vary:
         raise refuse("vary", vary, "must name at least one parameter and its values")
     for name in vary:
-        if name not in (*PARAMETERS, *NUMBERS):
-            raise unknown("parameter", name, (*PARAMETERS, *NUMBERS))
+        one_of("parameter", name, (*PARAMETERS, *NUMBERS))
     return {name: read_axis(name, values) for name, values in vary.items()}
 
 

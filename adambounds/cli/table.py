@@ -78,7 +78,7 @@ def command(
     with progress_bar("table") as progress:
         cells = table(
             {name: _row(name, parameters) for name in row} if row else parameters.given(file),
-            vary=_axes(vary or []),
+            vary=_axes(vary) if vary else None,
             columns=columns or (),
             target=target,
             progress=None if rows_show_progress else progress,

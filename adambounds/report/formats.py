@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, Literal, get_args
 
 from adambounds.document import WIDTH, Block, Documented, Grid, Heading, printable, text_lines
-from adambounds.errors import expect, unknown
+from adambounds.errors import expect, one_of
 from adambounds.report.latex import latex_lines
 
 Format = Literal["text", "markdown", "latex", "csv", "json"]
@@ -25,8 +25,7 @@ def export(result: Documented, format: Format = "text") -> str:
 def lines(result: Documented, format: Format, width: int = WIDTH) -> Iterator[str]:
     """As ``export``. All formats but text stream: a long table is never held in memory."""
     expect(Documented, "result", result)
-    if format not in get_args(Format):
-        raise unknown("format", format, get_args(Format))
+    one_of("format", format, get_args(Format))
     if format == "json":
         return _json(result.as_stream())
     blocks = result.blocks()

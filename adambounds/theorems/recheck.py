@@ -10,7 +10,7 @@ from typing import Any
 
 from adambounds.algorithms.base import plain
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
-from adambounds.errors import InputError, expect, refuse, shown, unknown
+from adambounds.errors import InputError, expect, one_of, refuse, shown, unknown
 from adambounds.files import PathLike, read_text
 from adambounds.setting import MAX_FILE, OPTIONAL, PARAMETERS, Setting
 from adambounds.theorems.certificate import FORMAT, Certificate, Statement, kind_of
@@ -57,8 +57,7 @@ def _statement(data: Any) -> Statement:
     routes, numbers = kinds[data["kind"]], data.get("certificate")
     if not isinstance(numbers, dict):
         raise refuse("certificate", numbers, "must be a JSON object")
-    if numbers.get("route") not in list(routes):
-        raise unknown("route", numbers.get("route"), routes)
+    one_of("route", numbers.get("route"), routes)
     return routes[numbers["route"]]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from adambounds.errors import refuse, unknown
+from adambounds.errors import one_of, refuse, unknown
 from adambounds.theorems.paper import theorem as paper
 from adambounds.theorems.request import Request
 from adambounds.theorems.sgd import theorem as sgd
@@ -15,10 +15,13 @@ from adambounds.theorems.theorem import Theorem
 THEOREMS: dict[str, Theorem] = {module.THEOREM.name: module.THEOREM for module in (paper, sharp, stock, sgd)}
 
 
-def theorem_named(name: str) -> Theorem:
-    if not isinstance(name, str) or name not in THEOREMS:
-        raise unknown("theorem", name, THEOREMS)
-    return THEOREMS[name]
+def asks_several(name: object) -> bool:
+    return name is None or (isinstance(name, str) and name == "all")
+
+
+def theorem_named(name: object) -> Theorem:
+    one_of("theorem", name, THEOREMS)
+    return THEOREMS[str(name)]
 
 
 def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
@@ -26,7 +29,7 @@ def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
 
     An option that none of them takes is refused.
     """
-    if name is None or name == "all":
+    if asks_several(name):
         theorems = tuple(theorem for theorem in THEOREMS.values() if name or theorem.is_default)
     else:
         theorems = (theorem_named(name),)
@@ -34,7 +37,7 @@ def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
     def require(
         option: str, value: object, word: object, taken: Callable[[Theorem], Collection[str]]
     ) -> None:
-        takers = [theorem.name for theorem in THEOREMS.values() if word in list(taken(theorem))]
+        takers = [theorem.name for theorem in THEOREMS.values() if word in taken(theorem)]
         if not takers:
             known = dict.fromkeys(word for theorem in THEOREMS.values() for word in taken(theorem))
             raise unknown("parameter to tune" if option == "tune" else option, word, known)

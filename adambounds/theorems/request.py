@@ -11,7 +11,7 @@ from adambounds.algorithms.base import plain, read_decay, read_flag
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
 from adambounds.arithmetic.exact import Exact, Numeral, integer, positive
 from adambounds.caching import cached_property
-from adambounds.errors import refuse, unknown
+from adambounds.errors import expect, one_of, refuse, unknown
 from adambounds.setting import PARAMETERS
 from adambounds.theorems.claims import Criterion
 
@@ -75,8 +75,11 @@ def read_request(
     **numbers: Numeral | None,
 ) -> Request:
     """A request from users' values. Whether some theorem takes them is for ``registry.chosen`` to say."""
-    if criterion not in (None, *get_args(Criterion)):
-        raise unknown("criterion", criterion, get_args(Criterion))
+    if criterion is not None:
+        one_of("criterion", criterion, get_args(Criterion))
+    for name, word in {"route": route, "statistic": statistic}.items():
+        if word is not None:
+            expect(str, name, word)
     for name in sorted(numbers.keys() - NUMBERS):
         if name in PARAMETERS:
             raise refuse(name, numbers[name], f"belongs to the setting: use setting.replace({name}=...)")

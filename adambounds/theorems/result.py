@@ -14,7 +14,7 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, Side, rounded_text, settled_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented
-from adambounds.errors import refuse, unknown
+from adambounds.errors import expect, one_of, refuse
 from adambounds.setting import PARAMETERS, Setting
 from adambounds.theorems import wording
 from adambounds.theorems.claims import Claim, Identity
@@ -173,8 +173,7 @@ class Result(Documented):
         return precision(bits_for(self.request.digits) + 64)
 
     def _key(self, name: str) -> str:
-        if name not in _ANY_RESULT and name not in list(self.values):
-            raise unknown("value", name, [*_ANY_RESULT, *self.values])
+        one_of("value", name, [*_ANY_RESULT, *self.values])
         return "alpha" if name == "lr" else name
 
     def ball(self, name: str) -> arb:
@@ -199,9 +198,10 @@ class Result(Documented):
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
         """The value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""
+        expect(str, "name", name)
         if name == "beta2":
             return self.beta2
-        if name in list(PARAMETERS):
+        if name in PARAMETERS:
             return str(self.setting.values[name]) if name in self.setting.values else None
         if (name := self._key(name)) not in self.values:
             return None
