@@ -1,7 +1,9 @@
 """A user's own lemma: the language, the search, the counterexample and the proof."""
 
+import importlib
 import json
 import math
+import random
 
 import numpy as np
 import pytest
@@ -102,8 +104,8 @@ def test_hypotheses(claim, enough, too_little):
         ("x <= x + 1", "x > 2; x < 1", "meets the hypotheses"),
         ("abs(m) <= 0", "T <= 1", "meets the hypotheses"),
         ("running(1) <= 0", "t >= 50; T <= 20", "undefined"),
-        ("x/x <= 1", "x = 0", "meets the hypotheses"),
-        ("sqrt(x)*sqrt(x) <= x", "x < 0", "meets the hypotheses"),
+        ("x/x <= 1", "x = 0", "undefined"),
+        ("sqrt(x)*sqrt(x) <= x", "x < 0", "a hypothesis is missing"),
         ("log(1 + x) <= x", "", "a hypothesis is missing"),
         ("0 <= abs(m)/sqrt(1 - beta1^2/beta2)", "", "a hypothesis is missing"),
     ],
@@ -127,19 +129,46 @@ def test_rounding_and_overflow_refute_nothing(claim):
 
 
 @pytest.mark.parametrize(
-    ("claim", "assume"),
+    ("claim", "options", "status"),
     [
-        ("n^3/n >= 1", "n integer"),
-        ("sqrt(x)^2 >= 0", ""),
-        ("exp(log(x)) >= 0", ""),
-        ("x >= 0", "sqrt(x)^2 <= 1"),
-        ("x >= 0", "y = sqrt(x)"),
+        ("n^3/n >= 1", {"assume": "n integer"}, UNREFUTED),
+        ("sqrt(x)² >= 0", {}, UNDECIDED),
+        ("exp(log(x)) >= 0", {}, UNDECIDED),
+        ("x^y/x^y <= above(x, 0)", {"assume": "y = 1/2"}, UNDECIDED),
+        ("log(b, b) <= above(abs(b - 1), 0)", {"assume": "b > 0"}, UNREFUTED),
+        ("0*y <= x", {"assume": "y = sqrt(x)"}, UNDECIDED),
+        ("x >= 0", {"assume": "sqrt(x)^2 <= 1"}, UNREFUTED),
+        ("x >= 0", {"assume": "y = sqrt(x)"}, UNREFUTED),
+        ("y >= 0", {"assume": "y = sqrt(x)^2"}, UNREFUTED),
+        ("at(sqrt(x)^2, x, 0) <= x", {}, REFUTED),
+        ("norm(sqrt(g))^2 >= 0", {"steps": 1, "d": 1}, UNDECIDED),
+        ("running(g/g) <= running(above(g^2, 0))", {"steps": 2}, UNREFUTED),
+        ("g/g <= above(g^2, 0)", {"over": "step"}, UNREFUTED),
+        ("expect(start/start) <= 2*above(start, 0)", {"over": "tree"}, UNREFUTED),
+        ("G/G <= above(G, 0)", {"objective": "x^2"}, UNREFUTED),
+        ("g^3/g >= 1", {"gradients": [1, 0, 2]}, UNDECIDED),
     ],
 )
-def test_nothing_is_refuted_where_its_text_is_undefined(claim, assume):
-    found = finding(claim, assume, effort=0.05)
-    assert found.passed
-    assert "wherever it is defined" in found.tightest.domain
+def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, status):
+    assert finding(claim, effort=0.02, **options).status == status
+
+
+@pytest.mark.parametrize("claim", ["g^2/g <= 1", "g^2/abs(g) <= 1", "g^2/g <= final(t)"])
+def test_a_recorded_violation_is_not_placed_at_an_undefined_step(claim):
+    found = finding(claim, gradients=[0, 1, 5, 9])
+    assert (found.status, found.witness) == (REFUTED, {"t": 3})
+
+
+@pytest.mark.parametrize("claim", ["above(sqrt(x), 0) >= 2", "sqrt(x)^(x + 1) >= 2"])
+def test_balls_do_not_lose_a_nan(claim):
+    lemma = read_lemma(claim, [])
+    assert confirm(lemma.links[0], lemma.domain, {"x": -1}).status == UNDECIDED
+
+
+def test_a_counterexample_is_whole_where_that_is_declared():
+    assert finding("n <= n^2", "n = x/2; n integer", effort=0.02).passed
+    lemma, inputs = read_lemma("running(n_t) <= 0", ["n_t integer"]), {"t": clock(1), "T": 10, "n_t": 0.5}
+    assert confirm(lemma.links[0], lemma.at(inputs), inputs).status == UNDECIDED
 
 
 def test_balls_check_the_hypotheses_too():
@@ -226,11 +255,21 @@ def test_claims_about_numbers_are_proved(claim, assume):
         ("sqrt(-x)^2 + 1 <= -x", "x >= 0"),
         ("exp(x) <= 1/(1 - x)", ""),
         ("sqrt(x^2) <= x", ""),
+        ("y <= -1", "y <= floor(-abs(x)); x > -1"),
+        ("abs(y - 1) + max(0, -x)^abs(y - 1) <= abs(y - 1) + max(0, -x)", "x > 0; y > 0"),
     ],
 )
 def test_the_prover_alone_proves_nothing_false(claim, assume):
     lemma = read_lemma(claim, [assume])
     assert not proves(lemma, lemma.links[0])
+
+
+def test_random_verdicts_against_mpmath(monkeypatch, pytestconfig):
+    monkeypatch.syspath_prepend(pytestconfig.rootpath / "benchmarks")
+    differential, rng = importlib.import_module("lemma_differential"), random.Random(0)
+    verdicts = {x for _ in range(12) for x in differential.judge(differential.random_case(rng), samples=100)}
+    assert {PROVED, REFUTED} <= verdicts
+    assert not [verdict for verdict in verdicts if verdict.startswith("wrong")]
 
 
 # What the user sees
@@ -269,10 +308,15 @@ def test_the_command(capsys):
         ("discounted(g^2, beta2) <= v_prev", r"\sum_{s=1}^{t} \beta_{2}^{t-s} g_{s}^{2} \le v_{t-1}"),
         ("running(s*g) <= previous(a_t, 5) - s", r"\sum_{k=1}^{t} g_{k} s \le a_{t-1} - s, \quad a_{0} = 5"),
         ("final(highest(a_t)) <= alpha_bar", r"\max_{s \le T-1} a_{s} \le \bar{\alpha}"),
+        (
+            "previous(g + 1) <= 0",
+            r"\left[\left(g_{t-1} + 1\right) \mbox{ if } t > 1 \mbox{, else } 0\right] \le 0",
+        ),
+        ("total(x^2) <= i_i", r"\sum_{a=1}^{d} x^{2} \le i_{j}"),
     ],
 )
 def test_latex(claim, latex):
-    assert finding(claim).latex == latex
+    assert finding(claim, effort=0.02).latex == latex
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ class Decision(NamedTuple):
 
 def ratios(relation: Relation, scope: Scope) -> Array:
     """left/right in floats, less the rounding error; above 1 means violated, and NaN nothing known."""
-    left, right = scope.value(relation.left), scope.value(relation.right)
+    left, right = map(scope.value, relation.sides)
     if relation.is_identity:
         return np.abs(left.value - right.value) / (1e3 * (left.error + right.error) + 1e-290)
     low, high = left.value - left.error, right.value + right.error
@@ -100,7 +100,7 @@ def _highest(values: Array) -> Array:
 
 def _holds(relation: Relation, scope: Scope) -> Array:
     """Entry by entry. NaN, or balls that overlap, give False."""
-    left, right = (scope.numbers.bare(scope.value(side)) for side in (relation.left, relation.right))
+    left, right = (scope.numbers.bare(scope.value(side)) for side in relation.sides)
     return np.asarray(left < right if relation.is_strict else left <= right, bool)
 
 
@@ -133,9 +133,7 @@ def confirm(relation: Relation, domain: Domain, inputs: Mapping[str, Any]) -> De
                 scope = domain.scope(BALLS, inputs)
                 if not all(_holds(link, scope).all() for link in domain.hypotheses):
                     continue
-                sides = np.broadcast(
-                    *map(scope.value, (relation.left, relation.right)), claimed(domain, scope)
-                )
+                sides = np.broadcast(*map(scope.value, relation.sides), claimed(domain, scope))
             except UndecidedBranch:
                 continue
             decisions = [

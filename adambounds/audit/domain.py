@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from adambounds.arithmetic.backends import ELEMENTARY
+from adambounds.audit.definedness import lost_guards
 from adambounds.audit.language import (
     FUNCTIONS,
     OPERATORS,
@@ -26,7 +27,7 @@ from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
 from adambounds.audit.variables import Variable
 from adambounds.errors import refuse, unknown
-from adambounds.problems.formulas.parser import CONSTANTS, parse
+from adambounds.problems.formulas.parser import CONSTANTS, TYPOGRAPHY, parse
 from adambounds.problems.formulas.symbolic import substituted
 
 _EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "expm1", "sign", "Piecewise", "Max", "Min"}
@@ -52,6 +53,8 @@ class Domain:
     """Inputs count only if these hold, at every step and coordinate."""
     steps: tuple[Relation, ...] = ()
     """A claim is made only at the steps where these hold."""
+    is_literal: bool = False
+    """Whether statements are undefined wherever their text is, even if that part cancels."""
 
     def scope(self, numbers: Any, inputs: Mapping[str, Any]) -> Scope:
         return Scope(numbers, {**self.fixed, **inputs}, self.definitions, self.sizes)
@@ -109,7 +112,8 @@ class Domain:
     @staticmethod
     def words(text: str) -> list[str]:
         """The names in a statement, calls and constants apart."""
-        return [x for x in re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", text) if x not in CONSTANTS]
+        found = re.findall(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()", text.translate(TYPOGRAPHY))
+        return [word for word in found if word not in CONSTANTS]
 
     def lacks(self, text: str) -> list[str]:
         """The operators and quantities in a statement that mean nothing here."""
@@ -119,8 +123,17 @@ class Domain:
     def parsed(self, text: str, name: str = "inequality") -> list[Relation]:
         """The links of a statement, whatever names it uses. ``name`` is what an error calls it."""
         functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
-        links = relations(text, lambda side: parse(side, any_name, functions, name), name)
-        for side in (side for link in links for side in (link.left, link.right)):
+
+        @cache
+        def read(side: str) -> sp.Expr:
+            return parse(side, any_name, functions, name)
+
+        links = relations(
+            text, read, name, lambda x: lost_guards(x, read, self._at) if self.is_literal else ()
+        )
+        for side in (side for link in links for side in (link.left, link.right, *link.guards)):
+            if side.has(sp.zoo, sp.nan, sp.I):
+                raise refuse(name, text, "must be real and finite")
             for part in side.atoms(sp.Function, sp.Derivative):
                 if (kind := type(part).__name__) not in _EVALUABLE:
                     raise refuse(name, text, f"must not involve {kind}")

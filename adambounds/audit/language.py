@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -46,6 +46,14 @@ class Relation(NamedTuple):
     right: sp.Expr
     is_identity: bool
     is_strict: bool = False
+    guards: tuple[sp.Expr, ...] = ()
+    """Parts of the text that cancelled. Where one has no value, the relation has none."""
+
+    @property
+    def sides(self) -> tuple[sp.Expr, sp.Expr]:
+        """For evaluation: 0 times each guard is added, so that a NaN carries over."""
+        zeros = (sp.Mul(0, guard, evaluate=False) for guard in self.guards)
+        return sp.Add(self.left, *zeros, evaluate=False), self.right
 
 
 def any_name(name: str) -> sp.Expr | None:
@@ -66,8 +74,13 @@ def by_name(*definitions: Mapping[sp.Symbol, sp.Expr]) -> dict[str, sp.Expr]:
     return {symbol.name: sp.sympify(body) for chain in definitions for symbol, body in chain.items()}
 
 
-def relations(text: str, read: Callable[[str], sp.Expr], name: str = "inequality") -> list[Relation]:
-    """The links of a chain such as ``a <= b <= c``; ``read`` turns one side into sympy.
+def relations(
+    text: str,
+    read: Callable[[str], sp.Expr],
+    name: str = "inequality",
+    lost: Callable[[str], Iterable[sp.Expr]] = lambda side: (),
+) -> list[Relation]:
+    """The links of a chain such as ``a <= b <= c``; ``read`` and ``lost`` give a side and its guards.
 
     >>> [link.text for link in relations("0 <= Delta <= 2*lam", formula)]
     ['0 <= Delta', 'Delta <= 2*lam']
@@ -82,6 +95,8 @@ def relations(text: str, read: Callable[[str], sp.Expr], name: str = "inequality
     links = []
     for (first, second), sign in zip(pairwise(sides), signs, strict=True):
         left, right = (second, first) if ">" in sign else (first, second)
-        link = f"{first} {sign} {second}"
-        links.append(Relation(link, read(left), read(right), sign in ("=", "=="), "=" not in sign))
+        formulas, guards = (read(left), read(right)), (*lost(left), *lost(right))
+        links.append(
+            Relation(f"{first} {sign} {second}", *formulas, sign in ("=", "=="), "=" not in sign, guards)
+        )
     return links

@@ -129,7 +129,9 @@ def _ball(value: Any) -> arb:
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
-    """Arb gives NaN for a power of a ball around 0."""
+    """Arb gives NaN for a power of a ball around 0, and 1 for NaN to the power 0."""
+    if base.is_nan() or exponent.is_nan():
+        return arb.nan()
     if base.is_exact() or not base.contains(0) or not exponent > 0:
         return base**exponent
     reach = base.abs_upper() ** exponent
@@ -137,6 +139,8 @@ def _ball_power(base: arb, exponent: arb) -> arb:
 
 
 def _ball_is_positive(x: arb) -> arb:
+    if x.is_nan():
+        return x
     return arb(1) if x > 0 else arb(0) if x <= 0 else arb(0).union(arb(1))
 
 

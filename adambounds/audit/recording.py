@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from adambounds.arithmetic.exact import Numeral, integer, positive
 from adambounds.audit.check import Decision, Options, Outcome, Status, confirm, ratios
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import QUANTITIES, clock
-from adambounds.audit.language import Relation
+from adambounds.audit.language import Relation, formula
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP, Scope
 from adambounds.caching import cached_property
@@ -39,24 +42,37 @@ class Recording(Domain):
         with np.errstate(all="ignore"):
             scope = self.scope(FLOATS, {name: self.floats[name] for name in ("theta", "m_prev", "v_prev")})
             found = ratios(relation, scope)
-            finite = np.isfinite(sum(sum(scope.value(side)) for side in (relation.left, relation.right)))
+            finite = np.isfinite(sum(sum(scope.value(side)) for side in relation.sides))
         by_step = np.broadcast_to(np.where(finite, found, np.inf), (steps, self.sizes[COORDINATE], 1))
         by_step = np.fmax.reduce(by_step[..., 0], 1, initial=-np.inf)
         step = int(by_step.argmax()) + 1
         known = np.isfinite(by_step[step - 1]) and not relation.is_identity
         decision = Decision(Status.UNREFUTED, float(by_step[step - 1]) if known else None)
         if by_step[step - 1] > 1:
-            first = steps if "final" in relation.text else int((by_step > 1).argmax()) + 1
-            decision = confirm(relation, self._prefix(first), {})
-            if decision.status != Status.REFUTED and first < steps:
-                decision = confirm(relation, self, {})
-            else:
-                step = first
+            step, decision = self._first_violation(relation, int((by_step > 1).argmax()) + 1)
         return Outcome(relation.text, self.about, decision.status, decision.ratio, {"t": step}, steps)
 
-    def _prefix(self, steps: int) -> Domain:
-        fixed = {**self.fixed, "g": self.fixed["g"][:steps], "t": clock(steps)}
-        return replace(self, fixed=fixed, sizes={**self.sizes, STEP: steps})
+    def _first_violation(self, relation: Relation, suspect: int) -> tuple[int, Decision]:
+        """The first step that balls refute, from the first that floats doubt; or that step, if none."""
+        steps = range(suspect, self.sizes[STEP] + 1)
+
+        @cache
+        def up_to(last: int) -> Decision:
+            counted = Relation("", formula("t"), sp.Integer(last), False)
+            length = steps[-1] if "final" in relation.text else last
+            fixed = {**self.fixed, "g": self.fixed["g"][:length], "t": clock(length)}
+            prefix = replace(self, fixed=fixed, sizes={**self.sizes, STEP: length}, steps=(counted,))
+            return confirm(relation, prefix, {})
+
+        def is_refuted(last: int) -> bool:
+            return up_to(last).status == Status.REFUTED
+
+        if is_refuted(suspect):
+            return suspect, up_to(suspect)
+        if not is_refuted(steps[-1]):
+            return suspect, up_to(steps[-1])
+        step = steps[bisect_left(steps, True, key=is_refuted)]
+        return step, up_to(step)
 
 
 def _load(path: Path, header: bool | None, decimal: str | None) -> tuple[Any, str]:

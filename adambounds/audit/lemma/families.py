@@ -45,7 +45,7 @@ _COMMON_LETTERS = {"p", "q", "u", "w", "x1", "x2"}  # alone, these do not point 
 
 def _named_family(text: str, assume: Sequence[str]) -> str:
     """The first family that has every operator, and every name that no hypothesis mentions."""
-    mentioned = read_hypotheses(assume, Domain("", {}, {}).parsed).names
+    mentioned = read_hypotheses(assume, Domain("", {}, {}), text).names
     words = set(Domain.words(text)) - mentioned
     lacking = {
         name: set(on(domains).domains()[0].lacks(text)) - mentioned for name, (_, domains) in FAMILIES.items()
@@ -61,10 +61,8 @@ def _named_family(text: str, assume: Sequence[str]) -> str:
 
 def _narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
     """A family under a user's hypotheses, whose new names are real numbers. ``text`` must fit it."""
-    if not assume:
-        domain.read(text)
-        return domain
-    given = read_hypotheses(assume, domain.parsed)
+    domain = replace(domain, is_literal=True)
+    given = read_hypotheses(assume, domain, text)
     free = sorted(given.names - domain.names - set(given.definitions))
     if taken := set(given.definitions) & domain.names:
         raise refuse("assume", min(taken), f"must not be defined anew on {domain.about}; bound it instead")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sympy as sp
 
+from adambounds.audit.definedness import guards
+from adambounds.audit.domain import Domain
 from adambounds.audit.language import Relation
 from adambounds.audit.recursion import previous, solved
 from adambounds.errors import refuse
@@ -25,7 +27,7 @@ class Hypotheses(NamedTuple):
 
     @property
     def names(self) -> set[str]:
-        sides = (side for link in self.inequalities for side in (link.left, link.right))
+        sides = (side for link in self.inequalities for side in link.sides)
         used = {x.name for formula in (*sides, *self.definitions.values()) for x in formula.free_symbols}
         return {*self.declared, *self.definitions, *used}
 
@@ -36,8 +38,8 @@ class Bound(NamedTuple):
     is_strict: bool
 
 
-def read_hypotheses(given: Iterable[str], read: Callable[[str, str], list[Relation]]) -> Hypotheses:
-    """``read(text, "assume")`` gives the links of one chain. A semicolon separates hypotheses."""
+def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypotheses:
+    """A semicolon separates hypotheses."""
     found = Hypotheses(
         [part.strip() for text in given for part in text.split(";") if part.strip()], {}, {}, []
     )
@@ -45,9 +47,12 @@ def read_hypotheses(given: Iterable[str], read: Callable[[str, str], list[Relati
         raise refuse("assume", f"{len(found.texts)} hypotheses", f"must be at most {MAX_HYPOTHESES}")
     for text in found.texts:
         if declaration := re.fullmatch(r"(\w+(?:\s*,\s*\w+)*)\s+(real|integer)", text):
-            found.declared.update(dict.fromkeys(re.findall(r"\w+", declaration[1]), declaration[2]))
+            for x in map(sp.Symbol, re.findall(r"\w+", declaration[1])):
+                found.declared[x.name] = declaration[2]
+                if declaration[2] == "integer":
+                    found.inequalities.append(Relation(text, x, sp.floor(x), False))
             continue
-        for link in read(text, "assume"):
+        for link in domain.parsed(text, "assume"):
             inequality = link._replace(is_identity=False)
             if not link.is_identity:
                 found.inequalities.append(link)
@@ -57,6 +62,10 @@ def read_hypotheses(given: Iterable[str], read: Callable[[str, str], list[Relati
                 found.inequalities.extend([inequality, inequality._replace(left=link.right, right=link.left)])
             else:
                 found.definitions[link.left.name] = _definition(link)
+                others = [claim, *(other for other in found.texts if other != text)]
+                is_used = link.left.name in domain.words("; ".join(others))  # then its NaN will show
+                if needed := (*link.guards, *(() if is_used else guards(link.right))):
+                    found.inequalities.append(Relation(text, sp.S.Zero, sp.S.Zero, False, guards=needed))
     return found
 
 

@@ -33,6 +33,12 @@ def _cases(low: Bound | None, high: Bound | None, small: sp.Symbol, large: sp.Sy
     return [high.formula - small, *ends] if high else [small, -small, sp.S.Zero]
 
 
+def _jumps(formula: sp.Expr) -> bool:
+    """Whether it may be discontinuous, as 0^x is. The prover reaches the ends of a range by continuity."""
+    parts = sp.preorder_traversal(formula)
+    return any(type(x).__name__ in _JUMPS or (x.is_Pow and x.base == 0) for x in parts)
+
+
 def _degree(formula: sp.Expr) -> float:
     """A limit on the work of expanding it."""
     if formula.is_Pow and formula.exp.is_Rational and not formula.base.is_Symbol:
@@ -60,7 +66,7 @@ def proves(lemma: Lemma, link: Relation) -> bool:
             if len(goals) > MAX_CASES:
                 return False
         defined = [goal for goal in goals if not goal.has(sp.nan, sp.zoo)]
-        if any(x.base == 0 for goal in defined for x in goal.atoms(sp.Pow)):  # 0^x jumps at 0
+        if any(map(_jumps, defined)):
             return False
         return all(is_zero(x) if link.is_identity else Prover(large).nonnegative(x) for x in defined)
 
@@ -70,7 +76,7 @@ def proves(lemma: Lemma, link: Relation) -> bool:
     if len(lemma.domain.reached([link.left, link.right]) & set(definitions)) > 16:
         return False
     margin = opened(link.right - link.left)
-    if _degree(margin) > MAX_DEGREE or any(type(x).__name__ in _JUMPS for x in sp.preorder_traversal(margin)):
+    if _degree(margin) > MAX_DEGREE or _jumps(margin):
         return False
     pairs = []
     for entry in lemma.inputs.values():
@@ -78,10 +84,5 @@ def proves(lemma: Lemma, link: Relation) -> bool:
         pairs.append(list(product(lows or [None], highs or [None])))
     try:
         return any(map(with_bounds, islice(product(*pairs), MAX_CHOICES)))
-    except (
-        NotImplementedError,
-        ValueError,
-        TypeError,
-        sp.PolynomialError,
-    ):  # sympy, on a form it cannot order
+    except (NotImplementedError, ValueError, TypeError, sp.PolynomialError):  # a form that sympy cannot order
         return False

@@ -11,7 +11,6 @@ import sympy as sp
 from adambounds.algorithms.base import Algorithm
 from adambounds.audit.domain import Domain
 from adambounds.audit.language import COORDINATE_OPERATORS, STEP_OPERATORS, Relation, formula, relations
-from adambounds.audit.lemma.definedness import lost_conditions
 from adambounds.audit.lemma.hypotheses import COUNTS, Bound, Hypotheses, bounds_on, by_slack, read_hypotheses
 from adambounds.audit.lemma.run import RANGES, Run, optimiser_run, paper_run
 from adambounds.audit.numbers import Array
@@ -60,7 +59,7 @@ def axes_of(name: str) -> tuple[int, ...]:
 
 
 def _sides(links: Iterable[Relation]) -> list[sp.Expr]:
-    return [side for link in links for side in (link.left, link.right)]
+    return [side for link in links for side in (link.left, link.right, *link.guards)]
 
 
 def _operators(domain: Domain, formulas: Sequence[sp.Expr]) -> set[str]:
@@ -183,25 +182,18 @@ def _ordered(inputs: Mapping[str, Input], domain: Domain, links: Iterable[Relati
 def read_lemma(
     text: str, assume: Sequence[str], optimiser: str | Algorithm | None = None, is_split: bool = False
 ) -> Lemma:
-    blank = Domain("", {}, {})
-    written = read_hypotheses(assume, blank.parsed)
+    blank = Domain("", {}, {}, is_literal=True)
+    written = read_hypotheses(assume, blank, text)
     names = set(blank.words(text)) | written.names
     run = paper_run(is_split, "beta2" in names) if optimiser is None else optimiser_run(optimiser)
     own = _own_names(run, names, written)
     _check_names(text, own, written, {*run.definitions, *RANGES})
-    domain = Domain("", {}, _definitions(run, names, own, written))
+    domain = replace(blank, definitions=_definitions(run, names, own, written))
     links = domain.parsed(text, "inequality")
-    given = read_hypotheses([*assume, *run.hypotheses], domain.parsed)
+    given = read_hypotheses([*assume, *run.hypotheses], domain, text)
     domain, stated = _solve_recursions(domain, given.inequalities)
 
     formulas = _sides([*links, *stated])
-    bodies = [
-        sp.sympify(body) for name, body in domain.definitions.items() if name in domain.reached(formulas)
-    ]
-    lost = lost_conditions(
-        [text, *given.texts], formulas + bodies, lambda x: domain.parsed(f"0 <= {x}")[0].right
-    )
-    stated, formulas = stated + lost, formulas + _sides(lost)
     operators, reached = _operators(domain, formulas), domain.reached(formulas)
     if strangers := operators & {"mean", "taken", "expect", "worst"}:
         raise refuse("inequality", text, f"must not use {min(strangers)}, as these gradients are not random")
@@ -240,8 +232,6 @@ def read_lemma(
     about = "; ".join(
         dict.fromkeys([*subject, *(x for x in usual if x != RANGES["t"] or not axes), *given.texts])
     )
-    if lost:
-        about = f"{about}; wherever it is defined".removeprefix("; ")
     domain = replace(domain, about=about, hypotheses=tuple(hypotheses), steps=tuple(steps))
     own_formulas = [*_sides(links), *(body for name, body in given.definitions.items() if name in reached)]
     return Lemma(

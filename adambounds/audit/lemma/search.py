@@ -191,10 +191,10 @@ class _Search:
         parts = [f"runs of up to {self.steps:,} steps"] if STEP in self.lemma.axes else []
         for name in [name for name in COUNTS if name in inputs and inputs[name].is_whole]:
             if all(x.is_lower for x in inputs[name].bounds) and not (name == "T" and self.lemma.is_whole_run):
-                parts.append(f"{name} up to {far}")
+                parts.append(f"{name} up to at least {far}")
         if any(name not in COUNTS or not entry.is_whole for name, entry in inputs.items()):
             parts.append(
-                f"numbers up to {far} in size, and within 1e-{self.ranges.decades:g} of 0 or a bound"
+                f"numbers up to at least {far} in size, and within 1e-{self.ranges.decades:g} of 0 or a bound"
             )
         return "; ".join(parts)
 

@@ -39,7 +39,7 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name
     "logcosh": lambda x: sympy.log(sympy.cosh(x)),
 }
 _EXPONENTIAL = ("exp", "expm1", "softplus", "sigmoid", "logsigmoid")
-_TYPOGRAPHY = str.maketrans(
+TYPOGRAPHY = str.maketrans(
     {"^": "**", "−": "-", "·": "*", "×": "*", "π": "pi", "²": "**2", "³": "**3", "⁴": "**4"}
 )
 
@@ -72,7 +72,7 @@ def parse(
     """
     if len(text) > MAX_LENGTH:
         raise refuse(name, text, f"must have at most {MAX_LENGTH} characters")
-    source = " ".join(text.translate(_TYPOGRAPHY).split())
+    source = " ".join(text.translate(TYPOGRAPHY).split())
     lookup = symbols.get if isinstance(symbols, Mapping) else symbols
     try:
         if "#" in source:  # Python would drop the rest as a comment
