@@ -55,7 +55,7 @@ class Inequality(NamedTuple):
         )
         sign = "=" if self.relation.is_identity else r"\le"
         claim = f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
-        return r", \quad ".join([claim, *dict.fromkeys(printer.conventions)])
+        return r", \quad ".join([claim, *map(" = ".join, printer.starts.items())])
 
 
 def breakable(latex: str) -> str:
@@ -85,17 +85,16 @@ def _letter(word: str) -> str:
 class _Printer(LatexPrinter):
     def __init__(self, inequality: Inequality, has_coordinates: bool) -> None:
         super().__init__()
-        taken = {
-            x.name for x in inequality.relation.left.free_symbols | inequality.relation.right.free_symbols
-        }
+        names = inequality.relation.left.free_symbols | inequality.relation.right.free_symbols
+        taken = {x.name.partition("_")[0] for x in names}
         self.steps, self.coordinates = (
             [x for x in letters if x not in taken] + [f"{letters[0]}'"]
             for letters in (_STEP_INDICES, _COORDINATE_INDICES)
         )
         self.inequality, self.step = inequality, "t"
         self.coordinate = self.coordinates[0] if has_coordinates else ""
-        self.conventions: list[str] = []
-        """The value before the first step, of each formula that is taken one step earlier."""
+        self.starts: dict[str, str] = {}
+        """The value before the first step, of each sequence that is taken one step earlier."""
 
     def _as_ordered_terms(self, total: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         return sorted(
@@ -103,12 +102,10 @@ class _Printer(LatexPrinter):
         )
 
     @contextmanager
-    def _at(self, **indices: str) -> Iterator[None]:
+    def _at(self, step: str | None = None, coordinate: str | None = None) -> Iterator[None]:
         before = self.step, self.coordinate
-        self.step, self.coordinate = (
-            indices.get("step", self.step),
-            indices.get("coordinate", self.coordinate),
-        )
+        self.step = self.step if step is None else step
+        self.coordinate = self.coordinate if coordinate is None else coordinate
         yield
         self.step, self.coordinate = before
 
@@ -122,10 +119,8 @@ class _Printer(LatexPrinter):
             return self.step if len(self.step) == 1 else f"({self.step})"
         head, *words = re.findall(r"[A-Za-z]+|\d+", symbol.name) or [r"\_"]
         letter, subscripts, step = _letter(head), [], self.step
-        is_sequence, is_vector = (
-            symbol.name in self.inequality.sequences,
-            symbol.name in self.inequality.vectors,
-        )
+        is_sequence = symbol.name in self.inequality.sequences
+        is_vector = symbol.name in self.inequality.vectors
         for word in words:
             if word in _ACCENTS:
                 letter = rf"\{word}{{{letter}}}"
@@ -152,9 +147,11 @@ class _Printer(LatexPrinter):
 
     def _norm(self, formula: sp.Expr) -> str | None:
         """The norm whose square the formula is, if it is one."""
-        inner = formula.args[0] if type(formula).__name__ == "total" else None
-        powers = [x.as_base_exp() for x in sp.Mul.make_args(inner)] if inner else []
-        if not powers or not all(exponent.is_even for _, exponent in powers):
+        if type(formula).__name__ != "total":
+            return None
+        powers = [x.as_base_exp() for x in sp.Mul.make_args(formula.args[0])]
+        is_vector = any(x.name in self.inequality.vectors for x in formula.free_symbols)
+        if not (is_vector and all(exponent.is_even for _, exponent in powers)):
             return None
         with self._at(coordinate=""):
             vector = self._print(sp.Mul(*(base ** (exponent / 2) for base, exponent in powers)))
@@ -171,17 +168,42 @@ class _Printer(LatexPrinter):
         return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
 
     def _needs_mul_brackets(self, factor: sp.Expr, first: bool = False, last: bool = False) -> bool:
-        is_open = type(factor).__name__ in ("running", "discounted", "highest", "total", "largest")
-        return (is_open and not last and not self._norm(factor)) or super()._needs_mul_brackets(
-            factor, first, last
-        )
+        name = type(factor).__name__
+        if name in ("final", "previous", "taken") and not factor.args[0].is_Add:
+            return factor.args[0].is_Mul or self._needs_mul_brackets(factor.args[0], first, last)
+        if name in ("running", "discounted", "highest", "total", "largest"):
+            return not (last or self._norm(factor))
+        return bool(super()._needs_mul_brackets(factor, first, last))
+
+    def _previous(self, x: sp.Expr, start: sp.Expr = sp.S.Zero) -> str:
+        """A sequence gets an entry 0, and a sum is empty at first. Anything else needs its two cases."""
+        earlier, first = self._operand(x, step=f"{self.step}-1"), self._operand(start, step="1")
+        if type(x).__name__ in ("running", "discounted") and start == 0:
+            return earlier
+        if x.is_Symbol and x.name in self.inequality.sequences and not re.search("^t$|_prev|_next", x.name):
+            is_scalar = not any(y.name in self.inequality.vectors for y in start.free_symbols)
+            if (
+                is_scalar
+                and self.starts.setdefault(self._operand(x, step="0", coordinate=""), first) == first
+            ):
+                return earlier
+        return rf"\left[{earlier} \mbox{{ if }} {self.step} > 1 \mbox{{, else }} {first}\right]"
+
+    def _weight(self, factor: sp.Expr, index: str) -> str:
+        """By how much a sum is discounted, from step ``index`` to the present one."""
+        if any(y.name == "t" or y.name in self.inequality.sequences for y in factor.free_symbols):
+            later = _after(index, self.steps)
+            term = self._operand(factor, step=later)
+            return rf"\left(\prod_{{{later}={index}+1}}^{{{self.step}}} {term}\right)"
+        base = self._print(factor)
+        if not (factor.is_Symbol or re.fullmatch(r"[\d.]+", base)):
+            base = rf"\left({base}\right)"
+        return f"{base}^{{{self.step}-{index}}}"
 
     def _operator(self, name: str, call: sp.Expr) -> str | None:
         x, step = call.args[0], self.step
-        inner, coordinate = (
-            _after(step[0], self.steps),
-            _after(self.coordinate or self.coordinates[0], self.coordinates),
-        )
+        inner = _after(step[0], self.steps)
+        coordinate = _after(self.coordinate or self.coordinates[0], self.coordinates)
         match name:
             case "total" if norm := self._norm(call):
                 return f"{norm}^2"
@@ -194,31 +216,20 @@ class _Printer(LatexPrinter):
             case "highest":
                 return rf"\max_{{{inner} \le {step}}} {self._operand(x, step=inner)}"
             case "discounted":
-                factor = call.args[1]
-                if any(y.name == "t" or y.name in self.inequality.sequences for y in factor.free_symbols):
-                    weight = (
-                        rf"\left(\prod_{{n={inner}+1}}^{{{step}}} {self._operand(factor, step='n')}\right)"
-                    )
-                else:
-                    base = self._print(factor)
-                    base = (
-                        base if re.fullmatch(r"[\d.]+", base) or factor.is_Symbol else rf"\left({base}\right)"
-                    )
-                    weight = f"{base}^{{{step}-{inner}}}"
+                weight = self._weight(call.args[1], inner)
                 return rf"\sum_{{{inner}=1}}^{{{step}}} {weight} {self._operand(x, step=inner)}"
             case "previous":
-                start = self._print(call.args[1]) if call.args[1:] else "0"
-                self.conventions.append(f"{self._operand(x, step='0')} = {start}")
-                return self._operand(x, step=f"{step}-1")
+                return self._previous(*call.args)
             case "final":
                 return self._operand(x, step="T-1")
             case "taken":
                 return self._operand(x)
-            case "mean" | "expect" | "worst":
-                symbol = {"mean": rf"\mathrm{{E}}_{{{step}}}", "expect": r"\mathrm{E}", "worst": r"\sup"}[
-                    name
-                ]
-                return rf"{symbol}\left[{self._print(x)}\right]"
+            case "mean":
+                return rf"\mathrm{{E}}_{{{step}}}\left[{self._print(x)}\right]"
+            case "expect":
+                return rf"\mathrm{{E}}\left[{self._print(x)}\right]"
+            case "worst":
+                return rf"\sup\left[{self._print(x)}\right]"
             case "above":
                 return rf"\mathbf{{1}}\left\{{{self._print(x)} > {self._print(call.args[1])}\right\}}"
         return None

@@ -142,7 +142,7 @@ def _least(column: list[str]) -> int:
 
 
 def _unbroken(cell: str) -> list[str]:
-    if isinstance(cell, Math) or " " not in cell:
+    if (isinstance(cell, Math) and cell.latex) or " " not in cell:
         return [cell]
     return re.findall(r"(?:\|?grad )?\S+(?: [-+=<>*]+(?= ))?", cell)
 
