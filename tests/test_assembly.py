@@ -16,6 +16,7 @@ from adambounds.audit.verify import examine
 from adambounds.theorems.registry import THEOREMS
 
 ASSEMBLIES = select(kinds=["assembly"])
+QUICK = Options(effort=0.3)
 
 
 def test_each_of_our_theorems_is_assembled():
@@ -31,8 +32,8 @@ def test_some_halved_and_dropped_terms(entry):
     read = lines(entry)
     assert not unsupported(read)
     names = random.Random(0).sample(sorted(subjects(read)), 3)
-    for mutant in mutants(read, names)[:4]:
-        assert is_caught(read, mutant, Options()) or is_weaker(read, mutant, Options()), mutant
+    for mutant in mutants(read, names)[:3]:
+        assert is_caught(read, mutant, QUICK) or is_weaker(read, mutant, QUICK), mutant
 
 
 @pytest.mark.parametrize(

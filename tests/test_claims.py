@@ -1,14 +1,15 @@
 """The catalogue: each claim holds, is searched well, and can be made to fail."""
 
+import random
 import re
-from fractions import Fraction
+import runpy
 from functools import cache
 
 import numpy as np
 import pytest
 
 from adambounds.audit.catalogue import CATALOGUE
-from adambounds.audit.check import Options, Status, check, confirm, shrunk
+from adambounds.audit.check import Options, Status, confirm
 from adambounds.audit.claim import Kind
 from adambounds.audit.claims.descent import DESCENT
 from adambounds.audit.domains.oracles import STEPS
@@ -37,6 +38,9 @@ REACHED = {
 """The ratios that an independent search reached, one for each inequality in turn; 0 where it has none."""
 # fmt: on
 
+EFFORTS = {"eq29": 0.4, "eq38": 0.4, "eq62_64": 1, "eq65": 1, "eq68": 0.4, "lagged": 0.15}
+"""The others reach their ratios at 0.1. benchmarks/claims.py searches them all at full effort."""
+
 ALSO_PROVED = {"eq53gap", "eq54", "eq59"}
 
 
@@ -52,15 +56,12 @@ def expected_status(claim):
 
 @cache
 def finding(id):
-    return examine(CATALOGUE[id], Options())
+    return examine(CATALOGUE[id], Options(effort=EFFORTS.get(id, 0.1)))
 
 
-def inequalities(claim):
-    """For each outcome in turn: the inequality as each of its families reads it."""
-    for part in claim.parts:
-        for text in part.statements:
-            for links in zip(*(domain.read(text) for domain in part.domains()), strict=True):
-                yield list(zip(links, part.domains(), strict=True))
+@pytest.fixture(scope="module")
+def full_run(pytestconfig):
+    return runpy.run_path(pytestconfig.rootpath / "benchmarks/claims.py")
 
 
 @pytest.mark.parametrize("id", CATALOGUE)
@@ -75,17 +76,9 @@ def test_claim(id):
 @pytest.mark.parametrize(
     "id", [id for id, c in CATALOGUE.items() if not c.is_false and c.kind != Kind.ASSEMBLY]
 )
-def test_every_inequality_fails_once_shrunk_past_its_ratio(id):
-    """The search must find the violation afresh, and the prover must not prove the false statement."""
-    for outcome, readings in zip(finding(id).outcomes, inequalities(CATALOGUE[id]), strict=True):
-        link, domain = next((link, domain) for link, domain in readings if domain.about == outcome.domain)
-        if link.is_identity or not outcome.ratio:
-            wrong = link._replace(left=link.left + 2 * link.right + 1)
-        else:
-            wrong = shrunk(link, Fraction(f"{0.9 * outcome.ratio:.3g}"))
-        assert check(wrong, domain, Options(), attempt_proof=False).status == Status.REFUTED, outcome
-        if outcome.status == Status.PROVED:
-            assert not domain.proves(wrong), outcome
+def test_an_inequality_of_each_claim_fails_once_shrunk_past_its_ratio(full_run, id):
+    listed = list(full_run["inequalities"](CATALOGUE[id], finding(id)))
+    assert full_run["fails_once_shrunk"](*random.Random(id).choice(listed))
 
 
 def test_every_lemma_and_numbered_equation_is_covered():

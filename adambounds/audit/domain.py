@@ -124,9 +124,9 @@ class Domain:
         """The links of a statement, whatever names it uses. ``name`` is what an error calls it."""
         functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
 
-        @cache
         def read(side: str) -> sp.Expr:
-            return parse(side, any_name, functions, name)
+            is_contextual = re.search(r"\b(at|derivative)\b", side)
+            return parse(side, any_name, functions, name) if is_contextual else formula(side, name)
 
         links = relations(
             text, read, name, lambda x: lost_guards(x, read, self._at) if self.is_literal else ()

@@ -19,7 +19,7 @@ continuous, so their conditions are settled beforehand, from the hypotheses as t
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
@@ -31,7 +31,8 @@ from adambounds.audit import variables
 from adambounds.audit.domain import Domain, renamed
 from adambounds.audit.language import Relation, by_name, define, formula
 from adambounds.audit.numbers import Array
-from adambounds.audit.prover import Prover, is_zero
+from adambounds.audit.prover import holds
+from adambounds.caching import cached_property
 from adambounds.problems.formulas.symbolic import substituted
 from adambounds.theory import descent, paper
 
@@ -59,27 +60,32 @@ class Given(Domain):
 
     def proves(self, relation: Relation) -> bool:
         """Whether the relation is decided for all inputs that meet the hypotheses."""
-        symbols = {name: sp.Symbol(name, positive=True) for name in self.kinds}
-        large = [symbols[name] for name, kind in self.kinds.items() if kind in ("large", "strict")]
-        real = [symbols[name] for name, kind in self.kinds.items() if kind == "real"]
-
-        @cache
-        def value(name: str) -> sp.Expr:
-            return symbols[name] if name in symbols else resolved(self.definitions[name])
-
-        def resolved(part: sp.Expr) -> sp.Expr:
-            return renamed(self._settled(part), value)
-
-        margin = resolved(relation.right) - resolved(relation.left)
-        real = [x for x in real if margin.has(x)]
+        margin = self._resolved(relation.right) - self._resolved(relation.left)
+        real = [x for x in self._symbols("real") if margin.has(x)]
         signs = product(*([x, -x] for x in real))
         cases = [substituted(margin, dict(zip(real, choice, strict=True))) for choice in signs]
         try:
-            if not all(Prover(large).nonnegative(resolved(low)) for low in self.multiplied):
-                return False
-            return all(is_zero(x) if relation.is_identity else Prover(large).nonnegative(x) for x in cases)
+            return self._is_covered and holds(cases, self._symbols("large", "strict"), relation.is_identity)
         except NotImplementedError:
             return False
+
+    @cached_property
+    def _is_covered(self) -> bool:
+        """Whether the substitutions reach every input."""
+        return holds(map(self._resolved, self.multiplied), self._symbols("large", "strict"))
+
+    def _symbols(self, *kinds: str) -> list[sp.Symbol]:
+        return [sp.Symbol(name, positive=True) for name, kind in self.kinds.items() if kind in kinds]
+
+    @cached_property
+    def _value(self) -> Callable[[str], sp.Expr]:
+        """From a name to its value in the free variables."""
+        return cache(
+            lambda x: sp.Symbol(x, positive=True) if x in self.kinds else self._resolved(self.definitions[x])
+        )
+
+    def _resolved(self, part: sp.Expr) -> sp.Expr:
+        return renamed(self._settled(part), self._value)
 
     def _settled(self, part: sp.Expr) -> sp.Expr:
         """Drop the pieces that the hypotheses exclude. Those left keep no condition that could mislead."""

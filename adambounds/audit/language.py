@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -60,9 +60,9 @@ def any_name(name: str) -> sp.Expr | None:
     return None if name in ("e", "pi") else sp.Symbol(name)
 
 
-@cache
-def formula(text: str) -> sp.Expr:
-    return parse(text, any_name, FUNCTIONS)
+@lru_cache(4096)
+def formula(text: str, name: str = "formula") -> sp.Expr:
+    return parse(text, any_name, FUNCTIONS, name)
 
 
 def define(**formulas: str | sp.Expr) -> dict[str, sp.Expr]:

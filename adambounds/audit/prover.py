@@ -8,7 +8,7 @@ Constants are compared exactly or in ball arithmetic.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from math import lcm, prod
 
 import numpy as np
@@ -24,8 +24,11 @@ MAX_GOALS, MAX_SIZE, MAX_TERMS = 100, 400, 150
 """Limits on the goals tried, on the nodes of a goal, and on the terms of an expansion about 1."""
 
 
-def is_zero(formula: sp.Expr) -> bool:
-    return sp.expand(sp.together(formula, deep=False).as_numer_denom()[0]) == 0
+def holds(goals: Iterable[sp.Expr], large: Collection[sp.Symbol], is_identity: bool = False) -> bool:
+    """Whether each goal is shown to be nonnegative or, for an identity, 0."""
+    if is_identity:
+        return all(sp.expand(sp.together(goal, deep=False).as_numer_denom()[0]) == 0 for goal in goals)
+    return all(Prover(large).nonnegative(goal) for goal in goals)
 
 
 class Prover:

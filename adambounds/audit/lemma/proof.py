@@ -14,7 +14,7 @@ from adambounds.audit.domain import renamed
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.hypotheses import Bound
 from adambounds.audit.lemma.reading import Lemma
-from adambounds.audit.prover import Prover, is_zero
+from adambounds.audit.prover import holds
 from adambounds.problems.formulas.symbolic import substituted
 
 MAX_CASES, MAX_DEGREE, MAX_CHOICES = 243, 24, 4
@@ -66,9 +66,7 @@ def proves(lemma: Lemma, link: Relation) -> bool:
             if len(goals) > MAX_CASES:
                 return False
         defined = [goal for goal in goals if not goal.has(sp.nan, sp.zoo)]
-        if any(map(_jumps, defined)):
-            return False
-        return all(is_zero(x) if link.is_identity else Prover(large).nonnegative(x) for x in defined)
+        return not any(map(_jumps, defined)) and holds(defined, large, link.is_identity)
 
     def opened_bounds(value: sp.Expr) -> sp.Expr:
         return substituted(value, {x: opened(x) for x in value.free_symbols if x.name in definitions})
