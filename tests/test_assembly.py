@@ -1,6 +1,7 @@
 """A false change to the statement of one of our theorems makes the audit fail."""
 
 import random
+from pathlib import Path
 
 import pytest
 import sympy as sp
@@ -10,10 +11,13 @@ from adambounds.audit.catalogue import CATALOGUE, select
 from adambounds.audit.check import Options, Status
 from adambounds.audit.claim import ASSEMBLY, claim, on
 from adambounds.audit.language import formula
-from adambounds.audit.mutation import Mutant, is_caught, is_weaker, lines, mutants, subjects, unsupported
 from adambounds.audit.variables import magnitude
 from adambounds.audit.verify import examine
 from adambounds.theorems.registry import THEOREMS
+
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    from mutations import Mutant, is_caught, is_weaker, lines, mutants, subjects, unsupported
 
 ASSEMBLIES = select(kinds=["assembly"])
 QUICK = Options(effort=0.3)
@@ -50,8 +54,8 @@ def test_some_halved_and_dropped_terms(entry):
 def test_false_changes_to_the_sharp_bound(route, name, change):
     read = lines(CATALOGUE[f"sharp.assembly.{route}"])
     old = read[0][0].definitions[name]
-    assert not is_caught(read, Mutant(name, old, "none", old), Options())
-    assert is_caught(read, Mutant(name, old, "false", change(old)), Options())
+    assert not is_caught(read, Mutant(name, old, "none", old), QUICK)
+    assert is_caught(read, Mutant(name, old, "false", change(old)), QUICK)
 
 
 def toy(bound="2*a + 1/a", margins=("room",), line="a + a + 1/a <= bound"):

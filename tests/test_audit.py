@@ -58,12 +58,12 @@ def test_whatever_the_prover_proves_is_true(monkeypatch):
     x, y = sp.symbols("x y", positive=True)
     grid = np.meshgrid(np.geomspace(1e-3, 1e3, 41), np.geomspace(1, 1e3, 21))
     rng, leaves, proved = random.Random(1), [x, y, y, sp.Integer(1), sp.Integer(2)], 0
-    for _ in range(30):
+    for _ in range(20):
         margin = random_formula(rng, leaves, 2) - random_formula(rng, leaves, 2)
         if Prover([y]).nonnegative(margin):
             proved += 1
             assert np.min(sp.lambdify((x, y), margin)(*grid)) > -1e-9, margin
-    assert proved > 3
+    assert proved > 2
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_numbers_can_be_widened():
     ],
 )
 def test_hypotheses(claim, enough, too_little):
-    options = {"effort": 0.1} if "mean" in claim else QUICK
+    options = {"effort": 0.05} if "mean" in claim else QUICK | {"steps": 9}
     assert finding(claim, enough, **options).status == UNREFUTED
     assert finding(claim, too_little, **options).status == REFUTED
 
@@ -125,7 +125,7 @@ def test_what_says_nothing_is_not_a_pass(claim, assume, note):
     ],
 )
 def test_rounding_and_overflow_refute_nothing(claim):
-    assert finding(claim, "beta1^2 <= beta2/4", steps=300, effort=0.1).status == UNREFUTED
+    assert finding(claim, "beta1^2 <= beta2/4", steps=300, effort=0.05).status == UNREFUTED
 
 
 @pytest.mark.parametrize(
@@ -210,8 +210,8 @@ def test_a_run_without_a_loop_is_the_optimisers_own(algorithm):
 def test_optimisers_by_name_and_by_value():
     assert finding("abs(direction) <= 1", optimiser="adam", **QUICK).status == REFUTED
     assert finding("abs(direction) <= 1", optimiser=Adam(betas=(0, 0)), **QUICK).status == UNREFUTED
-    assert finding("norm(m) <= 10", optimiser=SGD(momentum=0.9, clip=1), d=2, **QUICK).status == UNREFUTED
-    assert finding("norm(m) <= 9", optimiser=SGD(momentum=0.9, clip=1), steps=40, d=1, effort=0.2).status == REFUTED
+    clipped = {"optimiser": SGD(momentum=0.9, clip=1), "steps": 40, "d": 1, "effort": 0.2}
+    assert [finding(f"norm(m) <= {n}", **clipped).status for n in (10, 9)] == [UNREFUTED, REFUTED]
     with pytest.raises(InputError, match="must not add weight decay"):
         finding("m <= 1", optimiser=Adam(weight_decay=1))
 

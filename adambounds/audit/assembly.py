@@ -40,14 +40,6 @@ class Statement(Domain):
     stated: frozenset[str] = field(default_factory=frozenset)
     """The names that the theorem defines."""
 
-    def subject(self, line: Relation) -> str:
-        """The name that a line is about."""
-        sides = (line.left, line.right) if line.is_identity else (line.right, line.left)
-        names = [side.name for side in sides if side.is_Symbol and side.name in self.stated]
-        if not names:
-            raise ValueError(f"{line.text}: one side must be a name that the statement defines")
-        return names[0]
-
     def check(self, relation: Relation, options: Options) -> Outcome:
         genes, scope = _sampled(self, options)
         with np.errstate(all="ignore"):

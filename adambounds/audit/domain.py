@@ -150,8 +150,10 @@ class Domain:
             raise unknown("quantity", lacking[0], sorted(self.names))
         return links
 
-    def varies(self, formula: sp.Expr, leaves: Collection[str], summaries: Collection[str]) -> bool:
-        """Whether a formula depends on one of the leaves, other than through one of the operators."""
+    def varying(
+        self, names: Iterable[sp.Symbol], leaves: Collection[str], summaries: Collection[str]
+    ) -> set[str]:
+        """Those names that depend on one of the leaves, other than through one of the operators."""
 
         @cache
         def depends(part: sp.Expr) -> bool:
@@ -162,7 +164,7 @@ class Domain:
                 part.name not in self.variables and isinstance(body, sp.Basic) and depends(body)
             )
 
-        return depends(formula)
+        return {x.name for x in names if leaves and depends(x)}
 
     def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
         return substituted(self._in_terms_of(variable, formula), {variable: value})

@@ -42,17 +42,12 @@ class Inequality(NamedTuple):
         if sequences is None:
             sequences = ("t", *_VECTORS) if domain.sizes.keys() & {STEP, BRANCH} else ()
         names = link.left.free_symbols | link.right.free_symbols
-        return cls(
-            link,
-            {x.name for x in names if domain.varies(x, sequences, ("final", "worst"))},
-            {x.name for x in names if domain.varies(x, vectors, COORDINATE_OPERATORS)},
-        )
+        by_step = domain.varying(names, sequences, ("final", "worst"))
+        return cls(link, by_step, domain.varying(names, vectors, COORDINATE_OPERATORS))
 
     def latex(self) -> str:
         left, right = self.relation.left, self.relation.right
-        printer = _Printer(
-            self, any(side.has(*map(sp.Function, COORDINATE_OPERATORS)) for side in (left, right))
-        )
+        printer = _Printer(self)
         sign = "=" if self.relation.is_identity else r"\le"
         claim = f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
         return r", \quad ".join([claim, *map(" = ".join, printer.starts.items())])
@@ -83,10 +78,11 @@ def _letter(word: str) -> str:
 
 
 class _Printer(LatexPrinter):
-    def __init__(self, inequality: Inequality, has_coordinates: bool) -> None:
+    def __init__(self, inequality: Inequality) -> None:
         super().__init__()
-        names = inequality.relation.left.free_symbols | inequality.relation.right.free_symbols
-        taken = {x.name.partition("_")[0] for x in names}
+        sides = sp.Tuple(inequality.relation.left, inequality.relation.right)
+        taken = {x.name.partition("_")[0] for x in sides.free_symbols}
+        has_coordinates = sides.has(*map(sp.Function, COORDINATE_OPERATORS))
         self.steps, self.coordinates = (
             [x for x in letters if x not in taken] + [f"{letters[0]}'"]
             for letters in (_STEP_INDICES, _COORDINATE_INDICES)
