@@ -100,3 +100,10 @@ def test_the_command_reads_data_and_says_what_it_passed_over(tmp_path, capsys):
 def test_what_cannot_be_guaranteed_is_said(capsys, line, status, message):
     assert main(["compare", *line.split()]) == status
     assert message in " ".join("".join(capsys.readouterr()).split())
+
+
+def test_refuted_constants_leave_no_bound_in_any_form():
+    found = ab.compare(ab.Instance("x^2/2", "gaussian:1", start=3), T=100, runs=0, tune="", C=1e-6)
+    assert found.refuted and not found.guaranteed and not found.by_claim()
+    assert all(entry["result"] is None for entry in found.as_dict()["entries"])
+    assert {row[-1] for row in found.blocks()[1].rows} == {"none"}

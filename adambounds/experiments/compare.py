@@ -95,6 +95,8 @@ def compare(
         inputs = runnable.describe() | inputs
         if setting and given.keys() & _CONSTANTS:
             objection = constants_verdict(runnable, setting)
+    if objection and objection.status == "refuted":
+        entries = [replace(entry, is_void=True) for entry in entries]
     if runnable and count:
         inputs |= {"runs": str(count), "seed": str(seed)}
         entries = list(_measured(entries, runnable, numbers, count, seed, progress))

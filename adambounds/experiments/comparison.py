@@ -32,10 +32,12 @@ class Entry:
     is_certified: bool = False
     """Whether the theorem chose the settings."""
     runs: Runs | None = None
+    is_void: bool = False
+    """Whether the constants behind ``result`` are refuted, so that it guarantees nothing."""
 
     @property
     def guaranteed(self) -> bool:
-        return self.result is not None and self.result.guaranteed
+        return self.result is not None and self.result.guaranteed and not self.is_void
 
     @cached_property
     def measured(self) -> Estimate | None:
@@ -66,7 +68,7 @@ class Entry:
             "name": self.name,
             "algorithm": self.algorithm and self.algorithm.as_dict(),
             "theorem": self.result and self.result.theorem,
-            "result": self.result and self.result.fields(),
+            "result": self.result.fields() if self.result and not self.is_void else None,
             "constants": self.result and self.result.setting.as_dict(),
             **{name: estimate and estimate.as_dict() for name, estimate in estimates.items()},
             "failed": self.runs and self.runs.failed,
@@ -104,11 +106,7 @@ class Comparison(Documented):
 
     @property
     def refuted(self) -> bool:
-        return any(entry.refuted for entry in self) or self._has_false_constants
-
-    @property
-    def _has_false_constants(self) -> bool:
-        return self.constants is not None and self.constants.status == "refuted"
+        return any(entry.refuted for entry in self) or any(entry.is_void for entry in self)
 
     def by_claim(self) -> dict[Claim, list[Entry]]:
         """The entries with a bound, in the only groups within which bounds can be ranked, the least first."""
@@ -121,7 +119,7 @@ class Comparison(Documented):
     def findings(self) -> list[str]:
         """What the table shows, in sentences."""
         sentences = [f"The runs of {entry.name} REFUTE its bound." for entry in self if entry.refuted]
-        if self.constants and self._has_false_constants:
+        if self.constants and self.constants.status == "refuted":
             sentences.insert(0, f"The constants are REFUTED, so no bound applies: {self.constants.detail}.")
         for claim, (first, *rest) in self.by_claim().items():
             if rest and first.result and not first.result.vacuous:
@@ -133,8 +131,9 @@ class Comparison(Documented):
     def _price_of_safety(self) -> Iterator[str]:
         if (usual := self.defaults.runs) is None:
             return
-        yield "The price of safety: certified settings are for the worst problem with these constants."
-        yield f"On this one, {self.defaults.name} reaches a mean S of {_figure(usual.mean)}."
+        if self.guaranteed:
+            yield "The price of safety: certified settings are for the worst problem with these constants."
+        yield f"On this problem, {self.defaults.name} reaches a mean S of {_figure(usual.mean)}."
         for entry in self:
             if not (entry.is_certified and (own := entry.runs)):
                 continue
@@ -187,7 +186,9 @@ class Comparison(Documented):
 
     def _note(self, entry: Entry) -> str:
         sentences = [f"{entry.name}:"]
-        if entry.result:
+        if entry.result and entry.is_void:
+            sentences.append("no bound, since the constants are false.")
+        elif entry.result:
             sentences.append(wording.verdict(entry.result).removeprefix(f"{entry.result.theorem}: "))
         else:
             sentences.append("no theorem covers it here.")
