@@ -1,5 +1,6 @@
 """From a PyTorch script to constants and a verdict."""
 
+import copy
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.preprocessing import scale
 
 from adambounds.errors import InputError
+from adambounds.experiments.fitting import fit
 from adambounds.experiments.from_torch import from_torch
 from adambounds.optimisers.check import check_optimiser
 from adambounds.problems.models.model import softmax
@@ -210,6 +212,7 @@ def test_the_loader_must_draw_the_models_batches():
         ({"shuffle": True}, "RandomSampler(dataset, replacement=True, num_samples=8 * steps)"),
         ({}, "Sample with replacement"),
         ({"sampler": data.WeightedRandomSampler(range(48), 48)}, "uniformly"),
+        ({"sampler": iter(range(48))}, "uniformly"),
         ({"sampler": sampler(50)}, "drop_last"),
         ({"sampler": sampler(rows=range(10))}, "from 10 rows"),
         ({"sampler": sampler(), "collate_fn": list}, "collate_fn"),
@@ -249,6 +252,35 @@ def test_the_weight_decay_that_from_torch_was_given_must_be_the_optimisers():
     assert verdict(module, model, weight_decay=0.1).covered
     assert list(failing(verdict(module, model))) == ["the ridge is counted once"]
     assert list(failing(verdict(module, model.changed(l2=1)))) == ["the ridge is counted once"]
+
+
+def test_suggested_settings_have_the_weight_decay_that_the_constants_need():
+    model = from_torch(module := linear(), nn.CrossEntropyLoss(), (X, CLASSES), batch=8, weight_decay=0.1)
+    for kind, decay in [(torch.optim.AdamW, 0.1), (torch.optim.Adam, 0.5), (torch.optim.SGD, 0)]:
+        found = check_optimiser(kind(module.parameters(), weight_decay=decay), model, steps=1000)
+        assert [float(each["weight_decay"]) for each in found.as_dict()["settings"].values()] == [
+            decay,
+            0.1,
+            0.1,
+        ]
+        assert "change only the settings" in str(found) and "without the ridge" in found.assumed[0]
+    assert list(failing(verdict(module, fit(model, T=10, runs=1, calibration=1)))) == [
+        "the ridge is counted once"
+    ]
+
+
+def test_the_optimiser_must_train_the_module_that_was_read():
+    model = from_torch(module := linear(), nn.CrossEntropyLoss(), (X, CLASSES), batch=8)
+    assert list(failing(verdict(copy.deepcopy(module), model))) == ["the script that was read"]
+
+
+def test_a_fit_is_tied_to_its_dataset():
+    module = nn.Sequential(linear(), nn.Tanh())
+    fitted = from_torch(module, nn.CrossEntropyLoss(), (X, CLASSES), batch=8, probe_steps=1)
+    for scale_by, status in [(1, "covered"), (100, "undecided")]:
+        dataset = data.TensorDataset(scale_by * X, CLASSES)
+        loader = data.DataLoader(dataset, 8, sampler=data.RandomSampler(dataset, replacement=True))
+        assert verdict(module, fitted, loader).status.startswith(status)
 
 
 def test_a_summed_loss_is_tied_to_its_batch():

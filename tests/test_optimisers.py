@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections import Counter
-from itertools import islice
+from itertools import count, islice
 
 import jax
 import numpy as np
@@ -446,8 +446,24 @@ def test_schedulers_that_are_not_covered(attach, reason):
     assert failing(found) == ["known schedule"] and reason in str(found.verdicts)
 
 
-def test_a_scheduler_too_long_to_play_is_undecided():
-    scheduler = schedulers.StepLR(optimiser := torch.optim.Adam([weights()]), 1000)
+@pytest.mark.parametrize("outside", [lambda: torch.rand(1).item(), count(1).__next__])
+def test_a_scheduler_must_give_the_same_rates_twice(outside):
+    scheduler = schedulers.LambdaLR(optimiser := torch.optim.Adam([weights()]), lambda k: outside())
+    before = torch.get_rng_state()
+    found = check_optimiser(optimiser, SMOOTH, steps=30, scheduler=scheduler, criterion="expectation")
+    assert failing(found) == ["known schedule"] and torch.get_rng_state().equal(before)
+
+
+def test_dampening_does_nothing_without_momentum():
+    assert check_optimiser(torch.optim.SGD([weights()], dampening=0.5), SMOOTH).covered
+
+
+@pytest.mark.parametrize(
+    ("attach", "lr"), [(schedulers.StepLR, 1e-3), (schedulers.CosineAnnealingLR, torch.tensor(1e-3))]
+)
+def test_a_scheduler_too_long_to_play_is_undecided(attach, lr):
+    """In a float32 tensor, each step of this cosine would at first be rounded away."""
+    scheduler = attach(optimiser := torch.optim.Adam([weights()], lr=lr), 10**9)
     found = check_optimiser(optimiser, SMOOTH, steps=10**9, scheduler=scheduler, criterion="expectation")
     assert found.status == "undecided" and found.result is None
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import copy
 import math
-import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ from adambounds.arithmetic.exact import Exact, Numeral
 from adambounds.document import Block, Documented, Paragraph
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.pytorch.loader import fixed_rows
-from adambounds.optimisers.pytorch.script import Script
+from adambounds.optimisers.pytorch.script import Script, private_randomness
 from adambounds.optimisers.pytorch.tensors import stored
 from adambounds.problems.conversions import rounded_up
 from adambounds.problems.descriptions import refuse_changes
@@ -46,12 +45,16 @@ class NetworkFit(Documented):
     """The largest curvature and noise that the probe runs met. Whatever is built on them is an estimate."""
 
     fitted: Setting
-    n: int
+    dataset: Dataset
     batch: int
     probe_steps: int
     reason: str
     """Why the constants could not be proved."""
     script: Script
+
+    @property
+    def n(self) -> int:
+        return len(self.dataset)
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
@@ -207,7 +210,7 @@ def fit_network(
     start = np.concatenate([array.values for array in stored(originals)])
     at_start = rounded_up(grad_norm=first.grad_norm if first.value else 0)
     fitted = Setting(**constants, **at_start, d=len(start), start=start, ridge=l2, source="fitted")
-    return NetworkFit(fitted, len(dataset), batch, steps, reason, Script(module, loss))
+    return NetworkFit(fitted, dataset, batch, steps, reason, Script(module, loss))
 
 
 def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -> None:
@@ -219,23 +222,6 @@ def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -
         raise InputError(
             "the loss or a hook refers to the module's own parameters; give a ridge as weight_decay= instead"
         )
-
-
-@contextmanager
-def private_randomness(seed: int) -> Iterator[None]:
-    """Seed PyTorch, numpy and Python, any of which a transform may use, and put their states back."""
-    import torch
-
-    states = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng():
-            torch.manual_seed(seed % 2**63)
-            np.random.seed(seed % 2**32)
-            random.seed(seed)
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
 
 
 @contextmanager

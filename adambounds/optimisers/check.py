@@ -19,6 +19,7 @@ from adambounds.optimisers.precision import counter_objection
 from adambounds.optimisers.pytorch.loader import RESHUFFLING, batch_size, batches_verdict, sampling_objection
 from adambounds.optimisers.pytorch.optimiser import LiveOptimiser
 from adambounds.optimisers.pytorch.scheduler import read_rates
+from adambounds.optimisers.pytorch.script import script_of
 from adambounds.optimisers.pytorch.tensors import LARGEST_COUNT, stored
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
@@ -91,8 +92,8 @@ def check_optimiser(
         count += 1
     rates = read_rates(live, scheduler, count, every)
     objections = live.objections()
-    if script := getattr(setting, "script", None):
-        objections["the script that was read"] = script.objection()
+    if script := script_of(setting):
+        objections["the script that was read"] = script.objection(live.trained)
     if loader is not None:
         objections["fresh batches"] = sampling_objection(loader)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
+from adambounds.arithmetic.exact import Exact
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.optimisers import suggestions
@@ -29,6 +30,10 @@ _CLIPPING = (
     "Clipping biases the gradient, and can reverse it: samples of 11 one time in ten, and -1 otherwise, have "
     "the mean 0.2, but -0.8 once clipped at 1. A limit that no sampled gradient can reach changes nothing."
 )
+_ONLY_SETTINGS = (
+    "These suggestions change only the settings in the table. Their bounds apply once every other "
+    "hypothesis above holds too."
+)
 _OFF = {"clip": "none", "schedule": "constant"}
 
 
@@ -44,6 +49,8 @@ class Coverage(Documented):
     """What could not be inspected."""
     answers: tuple[Result, ...]
     """For the algorithm alone, whatever else is wrong: the best result for each claim, bound or none."""
+    needed_decay: Exact
+    """The weight decay that ``nearest`` and ``best`` need: the ridge, if the loss leaves it out."""
 
     @property
     def algorithm(self) -> Algorithm:
@@ -98,10 +105,10 @@ class Coverage(Documented):
     def _columns(self) -> dict[str, tuple[dict[str, str], Result | None]]:
         """By title, the hyperparameters as text and the result that they have."""
         yours = _words(self.algorithm) | dict.fromkeys(self.candidate.zeros, "0")
-        ridge = {"weight_decay": str(self.candidate.decay)} if self.candidate.decay else {}
-        columns = {"yours": (yours | ridge, self.result)}
-        if any(v.hypothesis == "no weight decay" and v.status != "holds" for v in self.verdicts):
-            ridge = {}
+        ridge = {"weight_decay": str(self.needed_decay)} if self.needed_decay else {}
+        if self.candidate.decay or (ridge and "weight_decay" not in yours):
+            yours["weight_decay"] = str(self.candidate.decay)
+        columns = {"yours": (yours, self.result)}
         for title, result in {"nearest covered": self.nearest, "best covered": self.best}.items():
             if result and result.algorithm:
                 printed = {"lr": str(result.text("alpha"))}
@@ -184,6 +191,8 @@ class Coverage(Documented):
         ]
         rows = [(name, *(column.get(name, "-") for column in cells)) for name in cells[0]]
         blocks: list[Block] = [Grid(("", *columns), rows)]
+        if len(columns) > 1 and not self.covered:
+            blocks.append(Paragraph(_ONLY_SETTINGS))
         titles: dict[Result, list[str]] = {}
         for title, (_, result) in columns.items():
             if result:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from adambounds.arithmetic.exact import Exact, Numeral
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.bounds.questions import guarantees
 from adambounds.optimisers.candidate import Candidate
 from adambounds.optimisers.coverage import Coverage
+from adambounds.optimisers.pytorch.script import script_of
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Claim, Hypothesis
@@ -50,14 +51,17 @@ def judge(
     can_ask = candidate.T >= 10 and all(verdict.status == "holds" for verdict in verdicts)
     asked = (guarantees(each, candidate.algorithm, criterion=criterion) for each in settings if can_ask)
     answers = _best_of_each_claim(result for results in asked for result in results)
+    is_loss_known = script_of(problem) is not None
     if candidate.decay:
         verdicts = [verdict for verdict in verdicts if verdict.hypothesis != "no weight decay"]
         verdicts.append(_decay_verdict(candidate.decay, setting))
     elif setting and setting.ridge:
-        verdicts.append(_ridge_verdict(setting.ridge, is_loss_known=hasattr(problem, "script")))
+        verdicts.append(_ridge_verdict(setting.ridge, is_loss_known))
     verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
-    assumed = _assumed(candidate, setting, unseen)
-    return Coverage(candidate, setting, criterion, tuple(verdicts), assumed, answers)
+    ridge = setting.ridge if setting and setting.ridge else exact(0)
+    decay = ridge if candidate.decay or is_loss_known else exact(0)
+    assumed = _assumed(decay, setting, unseen)
+    return Coverage(candidate, setting, criterion, tuple(verdicts), assumed, answers, decay)
 
 
 def _descriptions(problem: Setting | Problem | None, T: int) -> list[Setting]:
@@ -119,9 +123,9 @@ def _stepsize_verdict(
     return Hypothesis.that("stepsize", is_safe, reasons or f"no theorem about it bounds in {criterion}")
 
 
-def _assumed(candidate: Candidate, setting: Setting | None, unseen: Unseen) -> tuple[str, ...]:
+def _assumed(decay: Exact, setting: Setting | None, unseen: Unseen) -> tuple[str, ...]:
     loss = "the loss is the one that the constants describe"
-    if candidate.decay:
+    if decay:
         loss += ", without the ridge, which weight_decay adds"
     elif setting and setting.ridge:
         loss += f", and itself contains the ridge {setting.ridge} |theta|^2/2"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,8 @@ def batch_size(loader: DataLoader) -> int | None:
     is_plain = type(loader) is DataLoader and type(loader.batch_sampler) is BatchSampler
     if not is_plain or isinstance(loader.dataset, IterableDataset):
         return None
-    return min(loader.batch_sampler.batch_size, len(loader.batch_sampler.sampler))
+    size, sampler = loader.batch_sampler.batch_size, loader.batch_sampler.sampler
+    return min(size, len(sampler)) if isinstance(sampler, Sized) else size
 
 
 def sampling_objection(loader: DataLoader) -> str:
@@ -101,13 +103,22 @@ def batches_verdict(loader: DataLoader, problem: object) -> Hypothesis:
         drawn = f"the loader draws {size} of {len(loader.dataset)} rows"
         return Hypothesis(name, "fails", f"{drawn}, but the constants are for {batch} of {n}")
     if not isinstance(problem, Model):
-        return Hypothesis(name, "holds", "")
+        return _fitted_verdict(name, loader.dataset, getattr(problem, "dataset", None))
     if not (problem.replace or is_full_batch(loader)):
         return Hypothesis(name, "fails", "the constants are for batches without repeats; give replace=True")
     if (rows := fixed_rows(loader.dataset)) is None:
         return Hypothesis(name, "undecided", "only a TensorDataset of inputs and targets can be compared")
     objection = _data_objection(problem, *map(as_floats, rows))
     return Hypothesis.that(name, not objection, objection)
+
+
+def _fitted_verdict(name: str, dataset: Dataset, fitted: Dataset) -> Hypothesis:
+    rows, own = fixed_rows(dataset), fixed_rows(fitted)
+    if dataset is fitted or (
+        rows and own and all(map(np.array_equal, map(as_floats, rows), map(as_floats, own)))
+    ):
+        return Hypothesis(name, "holds", "")
+    return Hypothesis(name, "undecided", "the loader's dataset is not the one that from_torch was given")
 
 
 def _data_objection(model: Model, inputs: np.ndarray, targets: np.ndarray) -> str:

@@ -109,7 +109,9 @@ class LiveOptimiser:
             return "a step hook is registered for all optimisers"
         if replaced := replaced_methods(optimiser, ("step", "zero_grad", "_init_group")):
             return f"{replaced[0]} has been replaced"
-        variants = ("centered", "momentum") if self.kind == "RMSprop" else ("nesterov", "dampening")
+        variants = ["centered", "momentum"] if self.kind == "RMSprop" else []
+        if x.get("momentum"):  # without it, these do nothing
+            variants += ["nesterov", "dampening"]
         if used := [name for name in variants if x.get(name)]:
             return f"no theorem here is about {self.kind} with {used[0]} = {x[used[0]]}"
         return ""
