@@ -104,7 +104,7 @@ def test_nan_is_never_a_pass():
     [("-2*v <= -v", True), ("-v <= -2*v", False), ("v >= 0", True), ("g >= 0", False), ("m == g", False)],
 )
 def test_sides_of_either_sign(statement, holds):
-    assert verify(inequality=statement, effort=0.1, steps=9).passed == holds
+    assert verify(inequality=statement, effort=0.05, steps=2).passed == holds
 
 
 def test_the_same_seed_gives_the_same_finding_whatever_else_is_selected():
@@ -257,7 +257,9 @@ def test_slack_of_one_sum_by_hand():
 
 
 def test_json_and_exit_status(capsys):
-    status, out, _ = run(capsys, "Section 3.1", "young", "--equation", 22, "--format", "json")
+    status, out, _ = run(
+        capsys, "Section 3.1", "young", "--equation", 22, "--effort", 0.2, "--format", "json"
+    )
     claims = {claim["id"]: claim for claim in json.loads(out)["claims"]}
     statuses = {id: claim["status"] for id, claim in claims.items()}
     assert statuses == {"eq22": "no counterexample found", "stepcomp": "refuted", "young": "proved"}

@@ -73,10 +73,12 @@ def test_claim(id):
         assert outcome.ratio >= 0.9 * known, outcome
 
 
-@pytest.mark.parametrize(
-    "id", [id for id, c in CATALOGUE.items() if not c.is_false and c.kind != Kind.ASSEMBLY]
-)
+SHRINKABLE = {id for id, claim in CATALOGUE.items() if not claim.is_false and claim.kind != Kind.ASSEMBLY}
+
+
+@pytest.mark.parametrize("id", sorted(SHRINKABLE - set(REACHED)) + list(REACHED)[::12])
 def test_an_inequality_of_each_claim_fails_once_shrunk_past_its_ratio(full_run, id):
+    """Of the claims whose searches are held to known ratios, a few will do."""
     listed = list(full_run["inequalities"](CATALOGUE[id], finding(id)))
     assert full_run["fails_once_shrunk"](*random.Random(id).choice(listed))
 

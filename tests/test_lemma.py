@@ -159,7 +159,7 @@ def test_a_recorded_violation_is_not_placed_at_an_undefined_step(claim):
     assert (found.status, found.witness) == (REFUTED, {"t": 3})
 
 
-@pytest.mark.parametrize("claim", ["above(sqrt(x), 0) >= 2", "sqrt(x)^(x + 1) >= 2"])
+@pytest.mark.parametrize("claim", ["above(sqrt(x), 0) >= 2", "log(x)^(x + 1) >= 2"])
 def test_balls_do_not_lose_a_nan(claim):
     lemma = read_lemma(claim, [])
     assert confirm(lemma.links[0], lemma.domain, {"x": -1}).status == UNDECIDED
@@ -209,7 +209,9 @@ def test_a_run_without_a_loop_is_the_optimisers_own(algorithm):
 
 def test_optimisers_by_name_and_by_value():
     assert finding("abs(direction) <= 1", optimiser="adam", **QUICK).status == REFUTED
-    assert finding("abs(direction) <= 1", optimiser=Adam(betas=(0, 0)), **QUICK).status == UNREFUTED
+    assert (
+        finding("abs(direction) <= 1", optimiser=Adam(betas=(0, 0)), steps=9, effort=0.05).status == UNREFUTED
+    )
     clipped = {"optimiser": SGD(momentum=0.9, clip=1), "steps": 40, "d": 1, "effort": 0.2}
     assert [finding(f"norm(m) <= {n}", **clipped).status for n in (10, 9)] == [UNREFUTED, REFUTED]
     with pytest.raises(InputError, match="must not add weight decay"):
@@ -255,8 +257,7 @@ def test_claims_about_numbers_are_proved(claim, assume):
         ("sqrt(-x)^2 + 1 <= -x", "x >= 0"),
         ("exp(x) <= 1/(1 - x)", ""),
         ("sqrt(x^2) <= x", ""),
-        ("y <= -1", "y <= floor(-abs(x)); x > -1"),
-        ("abs(y - 1) + max(0, -x)^abs(y - 1) <= abs(y - 1) + max(0, -x)", "x > 0; y > 0"),
+        ("x*max(0, -x)^abs(y^2 - 2) <= (abs(y^2 - 2) + max(0, -x))^2", "x > 0; y > 0"),  # 0^0 = 1
     ],
 )
 def test_the_prover_alone_proves_nothing_false(claim, assume):

@@ -44,7 +44,7 @@ def lost_guards(text: str, read: Callable[[str], sp.Expr], at: Callable[..., sp.
 
     >>> from adambounds.audit.language import formula
     >>> lost_guards("x*sqrt(y)^2/x + running(g^3/g)/y", formula, None)
-    [running(1/g), x, 1/x, sqrt(y)]
+    [running(1/g), 1/x, x, sqrt(y)]
     """
     source = " ".join(text.translate(TYPOGRAPHY).split()).encode()
 

@@ -56,8 +56,10 @@ class Prover:
         if (obstacle := _obstacle(formula)) is None:
             return self._rational(formula)
         # 0^x jumps at x = 0, so a power whose base may be 0 goes before anything in its exponent.
-        powers = (x for x in sp.preorder_traversal(formula) if x.is_Pow and x.exp.has(obstacle))
-        obstacle = next((x for x in powers if not x.base.is_positive), obstacle)
+        powers = [x for x in sp.preorder_traversal(formula) if x.is_Pow and not x.exp.is_number]
+        if any(x.base == 0 for x in powers):
+            return False
+        obstacle = next((x for x in powers if x.exp.has(obstacle) and not x.base.is_positive), obstacle)
         return any(all(map(self.nonnegative, goals)) for goals in self._reductions(formula, obstacle))
 
     def _looks_false(self, formula: sp.Expr) -> bool:

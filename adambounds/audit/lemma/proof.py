@@ -34,9 +34,8 @@ def _cases(low: Bound | None, high: Bound | None, small: sp.Symbol, large: sp.Sy
 
 
 def _jumps(formula: sp.Expr) -> bool:
-    """Whether it may be discontinuous, as 0^x is. The prover reaches the ends of a range by continuity."""
-    parts = sp.preorder_traversal(formula)
-    return any(type(x).__name__ in _JUMPS or (x.is_Pow and x.base == 0) for x in parts)
+    """Whether it may be discontinuous. The prover reaches the ends of a range by continuity."""
+    return any(type(x).__name__ in _JUMPS for x in sp.preorder_traversal(formula))
 
 
 def _degree(formula: sp.Expr) -> float:
