@@ -147,6 +147,19 @@ def _unbroken(cell: str) -> list[str]:
     return re.findall(r"(?:\|?grad )?\S+(?: [-+=<>*]+(?= ))?", cell)
 
 
+def _height(cell: str, room: int) -> int:
+    """The lines that a cell takes, if it wraps between words."""
+    if width(typeset(cell)) <= room:
+        return 1
+    lines, used = 0, room
+    for word in _unbroken(cell):
+        size = width(typeset(word) + " ")
+        lines, used = (
+            (lines, used + size) if used + size <= room else (lines + ceil(size / max(room, 1)), size)
+        )
+    return lines
+
+
 def _tabulars(columns: list[list[str]]) -> Iterator[str]:
     natural = [max(width(typeset(cell)) for cell in column) for column in columns]
     room = LINE - _GAP * (len(columns) - 1)
@@ -161,9 +174,7 @@ def _tabulars(columns: list[list[str]]) -> Iterator[str]:
         return " & ".join(cells) + (r" \\" if kinds[-1] == "l" else r" \tabularnewline")
 
     header, *rows = zip(*columns, strict=True)
-    heights = (
-        max(ceil(width(typeset(c)) / max(w, 1)) for c, w in zip(row, widths, strict=True)) for row in rows
-    )
+    heights = (max(map(_height, row, widths)) for row in rows)
     for _, page in groupby(zip(rows, accumulate(heights), strict=True), lambda row: (row[1] - 1) // _PAGE):
         yield rf"\begin{{center}}\small\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}"
         yield from (rf"\begin{{tabular}}{{@{{}}{''.join(kinds)}@{{}}}}", r"\toprule")
