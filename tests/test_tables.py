@@ -214,3 +214,10 @@ def test_the_command_takes_presets_and_files_as_rows(tmp_path, capsys):
         ["0.5", "10000"],
         ["2", "10000"],
     ]
+
+
+def test_a_cell_is_vacuous_by_the_gradient_that_its_own_constants_allow():
+    setting = ab.Setting.preset("smooth", B=0, T="1e330")
+    target = ab.horizon(setting, theorem="paper", target="0.5").T
+    cells = ab.table(setting.replace(T=target), vary={"C": ["1e-30", 1]}, theorem="paper")
+    assert [cell.vacuous for cell in cells] == [True, False]

@@ -111,7 +111,9 @@ class SweptCell(Cell):
     @property
     def vacuous(self) -> bool | None:
         grad_norm = self._row.grad_norm
-        return super().vacuous if grad_norm is None else is_vacuous(self._outcome[0], grad_norm)
+        if grad_norm is not None and is_vacuous(self._outcome[0], grad_norm):
+            return True
+        return super().vacuous  # the other constants may allow only a smaller gradient
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
         ball = self._outcome[SWEPT[name]] if name in SWEPT else None

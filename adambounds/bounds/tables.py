@@ -21,7 +21,6 @@ from adambounds.document import Block, Documented, Progress
 from adambounds.errors import InputError, expect, one_of, refuse
 from adambounds.setting import (
     PARAMETERS,
-    PROBLEM,
     REQUIRED,
     Setting,
     Source,
@@ -104,13 +103,13 @@ class Table(Documented):
                 return Cell(row, value, str(error))
             return Cell(row, value, neighbour)
 
-        sweep, steepest = self._sweep(theorem)
+        sweep, grad_norm = self._sweep(theorem)
         claim, solve = (
             layout.usual_claim(self, theorem),
             partial(replace(self, progress=None)._solve, theorem),
         )
         for point in _product({name: self.axes[name] for name in rows}):
-            row = Row(theorem, claim, point, column, self.request.digits, steepest, solve)
+            row = Row(theorem, claim, point, column, self.request.digits, grad_norm, solve)
             for values, cells in sweep.row(point) if sweep else [(self.axes[column], None)]:
                 if cells is None:
                     yield from ([alone(row, value)] for value in values)
@@ -118,7 +117,7 @@ class Table(Documented):
                     yield list(map(SweptCell, repeat(row), values, cells))
 
     def _sweep(self, name: str) -> tuple[Sweep | None, arb | None]:
-        """A sweep if one applies, and the largest initial gradient norm if all cells share it."""
+        """A sweep if one applies, and grad_norm if all cells share it."""
         theorem = THEOREMS[name]
         if theorem.sweep is None or self.settings or theorem.objection(self.request):
             return None, None
@@ -128,8 +127,8 @@ class Table(Documented):
             except InputError:
                 continue
             with precision(128):
-                steepest = None if self.axes.keys() & PROBLEM else setting.steepest_start.ball()
-            return theorem.sweep(setting, request, self.axes), steepest
+                grad_norm = None if "grad_norm" in self.axes else setting.grad_norm.ball()
+            return theorem.sweep(setting, request, self.axes), grad_norm
         return None, None
 
     def caption(self) -> list[str]:
