@@ -173,3 +173,10 @@ def test_the_command(run, tmp_path):
         (tmp_path / name).write_text('{"lr": 0.001}')
         status, error = run(tmp_path / name)
         assert status == 2 and "--lr, --betas" in error
+
+
+def test_a_model_takes_a_delta():
+    model = logistic([[1], [-2], [0.5]], [1, 0, 0], batch=2)
+    found = check(model, optimiser="sgd", steps=1000, criterion="probability", delta=0.01).result
+    expected = bound(model.setting(T=1000, delta=0.01), theorem="sgd", lr=1e-3)
+    assert found.printed_bound == expected.printed_bound and found.setting.source == "proved"

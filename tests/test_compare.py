@@ -107,3 +107,15 @@ def test_refuted_constants_leave_no_bound_in_any_form():
     assert found.refuted and not found.guaranteed and not found.by_claim()
     assert all(entry["result"] is None for entry in found.as_dict()["entries"])
     assert {row[-1] for row in found.blocks()[1].rows} == {"none"}
+
+
+@pytest.mark.parametrize("T", ["1e9", "1e400"])
+def test_a_long_horizon_gets_its_bounds_without_runs(T):
+    found = ab.compare(ab.Instance("x^2/2", "gaussian:1"), T=T, tune="")
+    assert found.guaranteed and found.defaults.runs is None and "Nothing was run" in found.remarks[0]
+
+
+def test_a_start_at_the_minimiser_is_compared_too():
+    assert (
+        ab.compare(ab.Instance("x^2/2", start=0), T=100, runs=2, tune="v_init").defaults.runs.mean.value == 0
+    )

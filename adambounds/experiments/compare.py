@@ -31,6 +31,7 @@ USUAL_T = 10_000
 _DIGITS = 4
 _CONSTANTS = {"L", *PROBLEM, *OPTIONAL}
 _RUNS, _FEWEST_RUNS, _WORK = 200, 16, 2 * 10**9  # work is runs times T times d times the rows of data
+_LONGEST, _MOST_WORK = 10**7, 10**11  # of one run that nobody asked for
 _KEPT, _POINTS = 8, 80  # for the picture of the losses
 _TOO_SMALL = exact("1e-40")  # a learning rate
 
@@ -49,7 +50,8 @@ def compare(
     """Each theorem's certified optimiser, beside Adam at its defaults and any other ``optimisers``.
 
     ``problem`` is a Setting, a preset's name, an Instance, a model of data or a fit. The last three are also
-    run, with the same noise for every optimiser, unless ``runs`` is 0. ``parameters`` are those of a Setting.
+    run, with the same noise for every optimiser, unless ``runs`` is 0, its default for a huge T.
+    ``parameters`` are those of a Setting.
     Each theorem picks its constants and tunes what it can, except beta1 and what is given; or only ``tune``.
 
     >>> compare("smooth", tune="")["sgd"].result.bound < 0.01
@@ -76,6 +78,8 @@ def compare(
     count, seed = _runs(runnable, numbers["T"], runs), read_seed(seed)
 
     remarks = []
+    if runnable and runs is None and not count:
+        remarks.append("Nothing was run, since it would take long; give a number of runs to insist.")
     try:
         setting: Setting | None = _setting(problem, given)
     except InputError as error:
@@ -113,15 +117,19 @@ def _tuned(tune: str | Iterable[str] | None, criterion: str | None, given: Mappi
 
 
 def _runs(problem: Problem | None, T: Exact, runs: Numeral | None) -> int:
-    """By default fewer for a large problem, so that the answer comes in seconds."""
+    """By default fewer for a large problem, and none for a huge one, so that the answer comes soon."""
     count = None if runs is None else integer(runs, "runs", 0, MAX_RUNS)
     if problem is None and count:
         raise refuse("runs", runs, "needs an objective or data to run on")
     if problem is None or count == 0:
         return 0
-    rows = len(problem.y) if isinstance(problem, Model) else 1
-    work = integer(T, "T", 10, MAX_T) * problem.d * rows
-    return count or max(_FEWEST_RUNS, min(_RUNS, _WORK // work))
+    if count:
+        integer(T, "T", 10, MAX_T)
+        return count
+    size = problem.d * (problem.n if isinstance(problem, Model) else 1)
+    if min(_LONGEST, _MOST_WORK // size) < T:
+        return 0
+    return max(_FEWEST_RUNS, min(_RUNS, _WORK // (int(T) * size)))
 
 
 def _setting(problem: Any, given: dict[str, Any]) -> Setting:
@@ -156,6 +164,12 @@ def _as_given(algorithm: Algorithm, certified: list[Entry], criterion: str | Non
     return Entry(name, algorithm, min(alike, key=lambda result: result.bound, default=declined))
 
 
+def _is_worth_running(algorithm: Algorithm) -> bool:
+    """A theorem may certify numbers that no float holds, above all from a start at the minimiser."""
+    numbers = [x for x in (algorithm.lr, *algorithm.numbers().values()) if x]
+    return algorithm.lr >= _TOO_SMALL and all(1e-300 < x < 1e300 for x in numbers)
+
+
 def _measured(
     entries: list[Entry],
     problem: Problem,
@@ -171,7 +185,7 @@ def _measured(
             progress(position * total + done, len(entries) * total)
 
     for position, entry in enumerate(entries):
-        if entry.algorithm is None or entry.algorithm.lr < _TOO_SMALL:
+        if entry.algorithm is None or not _is_worth_running(entry.algorithm):
             yield entry
             continue
         found = simulate(

@@ -193,7 +193,7 @@ class Comparison(Documented):
         else:
             sentences.append("no theorem covers it here.")
         if self.defaults.runs and entry.algorithm and not entry.runs:
-            sentences.append("Its steps are too small to be worth running.")
+            sentences.append("Its steps are too small, or its settings too extreme, to be worth running.")
         if entry.runs and entry.runs.failed:
             sentences.append(f"{entry.runs.failed} of its runs overflowed or met a NaN.")
         return " ".join(sentences)

@@ -203,7 +203,9 @@ def fit_network(
                 noises.append(objective.noise(_PAIRS))
                 curvatures.append(objective.curvature())
     if not (np.isfinite(noises).all() and np.isfinite(curvatures).all() and np.any(curvatures)):
-        raise InputError("the probe runs overflowed, or met no curvature: check the data and their scale")
+        raise InputError(
+            "the probe runs overflowed, or met no curvature: check the data, and that the loss is smooth"
+        )
     first, worst = noises[0], Noise(*np.max(noises, axis=0).tolist())
     L = max(*curvatures, first.grad_norm**2 / (2 * first.value or math.inf))  # as |grad f|² <= 2 L gap
     constants = rounded_up(L=L * 1.001, C=worst.C, C_coord=worst.C_coord, C4=worst.C4, gap=first.value)

@@ -40,12 +40,13 @@ def check(
     optimiser: Algorithm | str = "adam",
     steps: Numeral | None = None,
     criterion: str | None = None,
+    delta: Numeral | None = None,
     reshuffle: bool = False,
     **hyperparameters: Any,
 ) -> Coverage:
     """Judge ``optimiser``, by default PyTorch's Adam, with ``hyperparameters`` such as lr, betas and clip.
 
-    ``setting``, which may be a model, brings the problem's constants, delta and a default for ``steps``;
+    ``setting``, which may be a model, brings the problem's constants and default ``steps`` and ``delta``;
     without it the stepsize stays undecided. Its own beta1, eps and v_init are not taken for the optimiser's.
     ``criterion`` admits only guarantees in "probability" or in "expectation". ``reshuffle`` says that the
     batches come from passes through the data.
@@ -63,7 +64,7 @@ def check(
         condition = "must be a name, or an Adam or SGD of this package; for a live one, call check_optimiser"
         raise refuse("optimiser", type(optimiser).__name__, condition)
     candidate = Candidate.of(read_optimiser(optimiser), count, **hyperparameters)
-    found = judge(candidate, setting, criterion, Unseen())
+    found = judge(candidate, setting, criterion, Unseen(), delta)
     if read_flag(reshuffle, "reshuffle"):
         sampling = Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement")
         return replace(found, verdicts=(*found.verdicts, sampling))
@@ -80,6 +81,7 @@ def check_optimiser(
     loader: DataLoader | None = None,
     clip: Numeral | None = None,
     criterion: str | None = None,
+    delta: Numeral | None = None,
 ) -> Coverage:
     """``check`` for a ``torch.optim`` Adam, AdamW, RMSprop or SGD before its first step. It is only read.
 
@@ -99,7 +101,7 @@ def check_optimiser(
 
     given = live.keywords() | {"lr": rates.lr, "schedule": rates.schedule, "clip": clip}
     candidate = Candidate.of(SGD() if live.kind == "SGD" else Adam(), count, **given)
-    found = judge(candidate, setting, criterion, _unseen(scheduler, every, loader))
+    found = judge(candidate, setting, criterion, _unseen(scheduler, every, loader), delta)
     verdicts = {verdict.hypothesis: verdict for verdict in found.verdicts}
     if rates.objection:
         name = "constant lr" if "constant lr" in verdicts else "known schedule"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.bounds.questions import guarantees
@@ -11,7 +11,7 @@ from adambounds.optimisers.candidate import Candidate
 from adambounds.optimisers.coverage import Coverage
 from adambounds.optimisers.pytorch.script import script_of
 from adambounds.problems.models.model import Model
-from adambounds.setting import Setting
+from adambounds.setting import Setting, read_parameter
 from adambounds.theorems.claims import Claim, Hypothesis
 from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
@@ -36,12 +36,16 @@ def judge(
     problem: Setting | Problem | None,
     criterion: str | None,
     unseen: Unseen,
+    delta: Numeral | None,
 ) -> Coverage:
     """Ask every theorem. The verdicts are on the closest one's hypotheses."""
     read_request(criterion)
     if isinstance(problem, Model) and candidate.decay and not problem.l2:
         problem = problem.changed(l2=candidate.decay)
-    settings = _descriptions(problem, max(candidate.T, 10))
+    run: dict[str, Any] = {"T": max(candidate.T, 10)}
+    if delta is not None:
+        run["delta"] = read_parameter("delta", delta)
+    settings = _descriptions(problem, run)
     setting = settings[0] if settings else None
     closest = candidate.closest_theorems()
     verdicts = candidate.hypotheses(closest[0]) if closest else []
@@ -64,13 +68,13 @@ def judge(
     return Coverage(candidate, setting, criterion, tuple(verdicts), assumed, answers, decay)
 
 
-def _descriptions(problem: Setting | Problem | None, T: int) -> list[Setting]:
+def _descriptions(problem: Setting | Problem | None, run: dict[str, Any]) -> list[Setting]:
     """A model's favourite setting may let the noise grow with f, which some claims do not allow."""
     if problem is None:
         return []
-    settings = [problem.replace(T=T) if isinstance(problem, Setting) else problem.setting(T=T)]
+    settings = [problem.replace(**run) if isinstance(problem, Setting) else problem.setting(**run)]
     if isinstance(problem, Model) and (settings[0].A or settings[0].B != 1):
-        settings += [each for each in problem.settings(T=T) if not each.A and each.B == 1][:1]
+        settings += [each for each in problem.settings(**run) if not each.A and each.B == 1][:1]
     return settings
 
 
