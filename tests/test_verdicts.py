@@ -186,7 +186,6 @@ def test_a_vacuous_bound_is_called_so():
         (SGD(0.01, momentum=0.5), {"theorems"}),
         (Adam(clip=1), {"theorems"}),
     ],
-    ids=str,
 )
 def test_no_bound_is_lent_to_another_optimiser(optimiser, sources):
     assert {
