@@ -41,10 +41,13 @@ def passive(x, schedule, stopped):
     up, down = rise + dip, fall + dip
     largest = G + (10 * t1 * sigma * sqrt(kappa * x.T) if stopped else sigma)
     Xi = d * (T1 * ell + 2 * (R + dip) * log((1 + largest / (sqrt(d) * eps)) / sqrt(kappa))) / kappa
-    N0, N1 = gamma * s * c / (2 * (c - s)), gamma * c / 2 + beta1 * s * s / (4 * x.eta * c)
-    K = (q * s) ** 2 / (8 * (N0 + N1)) + Lam * (1 + b * x.rho) / 2
-    room = A * c - K - b * Lam / (2 * x.rho)
-    kept = 1 - x.eta - (b * s) ** 2 * (s + 4 * eps) / (16 * c * c * room)
+    N0, N2 = gamma * s / (2 * (1 - s / (c + x.eta * c))), beta1 * s * s / (12 * x.eta * c)
+    N1 = max(q * s / 4 + Lam * b * x.rho / 4, gamma * c / 2 + 1.125 * N2)
+    N3 = min(4 * (N0 + N1) - 4 * N2, 2 * (N0 + N1 + beta1 * N1))
+    zeta = (q * s) ** 2 / (4 * N3)
+    K = zeta + Lam * (1 + b * x.rho) / 2
+    room = A * c - K - zeta - b * Lam / (2 * x.rho)
+    kept = min(1 / (1 + 3 * x.eta), 1 - x.eta - (b * s) ** 2 * (s + 4 * eps) / (16 * c * c * room))
     assert q < 1 and c > s and room > 0 and kept > 0 and x.knee < 1 and x.p == 0
     c_bar, N = eps + c / kept, N0 + max(N1, gamma * K / (1 - q))
     travel = 1.39 * alpha * P * sqrt(L * kappa / 2) / (gamma * (1 - q))
@@ -53,7 +56,7 @@ def passive(x, schedule, stopped):
     if stopped:
         spread = gamma * G * sqrt(Xi) + q * sigma * sqrt((gamma * Xi + up * P * P) / (1 - q))
         spread += (2 + q / sqrt(2 * A * gamma)) * sigma * sqrt((E + G * G / c) / (kept * c))
-        need += 1.01 * t1 * alpha * (spread + N * sqrt(3 * d * Xi / kappa))
+        need += 1.01 * t1 * alpha * (spread + (0.8 * N0 + 1.6 * N2 + 0.4 * N3) * sqrt(d * Xi / kappa))
 
     def mean_norm(mu, variance):
         nu, lam, j = max(sqrt(variance), c_bar), x.lam, 1 - k * x.lam

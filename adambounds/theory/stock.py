@@ -49,7 +49,8 @@ q, gamma, b2, eps_bar, r, chi, E_bar, W0 = sp.symbols("q gamma b2 eps_bar r chi 
 Z, X, Y, K, W, o, nu, X0, H = sp.symbols("Z X Y K W o nu X0 H", real=True)
 vartheta, R1, R2, y, M, missed = sp.symbols("vartheta R1 R2 y M missed", real=True)
 b_q, A_q, s, k, P, Lambda, E, room, eta2 = sp.symbols("b_q A_q s k P Lambda E room eta2", real=True)
-kept, c_bar, N0, N1, zeta, N, Xi, spread = sp.symbols("kept c_bar N0 N1 zeta N Xi spread", real=True)
+kept, c_bar, zeta, Xi, spread = sp.symbols("kept c_bar zeta Xi spread", real=True)
+N, N0, N1, N2, N3 = sp.symbols("N N0 N1 N2 N3", real=True)
 first, top, dip, up, down, start = sp.symbols("first top dip up down start", real=True)
 mu4, nu4, G_max, drift = sp.symbols("mu4 nu4 G_max drift", real=True)
 curvature, noise, inertia, chance, F_max = sp.symbols("curvature noise inertia chance F_max", real=True)
@@ -208,19 +209,21 @@ def _passive(in_probability: bool) -> Definitions:
         Xi: d  # P.1
         * (T1 * ell + 2 * (climb + dip) * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
         / kappa,
-        N0: gamma * s * c / (2 * (c - s)),  # P.6
-        N1: gamma * c / 2 + beta1 * s**2 / (4 * eta * c),
-        zeta: (q * s) ** 2 / (8 * (N0 + N1)),  # P.4
+        N0: gamma * s / (2 - 2 * s / ((1 + eta) * c)),  # P.6
+        N2: beta1 * s**2 / (12 * eta * c),
+        N1: _most(gamma * c / 2 + 9 * N2 / 8, (q * s + Lambda * b_q * rho) / 4),  # P.8
+        N3: least(4 * (N0 + N1 - N2), 2 * N0 + 2 * (1 + beta1) * N1),
+        zeta: (q * s) ** 2 / (4 * N3),  # P.4
         K: zeta + Lambda * (1 + b_q * rho) / 2,  # P.5
-        room: A_q * c - K - b_q * Lambda / (2 * rho),  # P.8
+        room: A_q * c - K - zeta - b_q * Lambda / (2 * rho),  # P.8
         eta2: (b_q * s) ** 2 * (s + 4 * eps) / (16 * c**2 * room),  # P.7
-        kept: 1 - eta - eta2,
+        kept: least(1 - eta - eta2, 1 / (1 + 3 * eta)),
         c_bar: eps + c / kept,
         N: N0 + _most(N1, gamma * K / (1 - q)),
         spread: gamma * G * sqrt(Xi)  # P.9
         + q * sigma * sqrt((gamma * Xi + up * P**2) / (1 - q))
         + (2 + q / sqrt(2 * A_q * gamma)) * sigma * sqrt((E + G**2 / c) / (kept * c))
-        + N * sqrt(3 * d * Xi / kappa),
+        + sp.Rational("0.4") * (2 * N0 + 4 * N2 + N3) * sqrt(d * Xi / kappa),
         start: first * gap + (top - first) * (sqrt(gap) + sqrt(L / 2) * travel) ** 2,  # P.3
         noise: alpha * N * Xi,
         inertia: alpha

@@ -51,6 +51,8 @@ _SPLIT = define(
     u="c*w/y",
     u_prev="c/(y_prev*(y_prev + c))",
     vartheta="y*w",
+    chi="2*r - r^2",
+    z_hat="c/(sqrt(beta)*y_prev + c)",
 )
 _SCALES = "gamma q b_q A_q k P ell"
 
@@ -64,7 +66,7 @@ _RUNS = _clock("any gradients, d = 2", _PASSIVE, _SCALES, d=2).where(
     phi="1/(1 + draw^2)",
     up="running(max(0, phi - previous(phi, 1)))",
     climb="running(max(0, phi - previous(phi)))",
-    energy="running(phi*total(x^2 + 2*r^2/kappa))",
+    energy="running(phi*total(ell + 2*log(y/y_prev))/kappa)",
 )
 
 _BIAS = _domain("the bias corrections at any step", _PASSIVE, "gamma q ell first top dip missed", {}).where(
@@ -78,13 +80,14 @@ _BIAS = _domain("the bias corrections at any step", _PASSIVE, "gamma q ell first
 _ONE_STEP = _domain(
     "one step and one lag, two-point noise",
     _PASSIVE,
-    f"{_SCALES} N0",
+    f"{_SCALES} N0 zeta",
     {BRANCH: 2},
     spike=along(BRANCH, [1, 0]),
 ).where(
     **_SPLIT,
     **{**_LEVEL, "c": "s*(1 + spare)"},
     spare=magnitude(1e-3, 1e4),
+    N3=magnitude(1e-6, 1e4),
     t=whole(2, 1e5),
     lag=whole(0, 1e3),
     eta=magnitude(1e-3, 0.99),
@@ -106,6 +109,23 @@ _ONE_STEP = _domain(
     w_i="1/(sqrt(beta^lag*v + (1 - beta^lag)*h^2) + floor_i)",
     w_bar="1/(sqrt(beta^(lag + 1)*v_prev + (1 - beta^(lag + 1))*h^2) + floor_i)",
     Z="sqrt(beta^(lag + 1)*v_prev)",
+    share="1 - 3*eta*c*w_bar/(1 + 2*c*w_bar)",
+)
+
+_PRICES = _domain("any step, and any prices", _PASSIVE, "gamma q N0 N2 N3 N", {}).where(
+    **_LEVEL,
+    s="c/(1 + spare)",
+    N1="gamma*c/2 + 9*N2/8 + extra",
+    extra=zero_or(1e-5, 1e2),
+    spare=magnitude(1e-3, 1e3),
+    eta=magnitude(1e-3, 0.99),
+    K=magnitude(1e-5, 1e2),
+    r=between(1e-3, 0.999),
+    vartheta=between(0, 1),
+    chi="2*r - r^2",
+    z_hat="(1 - vartheta)/(1 - vartheta*r)",
+    J="-2*log(1 - r)",
+    price="N0*chi + N2*vartheta*(9*chi/8 + 2*r^2) + N3*z_hat*r^2",
 )
 
 _POTENTIAL = _NUMBERS.where(  # Phi(V) = 2 sqrt(V) - 2 nu log(1 + sqrt(V)/nu)
@@ -161,7 +181,7 @@ CLAIMS = [
           on(_clock("a constant rate", _SMALL, "peak T0 T1 T2 rise fall climb"),
              "T0 <= T <= min(T1, T2)", "1 <= min(peak, climb, 1 + rise, 1 + fall)")),
     _step("P.1", PATHWISE, "the energy of one step, and the length of a step",
-          on(_RUNS, "kappa*x^2 + 2*r^2 <= min(3, ell + 2*log(y/y_prev))", "norm(m/y) <= P")),
+          on(_RUNS, "kappa*x^2 <= chi", "norm(m/y) <= P"), on(_PRICES, "chi + max(2*r^2, 4*r^3) <= J")),
     _step("P.2", PATHWISE, "the weights, and weighted sums",
           on(_BIAS, "B_t <= max(1, sqrt(kappa)/gamma)", "1 - min(1, B_t/knee) <= dip"),
           on(_clock("the first steps", _PASSIVE, "ell missed").where(knee=magnitude(1e-2, 1)),
@@ -176,26 +196,33 @@ CLAIMS = [
              "h*m*u == (m^2 - beta1^2*m_prev^2)*u/(2*gamma) - gamma*c*vartheta*x^2/2 + gamma*h*g*u"
              " - beta1*xi*m_prev*u",
              "u <= u_prev/beta",
-             "abs(mean(beta1*xi*m_prev*u)) <= q*sigma*abs(m_prev)/y_prev*sqrt(mean(r^2))")),
+             "abs(mean(beta1*xi*m_prev*u))"
+             " <= zeta*(1 + y_prev/(y_prev + c))*(m_prev/y_prev)^2 + N3*mean(z_hat*r^2)/kappa")),
     _step("P.5", PATHWISE, "the credit for later descent",
           on(_ONE_STEP, "w_i <= w/beta^(lag/2)", "(1/w_i - 1/w_bar)^2 <= kappa*beta^lag*xi^2",
              "beta1/sqrt(beta)/(1 - beta1/sqrt(beta)) <= b_q")),
     _step("P.6", CONDITIONAL, "the new sample",
-          on(_ONE_STEP, "h^2*w_bar <= mean(h*g*w_i) + eta*c*h^2*w_bar^2 + s^2*mean(vartheta*x^2)/(4*eta*c)"),
-          on(_ONE_STEP.where(lag="0"), "h^2*w_bar <= mean(h*x) + N0*mean(x^2)/gamma")),
+          on(_ONE_STEP,
+             "share*h^2*w_bar <= mean(h*g*w_i) + sigma^2*mean(vartheta*(9*chi/8 + 2*r^2))/(12*eta*c)"),
+          on(_PRICES, "(1 + 2*z_hat)*vartheta*chi <= 9*chi/8 + 2*r^2"),
+          on(_ONE_STEP.where(lag="0"), "share*h^2*w_bar <= mean(h*x) + N0*mean(x^2)/gamma")),
     _step("P.7", CONDITIONAL, "the old momentum",
           on(_ONE_STEP, "abs(mean(w_i) - w_bar) <= s^2*w_bar^2/(Z + s)",
-             "(w_bar/(Z + s))^2 <= u_prev*(s + 4*eps)/(4*s^2*c^2*beta^(3*(lag + 1)/2))")),
+             "w_bar/(Z + s)^2 <= u_prev*(s + 4*eps)/(4*s^2*c*beta^(3*(lag + 1)/2))")),
     _step("P.8", PATHWISE, "the stored energy pays for curvature, and what is left of the descent",
           on(_RUNS, "running(phi*total((m/y)^2)) <= running(phi*total(m^2*u))/c"
-             " + gamma*running(phi*total((1 - vartheta)*x^2))/(1 - q) + b_q*up*P^2"),
-          on(_ONE_STEP, "1/(sqrt(beta*v_prev + (lag + 1)*kappa*h^2) + eps + c/(1 - eta))"
-             " <= w_bar*(1 - eta*c*w_bar)")),
+             " + gamma*running(phi*total((1 - vartheta)*(chi - beta1*chi^2)))/((1 - q)*kappa) + b_q*up*P^2"),
+          on(_PRICES,
+             "price + gamma*c*vartheta*chi/2 + K*gamma*(1 - vartheta)*(chi - beta1*chi^2)/(1 - q) <= N*J"),
+          on(_ONE_STEP.where(part=between(0, 0.999), eta2="part*(1 - eta)", kept=_PASSIVE["kept"]),
+             "1/(sqrt(beta*v_prev + (lag + 1)*kappa*h^2) + eps + c/kept)"
+             " <= w_bar*(share - eta2*(c*w_bar)^2)")),
     _step("P.9", PATHWISE, "the sizes of the martingale's increments",
           on(_ONE_STEP, "beta1*abs(m_prev)*u <= q*abs(m_prev)/y_prev",
              "abs(g*w_i - h*w_bar) <= 2*abs(xi)*w_bar",
              "beta1/gamma*abs(m_prev*(w_i - w_bar)) <= q*abs(xi)*w_bar/sqrt(2*A_q*gamma)",
-             "(1 - eta)*c*w_bar^2 <= w_bar*(1 - eta*c*w_bar)"),
+             "(1 - eta)*c*w_bar^2 <= 1/(1/w_bar - c + c/(1 - eta))"),
+          on(_PRICES, "price <= 0.4*(2*N0 + 4*N2 + N3)*sqrt(J)"),
           on(_RUNS, "running(phi*previous(total((m/y)^2))) <= (gamma*energy + up*P^2)/(1 - q)")),
     _step("P.10", CONDITIONAL, "the envelope from fourth moments",
           on(_ONE_STEP.where(X=signed(1e-4, 1e6), tau2="sqrt(mean(xi^4))", Q0="tau2*sqrt(kappa)"),

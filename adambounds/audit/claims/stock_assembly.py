@@ -85,14 +85,16 @@ _PASSIVE = (
     "first == 1/max(B_1, knee)",  # P.3
     "1/max(1/r_bar, knee) <= top",
     "first*gap + (top - first)*(sqrt(gap) + sqrt(L/2)*1.39/(1 - q)*alpha*B_1*P)^2 <= start",
-    "(q*sigma0)^2*kappa/(8*(N0 + N1)) <= zeta",  # P.4
+    "(q*sigma0)^2*kappa/(4*N3) <= zeta",  # P.4
     "zeta + Lambda/2 + b_q*Lambda*rho/2 <= K",  # P.5
-    "gamma*s/(2*(1 - s/c)) <= N0",  # P.6
-    "gamma*c/2 + beta1*s^2/(4*eta*c) <= N1",
+    "gamma*s/(2*(1 - s/(c*(1 + eta)))) <= N0",  # P.6
+    "beta1*s^2/(4*3*eta*c) <= N2",
     "b_q^2*s^4/(4*c)/c^2*(s + 4*eps)/(4*s^2)*c/room <= eta2",  # P.7
-    "room <= A_q*c - K - b_q*Lambda/(2*rho)",  # P.8
+    "room <= A_q*c - K - zeta - b_q*Lambda/(2*rho)",  # P.8
+    "max(gamma*c/2 + N2*9/8, q*s/4 + Lambda*b_q*rho/4) <= N1",
+    "N3 == min(4*(N0 + N1) - 4*N2, 2*(N0 + N1) + 2*beta1*N1)",
     "max(N0 + N1, N0 + gamma*K/(1 - q)) <= N",
-    "kept <= 1 - eta - eta2",
+    "kept <= min(1/(1 + 3*eta), 1 - eta - eta2)",
     "eps + c/kept <= c_bar",
     "alpha*N*Xi <= noise",
     "alpha*(Lambda*b_q^2*P^2/2 + b_q*P*(up + down)*G + up*P^2*(c/(2*gamma) + b_q*K)) <= inertia",
@@ -110,7 +112,8 @@ _PASSIVE = (
 _PASSIVE_STOPPED = (  # P.9
     "L == L0 + Lp",
     "smoothness == 2*is_smooth - 1",
-    "gamma*G*sqrt(Xi) + q*sigma*sqrt((gamma*Xi + up*P^2)/(1 - q)) + N*sqrt(3*d*Xi/kappa)"
+    "gamma*G*sqrt(Xi) + q*sigma*sqrt((gamma*Xi + up*P^2)/(1 - q))"
+    " + (0.8*N0 + 1.6*N2 + 0.4*N3)*sqrt(d*Xi/kappa)"
     " + (2 + q/sqrt(2*A_q*gamma))*sigma*sqrt((E + G^2/c)/(kept*c)) <= spread",
     "alpha*1.01*t1*spread <= chance",
 )

@@ -46,6 +46,11 @@ def _share(x: float) -> float:
     return -math.log1p(math.exp(-max(-30, min(x, 12))))
 
 
+def _log_sum(x: float, y: float) -> float:
+    """The logarithm of exp(x) + exp(y)."""
+    return max(x, y) + math.log1p(math.exp(-abs(x - y)))
+
+
 class Landscape:
     """The logarithm of one statement's bound, as a function of its numbers and of what is tuned."""
 
@@ -128,10 +133,12 @@ class Landscape:
         s, lag = scale["sigma0"] + logs["kappa"] / 2, -self._log(1 - self._values["beta1"])
         if self._method == "small-eps":
             self._set("c", x["c"] + max(s + lag / 2, logs["eps"]))
-        elif "c" in x:  # the least orders of c that leave room for curvature, for noise and for old momentum
-            curvature = scale["Lambda"] + max(scale["b_q"], 0) - scale["A_q"]
+        elif "c" in x:  # what curvature takes of the room, and the orders that noise and old momentum need
+            lagging = scale["b_q"] + _log_sum(x["rho"], -x["rho"])
+            curvature = scale["Lambda"] + _log_sum(0, lagging) - scale["A_q"] - math.log(2)
             old = (2 * scale["b_q"] + 2 * s + max(s, logs["eps"] + 1.4) - scale["A_q"] - 2.8) / 3
-            self._set("c", x["c"] + max(curvature, s, s + (lag - scale["A_q"]) / 2 - 0.7, old))
+            spare = max(curvature - 5, s, s + (lag - scale["A_q"]) / 2 - 0.7, old)
+            self._set("c", _log_sum(curvature, x["c"] + spare))
         if "lam" in x:
             level = max(scale["sigma2"] / 2, logs["c"] + 1, logs["eps"])
             balance = (logs["D"] - scale["A1"] - level) / 2 - 0.7
