@@ -38,9 +38,9 @@ def passive(x, schedule, stopped):
     r_bar = sqrt(1 + (1 if beta1 < 0.1 else 0.4073 * log(1 / beta1)) / ell)
     first, top = min(gamma / sqrt(kappa), 1 / x.knee), min(r_bar, 1 / x.knee)
     dip, missed = max(0, 1 - 1 / (x.knee * r_bar)), 0.614 * x.knee**2 / ell
-    up, down = rise + dip, fall + dip
+    up, down = rise + dip, fall + min(1, sqrt(kappa) / gamma / x.knee) - (1 - dip)
     largest = G + (10 * t1 * sigma * sqrt(kappa * x.T) if stopped else sigma)
-    Xi = d * (T1 * ell + 2 * (R + dip) * log((1 + largest / (sqrt(d) * eps)) / sqrt(kappa))) / kappa
+    Xi = d * (T1 * ell + 2 * R * log((1 + largest / (sqrt(d) * eps)) / sqrt(kappa))) / kappa
     N0, N2 = gamma * s / (2 * (1 - s / (c + x.eta * c))), beta1 * s * s / (12 * x.eta * c)
     N1 = max(q * s / 4 + Lam * b * x.rho / 4, gamma * c / 2 + 1.125 * N2)
     N3 = min(4 * (N0 + N1) - 4 * N2, 2 * (N0 + N1 + beta1 * N1))

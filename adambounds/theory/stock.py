@@ -199,7 +199,7 @@ def _passive(in_probability: bool) -> Definitions:
         top: least(sqrt(1 + saturation / ell), 1 / knee),
         dip: _most(0, 1 - 1 / (knee * sqrt(1 + saturation / ell))),
         up: rise + dip,
-        down: fall + dip,
+        down: fall + dip - _most(0, 1 - sqrt(kappa) / (gamma * knee)),
         missed: LATE * knee**2 / ell,
         E: D / alpha,
         G: Lambda * b_q * P + sqrt(2 * Lambda * E),  # P.8
@@ -207,7 +207,7 @@ def _passive(in_probability: bool) -> Definitions:
         **_noise(in_probability),
         s: sigma0 * sqrt(kappa),
         Xi: d  # P.1
-        * (T1 * ell + 2 * (climb + dip) * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
+        * (T1 * ell + 2 * climb * log((1 + (G + noise_in_v) / (sqrt(d) * eps)) / sqrt(kappa)))
         / kappa,
         N0: gamma * s / (2 - 2 * s / ((1 + eta) * c)),  # P.6
         N2: beta1 * s**2 / (12 * eta * c),

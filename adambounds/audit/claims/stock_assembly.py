@@ -79,9 +79,9 @@ _PASSIVE = (
     "L*alpha*max(1, B_1) <= Lambda",  # P.2
     "max(0, 1 - min(1, 1/(knee*r_bar))) <= dip",
     "rise + dip <= up",
-    "fall + dip <= down",
+    "fall + dip - (1 - min(1, B_1/knee)) <= down",
     "0.614*knee^2/ell <= missed",
-    "d*(T1*ell + 2*(climb + dip)*log(((G + noise_in_v)/sqrt(d) + eps)/(eps*sqrt(kappa))))/kappa <= Xi",
+    "d*(T1*ell + 2*climb*log(((G + noise_in_v)/sqrt(d) + eps)/(eps*sqrt(kappa))))/kappa <= Xi",
     "first == 1/max(B_1, knee)",  # P.3
     "1/max(1/r_bar, knee) <= top",
     "first*gap + (top - first)*(sqrt(gap) + sqrt(L/2)*1.39/(1 - q)*alpha*B_1*P)^2 <= start",

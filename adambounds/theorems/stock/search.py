@@ -29,7 +29,7 @@ _FAILED = 1e8  # above the logarithm of every bound; what is added to it says by
 _STARTS = {"c": 1.0, "eta": -0.5, "rho": -0.7, "knee": -6.0, "lam": 0.0, "z": 0.0, "delta1": 0.8}
 _VALLEYS = {"knee": (-12, -3, -1, 0, 1.5), "eps": (-7, -6, -5, -4, -3, 0)}
 _SCALES = ("sigma2", "sigma0", "A1", "U", "Lambda", "b_q", "A_q")
-_WORTH_REFINING = 0.5  # how far above the best, in logarithms, a rough answer may lie
+_WORTH_REFINING = 0.5  # how far above the best, in logarithms, a rough answer may lie; more if tuned
 _LARGEST_EPS = math.log(1e4)  # over the size of a gradient: past this, Adam is SGD with momentum
 _LEAST_KAPPA = math.log(1e-300)  # beta2 is written out in full
 
@@ -240,7 +240,7 @@ def _candidates(statements: Sequence[Statement], question: Question) -> list[_Ca
         start = _Candidate(math.inf, landscape.start(), landscape)
         rough.append(_improved(start, 0.7, 1e-2, 8 if question.tune else 4))
     least = min(candidate.bound for candidate in rough)
-    limit = least + _WORTH_REFINING if least < _FAILED else math.inf
+    limit = least + _WORTH_REFINING * (1 + len(question.tune) / 2) if least < _FAILED else math.inf
     found = [_refined(candidate) if candidate.bound < limit else candidate for candidate in rough]
     return sorted((each for each in found if each.bound < _FAILED), key=lambda candidate: candidate.bound)
 
