@@ -35,14 +35,14 @@ def cancer():
 @pytest.mark.parametrize(
     ("setting", "options", "limit"),
     [
-        (SMOOTH, {}, 0.021),
+        (SMOOTH, {}, 0.0157),
         (SMOOTH.replace(beta1=0), {}, 0.0268),
-        (SMOOTH.replace(d=10), {}, 0.206),
-        (SMOOTH, {"schedule": "cosine:10000"}, 0.028),
-        (SMOOTH, {"criterion": "probability"}, 0.094),
+        (SMOOTH.replace(d=10), {}, 0.155),
+        (SMOOTH, {"schedule": "cosine:10000"}, 0.0205),
+        (SMOOTH, {"criterion": "probability"}, 0.0835),
         (SMOOTH.replace(eps=1e3), {"criterion": "probability", "tune": "lr"}, 0.0207),
         (GENERALIZED.replace(eps=1e3), {"tune": "lr"}, 0.049),
-        (SMOOTH.replace(T="1e1000"), {}, 0.0162),
+        (SMOOTH.replace(T="1e1000"), {}, 0.0125),
         (SMOOTH.replace(T="1e1000"), {"tune": "lr,eps"}, ab.exact("1e-499")),
     ],
 )
@@ -51,7 +51,7 @@ def test_figures(setting, options, limit):
     assert result.printed_bound <= limit and not result.vacuous and ab.recheck(result.certificate).accepted
 
 
-@pytest.mark.parametrize(("T", "limit"), [("1e6", 0.125), ("2e5", 0.204), ("2e4", 1.0)])
+@pytest.mark.parametrize(("T", "limit"), [("1e6", 0.114), ("2e5", 0.179), ("2e4", 0.905)])
 def test_breast_cancer(cancer, T, limit):
     result = stock(cancer[2].setting(T=T))
     assert result.algorithm == Adam() and result.bound <= limit and not result.vacuous
@@ -151,6 +151,11 @@ def test_a_tuned_answer_is_the_answer_for_its_algorithm():
     assert "really SGD with momentum" in tuned.verdict() and "really SGD" not in stock(SMOOTH).verdict()
 
 
+def test_tuning_follows_a_route_that_starts_far_behind():
+    setting = ab.Setting(L0=0.0422, Lp=2.8, p=0, C=0.132, gap=0.167, T=4_950_000, beta1=0.99)
+    assert stock(setting, tune="lr,beta2,eps").bound < 0.00157
+
+
 @pytest.mark.parametrize(
     "adam", [Adam(), RMSprop(), Adam(3e-4, (0.8, 0.99), 1e-6, schedule="warmup:100")], ids=repr
 )
@@ -209,8 +214,8 @@ def test_reasons(setting, options, reason):
         ("passive", {"eta": 0.99}, "descent"),
         ("passive", {"knee": 1.01}, "weights"),
         ("passive", {"lam": 11}, "conversion"),
-        ("passive", {"D": 15}, "budget"),
-        ("passive", {"S": 0.02}, "average"),
+        ("passive", {"D": 11}, "budget"),
+        ("passive", {"S": 0.015}, "average"),
         ("mean-square", {"setting": SMOOTH.replace(C4=3)}, "moments"),
         ("mean-square", {"z": 9e-4}, "conversion"),
         ("passive-stopped", {"delta1": 0.06}, "confidence"),

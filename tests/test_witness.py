@@ -265,11 +265,12 @@ def test_the_limit_for_a_mean_survives_a_heavy_tail():
 def plain_valley(found, runs):
     """|grad f| at t = 1 to T, and the rates, by PyTorch's recursion and the trap's description."""
     trap, adam, T, rng = found.trap, found.algorithm, int(found.setting.T), np.random.default_rng(1)
-    b1, b2, q, t = float(adam.beta1), float(adam.beta2), trap.uphill, np.arange(1, T + 1)
+    b1, b2, t = float(adam.beta1), float(adam.beta2), np.arange(1, T + 1)
     rates = float(adam.lr) * ((1 + np.cos(np.pi * (t - 1) / T)) / 2 if adam.schedule else np.ones(T))
     (theta, m, v), norms = np.zeros((3, runs, trap.copies)), []
     for step, rate in zip(t, rates, strict=True):
         h = np.interp(theta, *np.transpose(trap.knots))
+        q = np.where(h < 0, trap.climbing or trap.uphill, trap.uphill)
         noise = np.where(rng.random(h.shape) < q, -((1 / q - 1) ** 0.5), (q / (1 - q)) ** 0.5)
         g = h + np.copysign(trap.sd, h) * noise
         m, v = b1 * m + (1 - b1) * g, b2 * v + (1 - b2) * g * g
@@ -308,9 +309,27 @@ def test_valleys_lie_in_their_class_and_use_the_gap(seed):
     options |= {"C_coord": (None, 0.01), "C4": (None, 0.5), "G_coord": (None, 0.3), "G_sample": (None, 2)}
     setting = SMOOTH.replace(**{name: pick(values) for name, values in options.items()})
     recipe = Recipe("valley", slope=pick((-1, 0, 9)), odds=pick((-3, 0, 7)), copies=pick((0, 9)), wall=1)
-    trap = valley.build(recipe, floats(setting), Adam())
-    assert not trap.unproved(setting)
-    assert valley.instance(trap).start_value == pytest.approx(float(setting.gap), rel=1e-4, abs=1e-12)
+    for each in (recipe, recipe._replace(layout="hill", hill=-2, hill_odds=pick((2, 10)))):
+        trap = valley.build(each, floats(setting), Adam())
+        assert not trap.unproved(setting)
+        assert valley.instance(trap).start_value == pytest.approx(float(setting.gap), rel=1e-4, abs=1e-12)
+
+
+def test_the_noise_on_a_hill_is_held_to_the_class_too():
+    setting = SMOOTH.replace(C4=1, G_sample=4)
+    assert not SKEWED.unproved(setting)
+    assert replace(SKEWED, climbing=0.99).unproved(setting) == ["C4", "G_sample"]
+    assert replace(SKEWED, climbing=1.0).unproved(SMOOTH) == ["probabilities"]
+
+
+def test_a_hill_is_harder_than_a_valley_and_is_run_as_described():
+    setting = SMOOTH.replace(T=4000, gap="0.01")
+    found = witness(setting, theorem="stock", lr=0.001, beta2=0.95, effort=0.006)
+    assert found.trap.climbing and not Trap(**found.as_dict()["witness"]["instance"]).unproved(setting)
+    assert found.sample.mean() == pytest.approx(
+        np.square(plain_valley(found, 200)[0].mean(0)).mean(), rel=0.03
+    )
+    assert "Where phi' < 0" in " ".join(str(found).split())
 
 
 def test_the_defaults_climb_a_slope_that_algorithm_1_descends():

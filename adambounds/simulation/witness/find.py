@@ -30,7 +30,7 @@ from adambounds.theorems.result import Result
 from adambounds.theorems.stock.statement import StockAdam
 
 _SEARCH_STEPS, _FRESH_STEPS, _RUN_STEPS = 4e9, 3e9, 2**23  # at effort 1
-_VALLEY_STEPS, _LONGEST_VALLEY = 6e8, 10**7  # likewise
+_VALLEY_STEPS, _LONGEST_VALLEY = 1.2e9, 10**7  # likewise
 _FEWEST_RUNS, _MOST_RUNS = 256, 16384
 _ROUNDING = 1 - 1e-9  # a margin for the sums in floats
 
@@ -119,7 +119,7 @@ def _in_valley(
             raise refuse("schedule", adam.schedule, "must have a factor above 0 during the run")
     search = ValleySearch(x, 0.0, _VALLEY_STEPS * work, 2 * seed, progress=searching, adam=adam, claim=claim)
     trap = _best_member(search, setting)
-    runs = _fresh_runs(work, 6 * x.T * trap.copies, TILE)
+    runs = _fresh_runs(work, 3 * x.T * trap.copies, TILE)
     values = measured(trap, adam, int(x.T), claim, runs, 2 * seed + 1, running)
     power = claim.statistic.power
     if claim.criterion == "expectation":

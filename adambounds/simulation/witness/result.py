@@ -131,6 +131,8 @@ class Witness(Documented):
         if trap.sd is not None:
             size = f"two values in each coordinate, with standard deviation {trap.sd:.6g}"
         noise = f"has {size}, and pushes uphill with probability {trap.uphill:.6g}."
+        if trap.climbing is not None:
+            noise += f" Where phi' < 0 that probability is {trap.climbing:.6g}."
         if trap.chance == 1:
             return f"The noise {noise}"
         return (

@@ -22,8 +22,8 @@ STRIDES = {
     "lean": 0.5,
     "slope": 0.7,
     "stiffness": 0.7,
-    "wall": 0.7,
 }
+_VALLEY_STRIDES = {"wall": 0.7, "hill": 0.4, "hill_odds": 0.7}
 _OVERHEAD = 400_000  # the cost of building a trap, in steps
 _ALWAYS = 3  # traps that are tried whatever the budget
 _WORTHWHILE = 1.001
@@ -51,7 +51,7 @@ class Search:
     def traps(self) -> list[Trap]:
         """The best that was found, and then the others in case it fails to verify."""
         best = max(self.starts(), key=lambda recipe: self.score(recipe, TILE, 0.4))
-        best = self.climb(best, [name for name in STRIDES if name != "wall"], (1, 0.5, 0.25), 2 * TILE, 0.7)
+        best = self.climb(best, STRIDES, (1, 0.5, 0.25), 2 * TILE, 0.7)
         self.climb(best, ("spike_rate",), (0.5, 0.25, 0.1), 16 * TILE, 1.0)
         return self.ranked()
 
@@ -82,10 +82,10 @@ class Search:
         self, best: Recipe, names: Iterable[str], scales: Iterable[float], runs: int, share: float
     ) -> Recipe:
         """Move one choice at a time, for as long as that helps."""
-        top = self.score(best, runs, share)
+        top, strides = self.score(best, runs, share), STRIDES | _VALLEY_STRIDES
         for scale in scales:
             for name in names:
-                for stride in (scale * STRIDES[name], -scale * STRIDES[name]):
+                for stride in (scale * strides[name], -scale * strides[name]):
                     while True:
                         moved = best._replace(**{name: getattr(best, name) + stride})
                         if not (score := self.score(moved, runs, share)) > top * _WORTHWHILE:

@@ -40,10 +40,13 @@ class Recipe(NamedTuple):
     copies: float = 0.0
     stiffness: float = 0.0  # the curvature, over the largest allowed
     wall: float = 0.0  # for a valley: the slope at which the sides of its bowl straighten
+    hill: float = 0.0  # for a valley behind a hill: the hill's length, over lr T
+    hill_odds: float = 0.0  # the odds on the way up
 
-    @property
-    def uphill(self) -> float:
-        return 1 / (1 + math.exp(-_clip(self.odds, -MAX_ODDS, MAX_ODDS)))
+
+def probability(odds: float) -> float:
+    """From the logarithm of its odds."""
+    return 1 / (1 + math.exp(-_clip(odds, -MAX_ODDS, MAX_ODDS)))
 
 
 def floats(setting: Setting) -> Any:
@@ -127,7 +130,7 @@ def build(recipe: Recipe, x: Any, alpha_bar: float) -> Trap:
     knots = joined(left, first, right)
     height = dict(zip(knots, heights(knots), strict=True))[0.0, first]
     spike = math.sqrt(allowed(INSIDE * height, first) / chance) if chance < 1 else 0.0
-    return Trap(knots, k, spike, chance, recipe.uphill)
+    return Trap(knots, k, spike, chance, probability(recipe.odds))
 
 
 def joined(left: list[Piece], first: float, right: list[Piece]) -> tuple[tuple[float, float], ...]:

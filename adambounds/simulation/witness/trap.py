@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -37,6 +37,7 @@ class Trap:
     gradient, of the largest variance that the class allows: towards a step uphill with probability
     ``uphill``, and otherwise downhill. If ``chance`` is 1 there is no spike, and 0 is like any other point.
     If there is an ``sd``, each coordinate instead draws its own noise, with that standard deviation.
+    There ``climbing``, if given, takes the place of ``uphill`` wherever phi' < 0.
     Each float stands for the decimal that it prints as.
     """
 
@@ -46,6 +47,7 @@ class Trap:
     chance: float
     uphill: float
     sd: float | None = None
+    climbing: float | None = None
 
     @cached_property
     def phi(self) -> PiecewiseLinear:
@@ -56,10 +58,8 @@ class Trap:
         return dict(self.knots)[0.0]
 
     def as_dict(self) -> dict[str, Any]:
-        numbers = {name: getattr(self, name) for name in ("copies", "spike", "chance", "uphill")}
-        if self.sd is not None:
-            numbers["sd"] = self.sd
-        return {"knots": [list(knot) for knot in self.knots], **numbers}
+        numbers = {name: value for name, value in asdict(self).items() if value is not None}
+        return numbers | {"knots": [list(knot) for knot in self.knots]}
 
     def unproved(self, setting: Setting) -> list[str]:
         """The conditions of the class that fail or stay undecided: an empty list proves membership.
@@ -67,7 +67,8 @@ class Trap:
         Assumption 3.1 holds by the form of phi, and the noise away from 0 has mean 0 by its definition.
         """
         k, phi = self.copies, self.phi
-        spike, chance, uphill = (exact(x).fraction() for x in (self.spike, self.chance, self.uphill))
+        spike, chance = (exact(x).fraction() for x in (self.spike, self.chance))
+        pushes = [exact(x).fraction() for x in (self.uphill, self.climbing) if x is not None]
         (slope,), height = phi.gradient([Fraction(0)], FRACTIONS), k * phi.value([Fraction(0)], FRACTIONS)
         variance = exact(self.sd or 0).fraction() ** 2
         with precision(128):
@@ -78,7 +79,7 @@ class Trap:
                 "d": 1 <= k <= setting.d,
                 "gap": height <= setting.gap.fraction(),
                 "grad_norm": squared <= setting.grad_norm.fraction() ** 2,
-                "probabilities": 0 < uphill < 1 and 0 < chance <= 1,
+                "probabilities": all(0 < push < 1 for push in pushes) and 0 < chance <= 1,
                 "unbiased spike": chance == 1 or abs(slope) <= chance * spike,
                 "Assumption 3.2": _is_smooth(phi, setting),
                 "Assumption 3.3 at the start": chance == 1 or _ball(k * chance * spike * spike) <= allowed,
@@ -86,14 +87,16 @@ class Trap:
             }
         for name, limit in setting.values.items():
             if name in BY_COORDINATE:
-                conditions[name] = conditions["probabilities"] and self._meets(name, limit.fraction())
+                conditions[name] = conditions["probabilities"] and all(
+                    self._meets(name, limit.fraction(), push) for push in pushes
+                )
         return [name for name, holds in conditions.items() if not holds]
 
-    def _meets(self, name: str, limit: Fraction) -> bool:
+    def _meets(self, name: str, limit: Fraction, uphill: Fraction) -> bool:
         """A constant of ``BY_COORDINATE``. Only noise with an ``sd`` is tried, and G_slope is not used."""
         if self.sd is None or self.chance < 1:
             return False
-        variance, uphill = exact(self.sd).fraction() ** 2, exact(self.uphill).fraction()
+        variance = exact(self.sd).fraction() ** 2
         room, odds = limit - max(abs(h) for _, h in self.phi.knots), uphill / (1 - uphill)
         return {
             "C_coord": variance <= limit,

@@ -20,12 +20,21 @@ from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Law, Query, Variance
 from adambounds.simulation.simulate import simulate
 from adambounds.simulation.witness.search import Search
-from adambounds.simulation.witness.shapes import INSIDE, Ramp, Recipe, joined, largest, second_moment
+from adambounds.simulation.witness.shapes import (
+    INSIDE,
+    Ramp,
+    Recipe,
+    joined,
+    largest,
+    probability,
+    second_moment,
+)
 from adambounds.simulation.witness.trap import Trap, kurtosis
 from adambounds.theorems.claims import Claim
 
-_RUNS = 8  # for each trap that the search tries
+_RUNS, _HILL_RUNS = 8, 48  # for each trap that the search tries
 _MOST_COPIES = 1024
+_INCLINE = 0.92  # a hill's slope, over the common value of the noise that pushes up it
 _RESOLUTION = 1e-6
 
 
@@ -60,9 +69,33 @@ class Skewed(Law):
         return self.sd**4 * kurtosis(self.probability)
 
 
+@dataclass(frozen=True)
+class Climbing(Skewed):
+    """Where the slope is negative, the noise pushes uphill with probability ``climbing`` instead."""
+
+    climbing: Any
+    name = "climbing"
+
+    @property
+    def numbers(self) -> tuple[Fraction, ...]:
+        return *super().numbers, *Skewed(self.sd, self.climbing).numbers
+
+    def noise(
+        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
+    ) -> tuple[Value, Value]:
+        chosen = [xp.where(query.slope < 0, *pair) for pair in zip(numbers[3:], numbers[:3], strict=True)]
+        return super().noise(xp, chosen, variate, query)
+
+    def fourth_moment(self) -> Fraction | None:
+        return self.sd**4 * max(kurtosis(self.probability), kurtosis(self.climbing))
+
+
 def instance(trap: Trap) -> Instance:
     """A trap that has an ``sd``, for ``simulate``."""
-    return Instance(trap.phi, Skewed(trap.sd, trap.uphill), d=trap.copies, start=0)
+    law = Skewed(trap.sd, trap.uphill)
+    if trap.climbing is not None:
+        law = Climbing(trap.sd, trap.uphill, trap.climbing)
+    return Instance(trap.phi, law, d=trap.copies, start=0)
 
 
 def measured(
@@ -79,7 +112,10 @@ def measured(
 
 
 def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
-    """A straight descent that spends the gap, and then a bowl that is as curved as the class allows."""
+    """A straight descent that spends the gap, and then a bowl that is as curved as the class allows.
+
+    In the layout "hill", the noise first carries the run up a gentle slope, which adds to what it can spend.
+    """
     k = round(min(math.exp(max(recipe.copies, 0)), x.d, _MOST_COPIES))
     gap, lr, limits = INSIDE * x.gap / k, float(adam.lr), vars(x)
     ramp = Ramp(x, INSIDE, gap, lr / math.sqrt(adam.kappa))
@@ -92,23 +128,35 @@ def build(recipe: Recipe, x: Any, adam: Adam) -> Trap:
     if not (x.B >= 1 and x.rho2 == 2):
         wall = largest(lambda h: second_moment(x, k, 0, h) / h**2, wall)
 
-    first = min(slope, wall, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k))
-    brink = min(wall, ramp.level_for((gap + ramp.depth(first)) / 2))  # the slope where the bowl begins
-    slope = min(slope, brink)
-    run = (gap + ramp.depth(first) - 2 * ramp.depth(brink)) / slope if slope else 0.0
-    descent = [*ramp.pieces(-first, -slope), (run, -slope), *ramp.pieces(-slope, -brink)]
-    knots = joined([*descent, *ramp.pieces(-brink, wall)], first, ramp.pieces(first, wall))
+    has_hill = recipe.layout == "hill"
+    uphill, climbing = probability(recipe.odds), probability(recipe.hill_odds if has_hill else recipe.odds)
+    sd = min(_largest_sd(x, k, wall, push) for push in (uphill, climbing))
+    incline = sd * math.sqrt((1 - climbing) / climbing) * _INCLINE
+    first = min(
+        incline if has_hill else slope, wall, ramp.level_for(gap), INSIDE * x.grad_norm / math.sqrt(k)
+    )
+    ascent, start = (lr * x.T * math.exp(recipe.hill), -first) if has_hill else (0.0, first)
 
-    uphill, slopes = recipe.uphill, wall * np.append(0, np.geomspace(1e-6, 1, 1000))
-    variance = x.C / k
+    height = gap + ascent * first + ramp.depth(first)
+    brink = min(wall, ramp.level_for(height / 2))  # the slope where the bowl begins
+    slope = min(slope, brink)
+    run = (height - 2 * ramp.depth(brink)) / slope if slope else 0.0
+    descent = [(ascent, -start), *ramp.pieces(-start, -slope), (run, -slope), *ramp.pieces(-slope, -brink)]
+    knots = joined([*descent, *ramp.pieces(-brink, wall)], start, ramp.pieces(start, wall))
+    return Trap(knots, k, 0.0, 1.0, uphill, sd, climbing if has_hill else None)
+
+
+def _largest_sd(x: Any, k: int, wall: float, uphill: float) -> float:
+    """That the class allows each of k coordinates, at slopes up to ``wall``."""
+    variance, limits = x.C / k, vars(x)
     if not (x.B >= 1 and x.rho2 == 2):  # the slope takes up some of the second moment
+        slopes = wall * np.append(0, np.geomspace(1e-6, 1, 1000))
         variance = max(0.0, min(variance, 0.98 * np.min(second_moment(x, k, 0, slopes) - slopes**2)))
-    sd = min(
+    return INSIDE * min(
         math.sqrt(min(variance, limits.get("C_coord", math.inf))),
         (limits.get("C4", math.inf) / (k * kurtosis(uphill))) ** 0.25,
         (limits.get("G_sample", math.inf) - wall) * math.exp(-abs(math.log(uphill / (1 - uphill))) / 2),
     )
-    return Trap(knots, k, 0.0, 1.0, uphill, INSIDE * sd)
 
 
 @dataclass(kw_only=True)
@@ -119,14 +167,21 @@ class ValleySearch(Search):
     claim: Claim
 
     def traps(self) -> list[Trap]:
-        best = max(self.starts(), key=lambda recipe: self.score(recipe, _RUNS, 0.4))
-        self.climb(best, ("slope", "odds", "wall", "copies"), (1, 0.5, 0.2, 0.1), _RUNS, 1.0)
+        """The time that a hill takes varies widely, so it is judged on more runs."""
+        valley = max(self.starts(), key=lambda recipe: self.score(recipe, _RUNS, 0.2))
+        valley = self.climb(valley, ("slope", "odds", "wall", "copies"), (1, 0.5, 0.2, 0.1), _RUNS, 0.5)
+        rare = -math.log(self.adam.kappa)
+        hill = valley._replace(
+            layout="hill", slope=valley.slope + 0.35, odds=rare - 0.9, hill=-2, hill_odds=rare + 3.1
+        )
+        if self.score(valley, _HILL_RUNS, 1.0) < self.score(hill, _HILL_RUNS, 1.0):
+            self.climb(hill, ("hill", "slope", "hill_odds"), (0.5, 0.2), _HILL_RUNS, 1.0)
         return self.ranked()
 
     def starts(self) -> Iterator[Recipe]:
         """The rare value of the noise comes about once while v remembers it, or is not rare."""
         rare = -math.log(self.adam.kappa)
-        affordable = max(1.0, min(self.x.d, self.budget / (30 * _RUNS * self.x.T)))
+        affordable = max(1.0, min(self.x.d, self.budget / (60 * _RUNS * self.x.T)))
         for slope, odds in ((0, rare), (0, 0), (4, 0), (-1, rare + 1), (1, rare + 3), (0, -rare)):
             for copies in dict.fromkeys((0.0, math.log(affordable))):
                 yield Recipe("valley", slope=slope, odds=odds, copies=copies, wall=1.4)
