@@ -152,7 +152,7 @@ def test_a_tuned_answer_is_the_answer_for_its_algorithm():
 
 
 def test_tuning_follows_a_route_that_starts_far_behind():
-    setting = ab.Setting(L0=0.0422, Lp=2.8, p=0, C=0.132, gap=0.167, T=4_950_000, beta1=0.99)
+    setting = ab.Setting(L0=0.0422, Lp=2.8, p=0, C=0.132, gap=0.167, T=4_950_000, d=1, beta1=0.99)
     assert stock(setting, tune="lr,beta2,eps").bound < 0.00157
 
 

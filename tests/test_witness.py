@@ -13,6 +13,8 @@ from scipy.stats import binom, ks_2samp
 from adambounds.algorithms.adam import Adam
 from adambounds.cli import main
 from adambounds.errors import InputError
+from adambounds.problems.backends import FLOATS
+from adambounds.problems.noise import Query
 from adambounds.setting import Setting
 from adambounds.simulation.simulate import simulate
 from adambounds.simulation.witness import valley
@@ -322,14 +324,19 @@ def test_the_noise_on_a_hill_is_held_to_the_class_too():
     assert replace(SKEWED, climbing=1.0).unproved(SMOOTH) == ["probabilities"]
 
 
-def test_a_hill_is_harder_than_a_valley_and_is_run_as_described():
-    setting = SMOOTH.replace(T=4000, gap="0.01")
-    found = witness(setting, theorem="stock", lr=0.001, beta2=0.95, effort=0.006)
-    assert found.trap.climbing and not Trap(**found.as_dict()["witness"]["instance"]).unproved(setting)
-    assert found.sample.mean() == pytest.approx(
-        np.square(plain_valley(found, 200)[0].mean(0)).mean(), rel=0.03
-    )
-    assert "Where phi' < 0" in " ".join(str(found).split())
+def test_a_hill_is_harder_than_a_valley():
+    """The best valley here reaches 0.0023."""
+    setting = SMOOTH.replace(T=100_000, gap="0.1")
+    found = witness(setting, theorem="stock", beta2=0.995, effort=0.06)
+    assert found.level > 0.0024 and "Where phi' < 0" in " ".join(str(found).split())
+    assert not Trap(**found.as_dict()["witness"]["instance"]).unproved(setting)
+
+
+def test_the_noise_on_a_hill_is_as_described():
+    law, slope = valley.instance(replace(SKEWED, climbing=0.9)).noise[0], np.array([[-1.0], [1.0]])
+    uniform = np.arange(0.05, 1, 0.1)
+    noise, _ = law.noise(FLOATS, list(map(float, law.numbers)), uniform, Query(slope, 1, 0))
+    assert np.allclose(noise, [[1 / 6] * 9 + [-1.5], [-0.25] * 8 + [1] * 2])
 
 
 def test_the_defaults_climb_a_slope_that_algorithm_1_descends():

@@ -174,7 +174,7 @@ class ValleySearch(Search):
         hill = valley._replace(
             layout="hill", slope=valley.slope + 0.35, odds=rare - 0.9, hill=-2, hill_odds=rare + 3.1
         )
-        if self.score(valley, _HILL_RUNS, 1.0) < self.score(hill, _HILL_RUNS, 1.0):
+        if self.score(valley, _HILL_RUNS, 1.0):  # so that the two are ranked on equal terms
             self.climb(hill, ("hill", "slope", "hill_odds"), (0.5, 0.2), _HILL_RUNS, 1.0)
         return self.ranked()
 
