@@ -87,7 +87,7 @@ FEATURES = [
     ),
     Feature(
         "witness, T = {n}",
-        10**5,
+        10**4,
         "lower --witness --preset smooth --T {n}",
         lambda n: ab.witness(SMOOTH.replace(T=n)),
     ),
