@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from itertools import cycle
 
-from lambdify_peer import CLASSICAL, GENERAL, evaluate, lambdified
+from lambdify_peer import CLASSICAL, GENERAL, evaluate, lambdified, read
 from timing import Comparison, command, interleave
 
 import adambounds as ab
@@ -29,10 +29,16 @@ def settings(parameters, changing):
     return cycle([one() for _ in range(5000)])
 
 
-def peer_job(parameters, changing=FEW):
+def peer_job(parameters, changing):
     """Reading the numerals and evaluating. The lambdify is not timed, and grad_norm is always given."""
     function, supply = lambdified(parameters), settings(parameters, changing)
-    return lambda: evaluate(function, next(supply))
+    return lambda: evaluate(function, read(next(supply)))
+
+
+def peer_cell(parameters):
+    """In a table most inputs stay, so reading them is not timed."""
+    function, arguments = lambdified(parameters), read(parameters)
+    return lambda: evaluate(function, arguments)
 
 
 def one_setting(parameters, changing, **changes):
@@ -74,7 +80,7 @@ def measure() -> Iterator[Comparison]:
         T, delta = [f"{1000 + 37 * k}e3" for k in range(rows)], [f"{k + 1}e-3" for k in range(100)]
         p, L0 = [f"{k + 1}/{rows * 6 // 10}" for k in range(rows)], [f"{100 + k}e-2" for k in range(100)]
         for vary, goal in (({"T": T, "delta": delta}, 100), ({"p": p, "L0": L0}, 12)):
-            times = interleave({"ours": grid(GENERAL, vary), "peer": peer_job(GENERAL)})
+            times = interleave({"ours": grid(GENERAL, vary), "peer": peer_cell(GENERAL)})
             name = f"a cell of a {rows} x 100 table over {' and '.join(vary)}"
             yield Comparison(name, times["ours"] / rows / 100, times["peer"], PEER, goal)
 

@@ -31,10 +31,15 @@ def lambdified(parameters):
     return sp.lambdify(symbols, [K, Cq, P, U, G, V, R, a, bound], modules="mpmath", cse=True)
 
 
-def evaluate(function, parameters):
+def read(parameters):
     with mpmath.workdps(45):
-        return function(*[mpmath.mpf(parameters[name]) for name in CLASSICAL])
+        return [mpmath.mpf(parameters[name]) for name in CLASSICAL]
+
+
+def evaluate(function, arguments):
+    with mpmath.workdps(45):
+        return function(*arguments)
 
 
 if __name__ == "__main__":
-    print(evaluate(lambdified(CLASSICAL), CLASSICAL)[-1])
+    print(evaluate(lambdified(CLASSICAL), read(CLASSICAL))[-1])

@@ -68,7 +68,9 @@ def race(name: str, ours: partial, theirs: Callable[[], np.ndarray], peer_name: 
     if runs >= 512:  # both must be doing the same work
         np.testing.assert_allclose(np.mean(ours(), axis=1), np.mean(theirs(), axis=1), rtol=0.1, atol=1e-4)
     times = interleave({"ours": ours, "peer": theirs}, repeats=3)
-    return Comparison(f"simulate {name} ({runs} runs, d = {instance.d}, T = {T})", *times.values(), peer_name)
+    return Comparison(
+        f"simulate {name} (runs = {runs}, d = {instance.d}, T = {T})", *times.values(), peer_name
+    )
 
 
 def against_jax() -> Iterator[Comparison]:

@@ -3,6 +3,7 @@
 What is saved has no timings, no machine's details and small pictures, so an unchanged result makes no diff.
 """
 
+import os
 import sys
 from base64 import b64decode, b64encode
 from io import BytesIO
@@ -25,6 +26,7 @@ def shrunk(picture: str) -> str:
     return b64encode(small.getvalue()).decode()
 
 
+os.environ.pop("MPLBACKEND", None)  # another backend would drop the pictures
 for path in sys.argv[1:] or sorted(Path(__file__).parent.glob("*.ipynb")):
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute()

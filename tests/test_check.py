@@ -180,3 +180,10 @@ def test_a_model_takes_a_delta():
     found = check(model, optimiser="sgd", steps=1000, criterion="probability", delta=0.01).result
     expected = bound(model.setting(T=1000, delta=0.01), theorem="sgd", lr=1e-3)
     assert found.printed_bound == expected.printed_bound and found.setting.source == "proved"
+
+
+def test_a_barely_useful_bound_is_not_called_the_best():
+    setting = Setting.preset("smooth", d=60)
+    own = bound(setting, theorem="stock", tune="lr")
+    assert 1 < own.bound < 2  # the squared gradient norm starts at 2 or less
+    assert check(setting).best.bound < 0.1

@@ -19,9 +19,17 @@ def nearest(candidate: Candidate, setting: Setting, criterion: str | None) -> Re
 
 
 def best(candidate: Candidate, setting: Setting, criterion: str | None) -> Result | None:
-    """The covered settings with the best lr and v_init. The momentum gives way only if it must."""
+    """The covered settings with the best lr and v_init. The momentum gives way only if it must.
+
+    The family gives way if its bound is not below half the initial squared gradient norm.
+    """
     tunings = [("lr", "v_init"), ("lr", "v_init", "beta1")]
-    return first_useful(_results(candidate, setting, criterion, tunings, keep_lr=False))
+    passed_over = []
+    for result in _results(candidate, setting, criterion, tunings, keep_lr=False):
+        if result.printed_bound * 2 < setting.steepest_start**2:
+            return result
+        passed_over.append(result)
+    return first_useful(passed_over)
 
 
 def _results(
