@@ -186,4 +186,4 @@ def test_a_barely_useful_bound_is_not_called_the_best():
     setting = Setting.preset("smooth", d=60)
     own = bound(setting, theorem="stock", tune="lr")
     assert 1 < own.bound < 2  # the squared gradient norm starts at 2 or less
-    assert check(setting).best.bound < 0.1
+    assert check(setting, lr=0.1).best.bound < 0.1
