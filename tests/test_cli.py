@@ -10,6 +10,7 @@ import pytest
 import adambounds as ab
 from adambounds.arithmetic.generated import FOLDER, wheel_files
 from adambounds.cli import COMMANDS, main
+from adambounds.theorems.registry import THEOREMS
 
 BASE = "--L0 1 --Lp 1 --C 1 --gap 1 --grad-norm 1 --d 1 --p 0 --T 1e6 --delta 0.01"
 
@@ -152,3 +153,9 @@ def test_bound_shows_the_tuned_line_where_tuning_halves_the_bound(run):
     assert tuned["advice"] == []
     assert "Tuned" not in run("bound --preset smooth --v-init 10")[1]
     assert "Tuned" in run("bound --preset generalized")[1]
+
+
+def test_formula_shows_a_name_for_every_theorem_that_has_it(run):
+    status, out, _ = run("formula bound --theorem all --format json")
+    assert (status, list(json.loads(out)["formulas"])) == (0, [f"{name}.bound" for name in THEOREMS])
+    assert "stock.bound" in run("formula bound --theorem all --preset smooth")[1]

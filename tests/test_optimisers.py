@@ -512,3 +512,10 @@ def test_whenever_it_is_covered_pytorch_follows_the_certified_run():
         real, certified = np.square(norms).sum(axis=0) / T
         assert abs(real - certified) <= 0.01 * found.result.bound and real <= found.result.bound, seed
     assert min(outcomes[key] for key in (torch.float32, torch.float64, "start", "dtype")) >= 3, outcomes
+
+
+def test_a_tuned_stock_result_runs_in_float32():
+    result = bound(Setting.preset("smooth"), theorem="stock", tune="lr,eps")
+    optimiser = torch_adam(result, [torch.zeros(1, requires_grad=True)])
+    assert (type(optimiser), optimiser.state) == (torch.optim.Adam, {})
+    assert optimiser.param_groups[0]["eps"] == float(result.algorithm.eps)

@@ -26,6 +26,8 @@ from adambounds.version import __version__
 def definitions(theorem: str | None = None, route: str | None = None) -> dict[str, Definition]:
     """The formulas of one theorem, by default the first. With "all", names are such as "sgd.U"."""
     if theorem is not None and asks_several(theorem):
+        if route is not None:
+            raise refuse("route", route, "belongs to one theorem, so name that in place of all")
         return {f"{name}.{key}": each for name in THEOREMS for key, each in definitions(name).items()}
     record = theorem_named(next(iter(THEOREMS)) if theorem is None else theorem)
     if route is not None and not record.routes:

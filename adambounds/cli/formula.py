@@ -12,7 +12,7 @@ from adambounds.version import __version__
 
 @dataclass(frozen=True)
 class _Listing(Documented):
-    sources: dict[str, str]
+    sources: dict[str, Any]
 
     def blocks(self) -> list[Block]:
         return [Grid(("name", "definition"), list(self.sources.items()))]
@@ -49,11 +49,14 @@ def command(
             raise InputError(f"--full and parameters need a formula's name: one of {', '.join(known)}")
         emit(_Listing({key: each.source for key, each in known.items()}), format)
         return 0
-    found = formula(name, given or None, theorem=theorem, route=route)
+    names = [name]
+    if theorem == "all":  # each theorem that has a formula of this name
+        names = [key for key in definitions(theorem) if key.partition(".")[2] == name] or names
+    found = [formula(key, given or None, theorem=theorem, route=route) for key in names]
     if format == "text":
-        show(found.blocks(full=full))
+        show([block for each in found for block in each.blocks(full=full)])
     elif format == "latex":
-        sys.stdout.write(found.latex(full=full) + "\n")
+        sys.stdout.writelines(f"{each.latex(full=full)}\n" for each in found)
     else:
-        emit(found, format)
+        emit(found[0] if len(found) == 1 else _Listing({each.name: each.as_dict() for each in found}), format)
     return 0

@@ -21,8 +21,8 @@ from adambounds.theorems.result import Result
 MAX_DISTORTION = 1e-3
 """The share of 1 - beta1 or 1 - beta2 that one rounding may change."""
 
-MAX_STEP_ERROR = 1e-2
-"""The share of a step that rounding the parameters may change."""
+MAX_STEP_ERROR = 0.05
+"""The share of a step that rounding may change. A run then stalls only below 0.25% of its bound."""
 
 
 class FloatFormat(Protocol):
