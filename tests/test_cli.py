@@ -159,3 +159,11 @@ def test_formula_shows_a_name_for_every_theorem_that_has_it(run):
     status, out, _ = run("formula bound --theorem all --format json")
     assert (status, list(json.loads(out)["formulas"])) == (0, [f"{name}.bound" for name in THEOREMS])
     assert "stock.bound" in run("formula bound --theorem all --preset smooth")[1]
+
+
+@pytest.mark.parametrize(("preset", "source"), [("plateau", "asserted"), ("smooth", "proved")])
+def test_a_constant_that_a_preset_adds_to_a_proved_file_is_not_proved(run, tmp_path, preset, source):
+    setting = ab.Setting(L=2, C=1, gap=5, d=1, source="proved")  # plateau would add grad_norm = 0
+    (tmp_path / "s.toml").write_text(setting.to_toml())
+    _, out, _ = run(f"bound {tmp_path / 's.toml'} --preset {preset} --theorem paper --format json")
+    assert json.loads(out)["inputs"]["source"] == source

@@ -81,7 +81,9 @@ class Parameters:
             raise refuse("file", file, f"does not exist; {hint}")
         flags = {name: value for name in ("L", *PARAMETERS) if (value := getattr(self, name)) is not None}
         preset = {} if self.preset is None else preset_parameters(self.preset)
-        return overridden(preset | (file_parameters(file) if file else {}), flags)
+        stored = file_parameters(file) if file else {}
+        filled = overridden(stored, {name: value for name, value in preset.items() if name not in stored})
+        return overridden(filled, flags)
 
     def setting(self, file: Path | None = None) -> Setting:
         if not (file or self.given()):
