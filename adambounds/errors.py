@@ -31,6 +31,12 @@ def expect(kind: type, name: str, value: object) -> None:
         raise refuse(name, value, f"must be a {kind.__name__}, not a {type(value).__name__}")
 
 
+def expect_progress(progress: object) -> None:
+    """Refuse a ``progress`` argument that cannot be called."""
+    if not (progress is None or callable(progress)):
+        raise refuse("progress", progress, "must be a function of the work done and the total")
+
+
 def one_of(kind: str, name: object, known: Collection[str]) -> None:
     """Refuse anything but a name in ``known``."""
     if not (isinstance(name, str) and name in known):

@@ -19,7 +19,6 @@ from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, one_of, refuse, shown, unknown
 from adambounds.files import PathLike, read_text
 from adambounds.start import Start, contradiction, largest_grad_norm, limited_by_noise, read_start
-from adambounds.start import second_moment_limit as second_moment_limit
 
 Source = Literal["asserted", "proved", "fitted"]
 _SOURCES = get_args(Source)

@@ -18,7 +18,7 @@ from adambounds.bounds.axes import MAX_CELLS, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask
 from adambounds.document import Block, Documented, Progress
-from adambounds.errors import InputError, expect, one_of, refuse
+from adambounds.errors import InputError, expect, expect_progress, one_of, refuse
 from adambounds.setting import (
     PARAMETERS,
     REQUIRED,
@@ -176,8 +176,7 @@ def table(
     >>> [cell.text("alpha_bar") or cell.reason for cell in cells]
     ['4.9e-136', '1.2e-1241', 'p = 2: must be at least 0 and below 2']
     """
-    if not (progress is None or callable(progress)):
-        raise refuse("progress", progress, "must be a function of the work done and the total")
+    expect_progress(progress)
     settings = _several(setting)
     axes: dict[str, Any] = {"setting": list(settings)} if settings else {}
     if vary is not None or not settings:

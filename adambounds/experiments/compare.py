@@ -14,7 +14,7 @@ from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, read_see
 from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
-from adambounds.errors import InputError, refuse, unknown
+from adambounds.errors import InputError, expect_progress, refuse, unknown
 from adambounds.experiments.comparison import Comparison, Entry
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.instance import Instance
@@ -60,8 +60,7 @@ def compare(
     problem = Setting.preset(problem) if isinstance(problem, str) else problem
     if not (isinstance(problem, Setting) or callable(getattr(problem, "setting", None))):
         raise refuse("problem", problem, "must be a Setting, a preset's name, an Instance, a model or a fit")
-    if not (progress is None or callable(progress)):
-        raise refuse("progress", progress, "must be a function of the work done and the total")
+    expect_progress(progress)
     given: dict[str, Any] = {name: value for name, value in parameters.items() if value is not None}
     for name in given:
         if name not in (*PARAMETERS, *_CONSTANTS):

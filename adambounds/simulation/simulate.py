@@ -20,7 +20,7 @@ from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
-from adambounds.errors import InputError, refuse, unknown
+from adambounds.errors import InputError, expect_progress, refuse, unknown
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting, read_parameter, read_parameters
@@ -99,8 +99,7 @@ def simulate(
         raise refuse("keep", keep, f"must keep at most {exact(MAX_KEPT)} numbers: runs times points times d")
     if executor is not None and not hasattr(executor, "get_executor") and not isinstance(executor, Executor):
         raise refuse("executor", executor, "must be a concurrent.futures executor or a Dask client")
-    if not (progress is None or callable(progress)):
-        raise refuse("progress", progress, "must be a function of the work done and the total")
+    expect_progress(progress)
     workers = _workers(workers, plan, executor, count)
     if plan.bits and bits is None:
         slow = f"the runs use {plan.bits}-bit numbers, which is about 1e5 times slower"

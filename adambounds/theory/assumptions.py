@@ -14,9 +14,13 @@ def least(*values: Any) -> sp.Expr:
     return sp.Min(*values, evaluate=False)
 
 
+def when(condition: Any, value: Any, otherwise: Any = 0) -> sp.Expr:
+    return sp.Piecewise((value, condition), (otherwise, True))
+
+
 def margin(condition: Any) -> sp.Expr:
     """Positive exactly if a condition on the inputs holds."""
-    return sp.Piecewise((1, condition), (-1, True))
+    return when(condition, 1, -1)
 
 
 def best_step(G: sp.Expr, L: sp.Expr) -> sp.Expr:

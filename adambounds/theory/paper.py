@@ -13,6 +13,7 @@ import sympy as sp
 
 from adambounds.start import START_SLACK, gap_limit, second_moment_limit
 from adambounds.theory import branches, symbols
+from adambounds.theory.assumptions import when
 from adambounds.theory.symbols import (
     L0,
     A,
@@ -50,13 +51,9 @@ CLASSICAL = sp.Eq(p, 0) & sp.Eq(A, 0) & (sp.Eq(B, 0) | ((B <= 1) & sp.Eq(rho2, 2
 """The condition eta_gen = 0, as spelled out after (49)."""
 
 
-def _when(condition: Any, value: Any, otherwise: Any = 0) -> sp.Expr:
-    return sp.Piecewise((value, condition), (otherwise, True))
-
-
 def _past_one(exponent: sp.Expr) -> sp.Expr:
     """max{1, exponent}, for the exponents of (10) and (13): each passes 1 exactly where p does."""
-    return _when(p > 1, exponent, 1)
+    return when(p > 1, exponent, 1)
 
 
 def excess_supremum(radius: sp.Expr) -> sp.Expr:
@@ -89,25 +86,25 @@ P_SUMMANDS = {  # (12)
 
 R_SUMMANDS = {  # (14); G_q >= 1, so the positive part in the second is idle
     "P": P,
-    "Lp (G_q^p - 1)": _when(p > 0, Lp * (G_q**p - 1)),
+    "Lp (G_q^p - 1)": when(p > 0, Lp * (G_q**p - 1)),
     "V_q": V_q,
     "sqrt(V_q)": sp.sqrt(V_q),
-    "sqrt(2 G_q^2/(U + 1))": _when(p > 0, sp.sqrt(2 * G_q**2 / (U + 1))),
+    "sqrt(2 G_q^2/(U + 1))": when(p > 0, sp.sqrt(2 * G_q**2 / (U + 1))),
 }
 
 SCALES: Definitions = {
-    eta_gen: _when(p > 0, 1) + sp.sqrt(A + _when(B > 1, B - 1) + _when(sp.Ne(rho2, 2), B)),  # (3)
+    eta_gen: when(p > 0, 1) + sp.sqrt(A + when(B > 1, B - 1) + when(sp.Ne(rho2, 2), B)),  # (3)
     q: _past_one(1 / (2 - p)),
     K: sp.Max((4 * Lp + 1) ** q, sp.sqrt(4 * L0)),  # (10)
     C_q: 1 + K / Lp + (L0 + Lp * K**p) / (2 * Lp**2),  # (11)
     P: sp.Add(*P_SUMMANDS.values()),  # (12)
     ell: 1 + sp.log(16 / delta),
-    U_delta: 2**20 * P**8 * _when(CLASSICAL, ell**4, 1),  # (15)
+    U_delta: 2**20 * P**8 * when(CLASSICAL, ell**4, 1),  # (15)
     U: U_delta,  # the height at which the theorems take the next three
     G_q: K * C_q**q * U ** _past_one(p / (2 - p) ** 2),  # (13)
-    V_q: _when(A > 0, A * C_q**rho1 * U ** (rho1 * _past_one(p / (2 - p)))) + excess_supremum(G_q),  # (13)
+    V_q: when(A > 0, A * C_q**rho1 * U ** (rho1 * _past_one(p / (2 - p)))) + excess_supremum(G_q),  # (13)
     R: sp.Add(*R_SUMMANDS.values()),  # (14)
-    alpha_bar_max: 1 / (2**100 * d * _when(CLASSICAL, 1, ell) * R**48),  # (16), and (19) at delta_T
+    alpha_bar_max: 1 / (2**100 * d * when(CLASSICAL, 1, ell) * R**48),  # (16), and (19) at delta_T
 }
 
 STEPSIZE_INTERVAL = sp.Interval.Lopen(0, alpha_bar_max)  # (16)
@@ -136,7 +133,7 @@ def _height_integrals(cutoff: Any) -> Definitions:
 
     def integral(power: int, s: Any) -> sp.Expr:
         classical, general = log_moment(4 * power, s, cutoff), log_moment(0, s, cutoff)
-        return (2**20 * P**8) ** power * _when(CLASSICAL, classical, general)
+        return (2**20 * P**8) ** power * when(CLASSICAL, classical, general)
 
     return {I_1: integral(1, sp.S.One), I_2: integral(2, sp.S.One), I_3: integral(1, HALF)}
 
@@ -180,7 +177,7 @@ def with_conditions(statement: Statement, given: tuple[str, ...]) -> Definitions
         sp.Symbol("prefactor"): alpha_bar,  # a name for it even where it is an input
         sp.Symbol("tail_margin"): A_tail - A_TAIL_LIMIT,
         sp.Symbol("A_tail_limit"): A_TAIL_LIMIT,
-        sp.Symbol("is_classical"): _when(CLASSICAL, 1),
+        sp.Symbol("is_classical"): when(CLASSICAL, 1),
     }
 
 

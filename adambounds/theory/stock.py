@@ -9,7 +9,7 @@ Comments give the steps of the proof.
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from adambounds.theory.assumptions import Definitions, best_step, excess, least, margin
+from adambounds.theory.assumptions import Definitions, best_step, excess, least, margin, when
 from adambounds.theory.symbols import (
     C4,
     L0,
@@ -68,10 +68,6 @@ def _most(*values: sp.Expr) -> sp.Expr:
     return sp.Max(*values, evaluate=False)
 
 
-def _if(condition: sp.Basic, value: sp.Expr, otherwise: sp.Expr) -> sp.Expr:
-    return sp.Piecewise((value, condition), (otherwise, True))
-
-
 def _schedule(name: str, cosine: sp.Expr, warm_up: sp.Expr) -> sp.Expr:
     """A listed schedule's number is an input."""
     listed = sp.Symbol(f"listed_{name}", real=True)
@@ -105,7 +101,7 @@ def _noise(in_probability: bool) -> Definitions:
     """Variances, and the factors that Markov's inequality puts on a standard deviation."""
     return {
         sigma2: A * U**rho1 + C + excess(G**2, G) if in_probability else A + C + _most_excess,
-        sigma0: sqrt(_if(has_C_coord > 0, least(sigma2, C_coord), sigma2)),
+        sigma0: sqrt(when(has_C_coord > 0, least(sigma2, C_coord), sigma2)),
         t1: 1 / sqrt(delta1) if in_probability else sp.S.One,
         t2: 1 / sqrt(delta - delta1) if in_probability else sp.S.One,
     }
@@ -184,7 +180,7 @@ def _surrogate(is_small: bool, in_probability: bool) -> Definitions:
 def _passive(in_probability: bool) -> Definitions:
     """The budget of the passive routes: steps P.1 to P.9."""
     noise_in_v = 10 * t1 * sqrt(kappa * T) * sigma if in_probability else sigma
-    saturation = _if(beta1 < sp.Rational(1, 10), 1, -SATURATION * log(beta1))
+    saturation = when(beta1 < sp.Rational(1, 10), 1, -SATURATION * log(beta1))
     travel = TURN * alpha * P * sqrt(kappa) / (gamma * (1 - q))
     return {
         L: L0 + Lp,
@@ -251,7 +247,7 @@ def _passive_mean(in_probability: bool) -> Definitions:
     return {
         mu4: 1 + 4 * sigma0**2 * sqrt(kappa / C4),  # P.10
         nu4: sigma0**2 + 2 * sqrt(C4 * kappa),
-        M: _if((has_C4 > 0) & (C4 > 0), least(plain, _mean_norm(mu4, nu4, False)), plain),
+        M: when((has_C4 > 0) & (C4 > 0), least(plain, _mean_norm(mu4, nu4, False)), plain),
         S_needed: M**2,
     }
 
@@ -295,7 +291,7 @@ def _conditions(route: str, criterion: str) -> dict[str, sp.Expr]:
     elif in_probability:  # S.7
         longest_step = least(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
         margins["height"] = U - D
-        margins["locality"] = _if(sp.Eq(p, 0), 1, 1 - Lp**2 * longest_step)
+        margins["locality"] = when(sp.Eq(p, 0), 1, 1 - Lp**2 * longest_step)
     return margins
 
 
