@@ -150,3 +150,17 @@ forked.set()
 raise SystemExit(bool(os.waitpid(child, 0)[1]))
 """
     assert subprocess.run([sys.executable, "-W", "ignore", "-c", script]).returncode == 0
+
+
+def test_the_quick_reading_of_a_decimal_is_exact():
+    rng = random.Random(0)
+    for _ in range(500):
+        whole, decimals = rng.randrange(10 ** rng.randint(1, 9)), rng.choice([0, 5, 125, 4096, 37])
+        text = f"{whole}.{decimals}e{rng.randint(-40, 40)}"
+        number, ratio = exact(text), Fraction(text)
+        assert (number, float(number)) == (exact(ratio), float(ratio))
+        assert [number > k for k in (0, 1, 2)] == [ratio > k for k in (0, 1, 2)]
+        with precision(200):
+            ball, true = number.ball(), arb(ratio.numerator) / ratio.denominator
+            assert ball.overlaps(true)
+            assert ball.rel_accuracy_bits() > 190
