@@ -1,6 +1,12 @@
 """A seeded attack on the sharp bound and on SGD's: pairs of a certificate and a hard problem in its class.
 
-Run ``python benchmarks/campaign.py [PAIRS [SEED]]``. docs/witness-proofs.md explains the report.
+Run ``python benchmarks/campaign.py [PAIRS [SEED]]``. docs/witnesses.md has the results.
+
+A certificate is taken at the best stepsize, the largest, or a multiple of the best. The last 40% of the
+pairs vary the closest setting met so far. A trap is searched for against the bound or against the height,
+verified, and run 512 times afresh; its coordinates move as one. A third of the pairs, and all those in
+expectation, have independent spikes in each coordinate instead, on a quadratic or on log cosh. Bold play
+is a violation if it passes the height with probability above delta.
 """
 
 import math

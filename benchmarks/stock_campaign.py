@@ -1,7 +1,11 @@
 """A seeded attack on every route of the stock bound: pairs of a certificate and a hard problem in its class.
 
-Run ``python benchmarks/stock_campaign.py [PAIRS [SEED]]``. docs/witness-proofs.md explains the report.
+Run ``python benchmarks/stock_campaign.py [PAIRS [SEED]]``. docs/witnesses.md has the results.
 The problem is drawn first, and ``Instance.setting`` proves its class.
+
+Ten set cases come first, then random ones, and the last 65% vary the closest pair met so far. Three
+conclusions are measured on 128 runs: the bound S; the height F_max, against the largest f - f* or, in
+expectation, the mean of the last; and the budget D, against the sum that the proof bounds by it.
 """
 
 import math
