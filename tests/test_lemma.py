@@ -153,6 +153,56 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
     assert finding(claim, effort=0.02, **options).status == status
 
 
+@pytest.mark.parametrize(
+    ("claim", "assume", "status"),
+    [
+        ("T >= 2", "T >= 1", REFUTED),
+        ("t^2 <= t", "t real; 0 <= t <= 1", PROVED),
+        ("b_t <= max(highest(x_t), 1)", "b_t = max(previous(b_t, t), x_t)", UNREFUTED),
+        ("total(running(g^2)) <= d*b_t", "b_t >= previous(b_t) + g^2", UNREFUTED),
+        ("total(running(g^2)) <= d*b_ti", "b_ti >= previous(b_ti) + g^2", REFUTED),
+        ("x >= 0", "y = log(x); y real", UNREFUTED),
+        ("y_t^2 <= running(x_t)", "y_t = sqrt(x_t)", UNDECIDED),
+        ("0*previous(y_t) <= x_t", "y_t = sqrt(x_t)", UNDECIDED),
+        ("sqrt(1 - cosh(x^4)) >= 1", "x > 0", UNDECIDED),  # the root's ball reaches across 0
+        ("norm(m/(1 - beta1) - g) >= 1", "t = 1; beta1 = 0.1", REFUTED),  # so does this one, of a true 0
+        ("x^n >= 0", "n integer", REFUTED),
+        ("at(m, g_t, 0) == beta1*m_prev", "", UNREFUTED),
+        ("lam*abs(g) <= alpha", "v = running(g^2)", UNREFUTED),
+        ("tan(x)^2 + abs(x) >= x", "x < pi/2", UNREFUTED),
+    ],
+)
+def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
+    assert finding(claim, assume, steps=2, effort=0.02).status == status
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "message"),
+    [
+        ("abs(m) <= 1", "g_t = 1", "apart from the run's g"),
+        ("abs(g) <= g^2", "g_t integer", "apart from the run's g"),
+        ("g == h", "xi = 0", "no longer follow g and h"),
+        ("lam <= 0.1/eps", "lr = 0.1", "no longer follow alpha_bar"),
+        ("t <= t^2", "0 <= t <= 1", "beyond a run's t >= 1"),
+        ("beta1 <= 1", "beta1 <= 2", "beyond a run's 0 <= beta1 < 1"),
+        ("e >= 2", "e real", "is a constant"),
+        ("at(running(g), g, 0) == previous(running(g))", "", "at other steps"),
+        ("w == beta1*m_prev", "w = at(m, g, 0)", "must not use at"),
+        ("at(y, x, 0) >= 2", "y = x/x", "a part that cancels"),
+    ],
+)
+def test_what_would_be_misread_is_refused(claim, assume, message):
+    with pytest.raises(InputError, match=message):
+        finding(claim, assume)
+
+
+def test_a_counterexample_on_a_built_in_family_is_round_and_in_range():
+    x = finding("mean(lam*g) <= lam_tilde*h", effort=0.05).witness
+    inputs = np.hstack([value for name, value in x.items() if name not in ("T", "u")])
+    assert all(float(f"{value:.4g}") == value for value in inputs)
+    assert 0 <= x["beta1"] < 1 and 0 < x["w"] < 1 and x["eps"] > 0
+
+
 @pytest.mark.parametrize("claim", ["g^2/g <= 1", "g^2/abs(g) <= 1", "g^2/g <= final(t)"])
 def test_a_recorded_violation_is_not_placed_at_an_undefined_step(claim):
     found = finding(claim, gradients=[0, 1, 5, 9])

@@ -207,5 +207,26 @@ def _search(
                 alarm = found.max()
                 decision, inputs = examine(genes[:, found.argmax()])
                 if decision.status == Status.REFUTED:
-                    return decision, inputs, evaluations
-        return *examine(genes[:, found.argmax()]), evaluations
+                    break
+        else:
+            decision, inputs = examine(genes[:, found.argmax()])
+    if decision.status == Status.REFUTED and domain.is_literal:
+        inputs = _rounded(relation, domain, inputs)
+        decision = confirm(relation, domain, inputs)
+    return decision, inputs, evaluations
+
+
+def _rounded(relation: Relation, domain: Domain, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+    """The counterexample, with each input as simple as it can be within its variable's range."""
+    for name, variable in domain.variables.items():
+        ends, values = variable.decode(np.tile([0.0, 1.0], (variable.size, 1))), inputs[name]
+        shorter = (np.char.mod(f"%.{digits}g", values).astype(float) for digits in range(1, 9))
+        for simple in (np.ones(values.shape), np.zeros(values.shape), *shorter):
+            trial, is_in_range = (
+                {**inputs, name: simple},
+                ends.min() <= simple.min() <= simple.max() <= ends.max(),
+            )
+            if is_in_range and confirm(relation, domain, trial).status == Status.REFUTED:
+                inputs = trial
+                break
+    return inputs

@@ -30,6 +30,9 @@ from adambounds.errors import refuse, unknown
 from adambounds.problems.formulas.parser import CONSTANTS, TYPOGRAPHY, parse
 from adambounds.problems.formulas.symbolic import substituted
 
+CONTEXTUAL = re.compile(r"\b(at|derivative)\s*\(")
+"""The operators that look inside the definitions of the names that they are given."""
+
 _EVALUABLE = {*OPERATORS, *ELEMENTARY, "Abs", "floor", "log1p", "expm1", "sign", "Piecewise", "Max", "Min"}
 _AXES = {
     **dict.fromkeys(STEP_OPERATORS, STEP),
@@ -125,8 +128,7 @@ class Domain:
         functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
 
         def read(side: str) -> sp.Expr:
-            is_contextual = re.search(r"\b(at|derivative)\b", side)
-            return parse(side, any_name, functions, name) if is_contextual else formula(side, name)
+            return parse(side, any_name, functions, name) if CONTEXTUAL.search(side) else formula(side, name)
 
         links = relations(
             text, read, name, lambda x: lost_guards(x, read, self._at) if self.is_literal else ()
@@ -167,15 +169,28 @@ class Domain:
         return {x.name for x in names if leaves and depends(x)}
 
     def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
-        return substituted(self._in_terms_of(variable, formula), {variable: value})
+        variable = self._unaliased(variable)
+        opened = self._in_terms_of(variable, formula)
+        for call in opened.atoms(*map(sp.Function, STEP_OPERATORS)):
+            if call.has(variable):
+                raise refuse(
+                    "at", formula, f"changes one step, so it must not take {variable} at other steps"
+                )
+        return substituted(opened, {variable: value})
 
     def _derivative(self, formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+        variable = self._unaliased(variable)
         return self._in_terms_of(variable, formula).diff(variable)
+
+    def _unaliased(self, variable: sp.Symbol) -> sp.Symbol:
+        """In a lemma about a run, g_t is g."""
+        if not variable.is_Symbol:
+            raise TypeError
+        stem = sp.Symbol(variable.name.rpartition("_")[0])
+        return stem if self.definitions.get(variable.name) == stem else variable
 
     def _in_terms_of(self, variable: sp.Symbol, formula: sp.Expr) -> sp.Expr:
         """``formula`` with every definition that involves ``variable`` written out."""
-        if not variable.is_Symbol:
-            raise TypeError
 
         @cache
         def opened(name: str) -> sp.Expr:

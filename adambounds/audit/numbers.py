@@ -88,6 +88,8 @@ class Floats:
     def apply(self, name: str, x: Approximation) -> Approximation:
         if name == "Abs":
             return Approximation(np.abs(x.value), x.error)
+        if not hasattr(np, name):  # the prover's substitutions can turn tan into cot
+            raise NotImplementedError(name)
         return self._through(getattr(np, name), x)
 
     def _through(self, function: Callable[[Array], Array], x: Approximation) -> Approximation:
@@ -129,13 +131,19 @@ def _ball(value: Any) -> arb:
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
-    """Arb gives NaN for a power of a ball around 0, and 1 for NaN to the power 0."""
+    """Arb gives NaN for any power of a ball around 0, and 1 for NaN to the power 0."""
     if base.is_nan() or exponent.is_nan():
         return arb.nan()
     if base.is_exact() or not base.contains(0) or not exponent > 0:
         return base**exponent
     reach = base.abs_upper() ** exponent
-    return reach.union(-reach if exponent.is_integer() else arb(0))
+    if base >= 0:
+        return reach.union(arb(0))
+    return reach.union(-reach) if exponent.is_integer() else arb.nan()  # a root of what may be negative
+
+
+def _ball_abs(x: arb) -> arb:
+    return x if x.is_nan() else abs(x).nonnegative_part()
 
 
 def _ball_is_positive(x: arb) -> arb:
@@ -182,7 +190,7 @@ class Balls:
         return x * x if exponent == 2 else _each_power(x, self.number(exponent))
 
     def apply(self, name: str, x: Array) -> Array:
-        function: Any = getattr(arb, {"Abs": "__abs__", "sign": "sgn"}.get(name, name))
+        function = {"Abs": _ball_abs, "sign": arb.sgn}.get(name) or getattr(arb, name)
         return np.vectorize(function, [object])(x)
 
     def sign(self, x: Array) -> Array:

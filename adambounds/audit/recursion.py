@@ -40,8 +40,9 @@ _SYMBOLIC = backend(
 def solved(rule: sp.Expr, before: sp.Symbol, start: sp.Expr) -> sp.Expr | None:
     """The sequence that follows ``rule`` from ``start``, where ``before`` is its previous value."""
     if isinstance(rule, sp.Max) and before in rule.args:
-        rest = sp.Max(start, *(x for x in rule.args if x != before), evaluate=False)
-        return None if rest.has(before) else highest(rest)
+        rest = sp.Max(*(x for x in rule.args if x != before), evaluate=False)
+        first = previous(rest, start) if start.free_symbols else start  # only its first value counts
+        return None if rest.has(before) else highest(sp.Max(first, rest, evaluate=False))
     factor = rule.diff(before)
     if factor.has(before):
         return None

@@ -34,6 +34,17 @@ def along(axis: int, values: Any) -> Array:
     return np.reshape(values, (-1,) + (1,) * (-axis - 1))
 
 
+def _is_never_negative(formula: sp.Expr) -> bool:
+    """By its form alone, as a sum of squares is."""
+    if type(formula).__name__ in ("Add", "Mul", "total", "running", "mean", "expect"):
+        return all(map(_is_never_negative, formula.args))
+    if isinstance(formula, sp.Max):
+        return any(map(_is_never_negative, formula.args))
+    if formula.is_Pow:
+        return bool(formula.exp.is_even) or _is_never_negative(formula.base)
+    return isinstance(formula, sp.Abs) or (formula.is_Rational and formula.p >= 0)
+
+
 class Scope:
     """Values of formulas at given inputs. Each subexpression is worked out once."""
 
@@ -77,7 +88,10 @@ class Scope:
         if formula.is_Rational:
             return self._constant(Fraction(formula.p, formula.q))
         if formula.is_Pow and formula.exp.is_Rational:
-            return numbers.raise_to(self.value(formula.base), Fraction(formula.exp.p, formula.exp.q))
+            base = self.value(formula.base)
+            if numbers is BALLS and _is_never_negative(formula.base):  # its ball may still reach below 0
+                base = numbers.apply("Abs", base)
+            return numbers.raise_to(base, Fraction(formula.exp.p, formula.exp.q))
         if name == "Piecewise":
             return self._piecewise(formula.args)
         if formula.is_Mul and formula.args[0] == -1:

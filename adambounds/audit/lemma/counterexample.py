@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from adambounds.audit.check import Status, claimed, confirm, ratios, scores
 from adambounds.audit.domains.runs import clock
@@ -59,6 +60,21 @@ def _by_step(lemma: Lemma, link: Relation, inputs: Inputs) -> Array:
     return np.nan_to_num(found * np.ones((1, 1, 1)), nan=-np.inf)[..., 0]
 
 
+def has_value(root: sp.Expr) -> Relation:
+    """That the root, or logarithm, is not of a negative number."""
+    return Relation("", sp.S.Zero, root.args[0], False)
+
+
+def _refutes(lemma: Lemma, link: Relation, inputs: Inputs) -> bool:
+    """In balls. An input does not count if, at any step, it takes a root of a negative number."""
+
+    def is_broken(relation: Relation) -> bool:
+        return confirm(relation, lemma.at(inputs), inputs).status == Status.REFUTED
+
+    roots = [root for root in lemma.roots if not root.is_Pow or root.exp.is_number]  # (-1)^n may be fine
+    return is_broken(link) and not any(is_broken(has_value(root)) for root in roots)
+
+
 class _Simplifier:
     """Holds a counterexample, and takes any change after which it still is one."""
 
@@ -77,7 +93,7 @@ class _Simplifier:
             if self.work < 0:
                 break
             if scores(self.link, domain, domain.scope(FLOATS, inputs)).max() > CLEAR and (
-                entries > _CHEAP_BALLS or confirm(self.link, domain, inputs).status == Status.REFUTED
+                entries > _CHEAP_BALLS or _refutes(self.lemma, self.link, inputs)
             ):
                 self.inputs = inputs
                 return True
@@ -170,7 +186,7 @@ def simplest(lemma: Lemma, link: Relation, inputs: Inputs) -> Inputs | None:
     search.shorten()
     shortened = search.inputs
     is_cheap = math.prod(lemma.at(shortened).sizes.values()) <= _CHEAP_BALLS
-    if is_cheap and confirm(link, lemma.at(shortened), shortened).status != Status.REFUTED:
+    if is_cheap and not _refutes(lemma, link, shortened):
         return None
     for _ in range(3):
         search.temper()
@@ -181,10 +197,7 @@ def simplest(lemma: Lemma, link: Relation, inputs: Inputs) -> Inputs | None:
             if name == "copies" or (name in lemma.inputs and not (name == "d" and "copies" in inputs)):
                 search.round(name)
         search.shorten()
-    for found in (search.inputs, shortened):
-        if confirm(link, lemma.at(found), found).status == Status.REFUTED:
-            return found
-    return None
+    return next((found for found in (search.inputs, shortened) if _refutes(lemma, link, found)), None)
 
 
 def violation(lemma: Lemma, link: Relation, inputs: Inputs) -> tuple[float | None, str]:
@@ -208,7 +221,7 @@ def witness(lemma: Lemma, inputs: Inputs) -> dict[str, Any]:
         return {}
     scope = lemma.at(inputs).scope(FLOATS, inputs)
     values = {
-        name: scope[name] for name in (*lemma.inputs, *lemma.domain.shown) if not name.startswith(SLACK)
+        name: scope[name] + 0 for name in (*lemma.inputs, *lemma.domain.shown) if not name.startswith(SLACK)
     }
     if (copies := inputs.get("copies", np.ones(1)).ravel()).size > 1:
         if copies.sum() <= _LISTED:

@@ -73,7 +73,8 @@ def _narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
         ", ".join(given.texts), **dict.fromkeys(free, signed(1e-6, 1e6)), **given.definitions
     )
     domain.read(text)
-    return replace(domain, hypotheses=(*domain.hypotheses, *given.inequalities))
+    inequalities = read_hypotheses(assume, domain, text).inequalities  # now at() sees the definitions
+    return replace(domain, hypotheses=(*domain.hypotheses, *inequalities))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

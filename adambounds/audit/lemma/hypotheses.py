@@ -9,13 +9,15 @@ from typing import NamedTuple
 import sympy as sp
 
 from adambounds.audit.definedness import guards
-from adambounds.audit.domain import Domain
+from adambounds.audit.domain import CONTEXTUAL, Domain
 from adambounds.audit.language import Relation
 from adambounds.audit.recursion import previous, solved
 from adambounds.errors import refuse
+from adambounds.problems.formulas.parser import CONSTANTS
 
 MAX_HYPOTHESES = 50
 COUNTS = ("T", "d", "t")
+_DECLARATION = re.compile(r"(\w+(?:\s*,\s*\w+)*)\s+(real|integer)")
 
 
 class Hypotheses(NamedTuple):
@@ -45,9 +47,12 @@ def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypothe
     )
     if len(found.texts) > MAX_HYPOTHESES:
         raise refuse("assume", f"{len(found.texts)} hypotheses", f"must be at most {MAX_HYPOTHESES}")
+    statements = [claim, *(text for text in found.texts if not _DECLARATION.fullmatch(text))]
     for text in found.texts:
-        if declaration := re.fullmatch(r"(\w+(?:\s*,\s*\w+)*)\s+(real|integer)", text):
+        if declaration := _DECLARATION.fullmatch(text):
             for x in map(sp.Symbol, re.findall(r"\w+", declaration[1])):
+                if x.name in CONSTANTS:
+                    raise refuse("assume", text, f"must not declare {x}, which is a constant")
                 found.declared[x.name] = declaration[2]
                 if declaration[2] == "integer":
                     found.inequalities.append(Relation(text, x, sp.floor(x), False))
@@ -61,8 +66,11 @@ def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypothe
             elif link.left.name in COUNTS:
                 found.inequalities.extend([inequality, inequality._replace(left=link.right, right=link.left)])
             else:
+                if CONTEXTUAL.search(link.text) or (link.guards and any(map(CONTEXTUAL.search, statements))):
+                    condition = "must not use at or derivative, nor have a part that cancels if they are used"
+                    raise refuse("assume", text, f"a definition {condition}")
                 found.definitions[link.left.name] = _definition(link)
-                others = [claim, *(other for other in found.texts if other != text)]
+                others = [other for other in statements if other != text]
                 is_used = link.left.name in domain.words("; ".join(others))  # then its NaN will show
                 if needed := (*link.guards, *(() if is_used else guards(link.right))):
                     found.inequalities.append(Relation(text, sp.S.Zero, sp.S.Zero, False, guards=needed))

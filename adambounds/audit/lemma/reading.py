@@ -45,8 +45,8 @@ class Lemma:
     """Those along which an operator works. With none, the lemma is about numbers."""
     is_whole_run: bool
     """Whether it looks at the last step. If not, the first steps of a longer run will do."""
-    written: list[sp.Expr]
-    """The formulas that the user wrote, hypotheses apart."""
+    roots: list[sp.Expr]
+    """The logarithms, and the powers that may not be whole, in the claim and its definitions."""
 
     def at(self, inputs: Inputs) -> Domain:
         counted = {STEP: "t", COORDINATE: "copies"}
@@ -79,11 +79,15 @@ def _own_names(run: Run, names: set[str], given: Hypotheses) -> set[str]:
     return own | (declared - rest) | (set() if is_about_run else common)
 
 
+def _own_hint(name: str) -> str:
+    return f'for a number of your own, assume "{name} real"'
+
+
 def _check_names(text: str, own: set[str], given: Hypotheses, known: set[str]) -> None:
     """A name that nothing introduces, and that looks like one of a run's, is taken for a slip."""
     of_other_runs = {*paper_run(False, False).definitions, "m_hat", "v_hat", "v_max"} - known - _COMMON
     for name in sorted(own - {*known, *given.declared, *given.definitions}):
-        hint = f'for a number of your own, assume "{name} real"'
+        hint = _own_hint(name)
         if name in of_other_runs:
             raise refuse("inequality", text, f"uses {name}, which belongs to another optimiser; {hint}")
         if name not in given.names and not axes_of(name) and (question := suggestion(name, known)):
@@ -127,17 +131,53 @@ def check_acyclic(definitions: Mapping[str, sp.Expr]) -> None:
             raise refuse("assume", name, f"must be nested at most {MAX_DEPTH} deep, with its definitions")
 
 
-def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, list[Relation]]:
-    """Trade each recursive inequality for a definition, and the hypothesis that its slack is not negative."""
+def _check_ties(run: Run, domain: Domain, reached: set[str], own: set[str], given: Hypotheses) -> None:
+    """Refuse a hypothesis that would silently part a name from the run's quantities that it stands for."""
+    of_run = Domain("", {}, run.definitions)
+    for name in sorted(own & {*given.declared, *given.definitions}):
+        if axes_of(name) and (stem := name.rpartition("_")[0]) in _SUBSCRIPTED & reached - own:
+            raise refuse("assume", name, f"would be apart from the run's {stem}, which is used; write {stem}")
+    for name in sorted(given.definitions.keys() & run.definitions.keys() - own):
+        inputs = of_run.reached([run.definitions[name]]) - {*run.definitions, *COUNTS}
+        if dropped := inputs & reached - domain.reached([sp.Symbol(name)]):
+            listed = " and ".join(sorted(dropped))
+            advice = f"bound it, or fix {listed}; or, {_own_hint(name)}"
+            raise refuse("assume", name, f"is defined anew, and would no longer follow {listed}: {advice}")
+
+
+def _numeric_range(name: str, links: Iterable[Relation]) -> tuple[sp.Expr, sp.Expr]:
+    bounds = [bound for link in links for bound in bounds_on(name, link) if bound.formula.is_number]
+    low = max((bound.formula for bound in bounds if bound.is_lower), default=-sp.oo)
+    return low, min((bound.formula for bound in bounds if not bound.is_lower), default=sp.oo)
+
+
+def _check_ranges(names: Iterable[str], given: Hypotheses) -> None:
+    """A bound that a run's parameter cannot come near, as in 0 <= t <= 1, shows that another is meant."""
+    for name in names:
+        least, most = _numeric_range(name, relations(RANGES[name], formula, "assume"))
+        low, high = _numeric_range(name, given.inequalities)
+        if -sp.oo < low < least or most < high < sp.oo:
+            raise refuse("assume", name, f"is bounded beyond a run's {RANGES[name]}; {_own_hint(name)}")
+
+
+def _solve_recursions(
+    domain: Domain, links: list[Relation], vectors: set[str]
+) -> tuple[Domain, list[Relation]]:
+    """Trade each recursive inequality for a definition, and the hypothesis that its slack is not negative.
+
+    A sequence of numbers must not come to depend on the coordinate, as ``vectors`` do.
+    """
     left = []
     for link in links:
         for name in sorted(x.name for x in (link.left - link.right).free_symbols):
             slack = sp.Symbol(SLACK + name)
             is_free = STEP in axes_of(name) and name not in domain.definitions
             sequence = by_slack(name, link, slack) if is_free else None
-            if sequence is not None and name not in domain.reached([sequence]):
-                domain = replace(domain.where(**{name: sequence}), shown=(*domain.shown, name))
-                link = link._replace(left=sp.S.Zero, right=slack)
+            if sequence is None or name in domain.reached([sequence]):
+                continue
+            solved = replace(domain.where(**{name: sequence}), shown=(*domain.shown, name))
+            if name in vectors or not solved.varying([sp.Symbol(name)], vectors, COORDINATE_OPERATORS):
+                domain, link = solved, link._replace(left=sp.S.Zero, right=slack)
                 break
         left.append(link)
     return domain, left
@@ -145,9 +185,9 @@ def _solve_recursions(domain: Domain, links: list[Relation]) -> tuple[Domain, li
 
 def _usual_ranges(reached: set[str], domain: Domain, given: Hypotheses) -> list[str]:
     """A parameter that is fixed at a number has none, and T may be put below 10."""
-    bounds = [bound for link in given.inequalities for bound in bounds_on("T", link)]
-    is_bounded = any(x.formula.is_number and (x.is_lower or x.formula < 10) for x in bounds)
-    ranges = RANGES | {"T": "T >= 2"} if is_bounded else RANGES
+    ranges, (low, high) = dict(RANGES), _numeric_range("T", given.inequalities)
+    if low.is_finite or high < 10:
+        ranges["T"] = "T >= 2" if "t" in reached else "T >= 1"
     fixed = {name for name, body in given.definitions.items() if body.is_number}
     return [
         text
@@ -191,10 +231,13 @@ def read_lemma(
     domain = replace(blank, definitions=_definitions(run, names, own, written))
     links = domain.parsed(text, "inequality")
     given = read_hypotheses([*assume, *run.hypotheses], domain, text)
-    domain, stated = _solve_recursions(domain, given.inequalities)
+    has_coordinates = _operators(domain, _sides([*links, *given.inequalities])) & set(COORDINATE_OPERATORS)
+    vectors = (set(run.vectors) - own) | {name for name in own if COORDINATE in axes_of(name)}
+    domain, stated = _solve_recursions(domain, given.inequalities, vectors if has_coordinates else set())
 
     formulas = _sides([*links, *stated])
     operators, reached = _operators(domain, formulas), domain.reached(formulas)
+    _check_ties(run, domain, reached, own, given)
     if strangers := operators & {"mean", "taken", "expect", "worst"}:
         raise refuse("inequality", text, f"must not use {min(strangers)}, as these gradients are not random")
     along = {STEP: STEP_OPERATORS, COORDINATE: COORDINATE_OPERATORS}
@@ -205,10 +248,11 @@ def read_lemma(
     usual = _usual_ranges(reached - own, domain, given)
     implied = ["t <= T - 1"] if {"t", "T"} <= reached - own else []
     implied += ["T - 1 <= final(t)"] if "final" in operators else []
-    vectors = set(run.vectors) - own
+    if not axes:
+        _check_ranges(sorted(RANGES.keys() & reached - own - {"T", *domain.definitions}), given)
     inputs = {
         name: Input(
-            tuple(axis for axis in axes if name in vectors or axis in axes_of(name)),
+            tuple(axis for axis in axes if name in set(run.vectors) - own or axis in axes_of(name)),
             (name in COUNTS and name not in own) or given.declared.get(name) == "integer",
         )
         for name in reached - set(domain.definitions) - ({"t"} if STEP in axes else set())
@@ -234,6 +278,6 @@ def read_lemma(
     )
     domain = replace(domain, about=about, hypotheses=tuple(hypotheses), steps=tuple(steps))
     own_formulas = [*_sides(links), *(body for name, body in given.definitions.items() if name in reached)]
-    return Lemma(
-        links, domain, _ordered(inputs, domain, hypotheses), axes, "final" in operators, own_formulas
-    )
+    parts = {x for part in own_formulas for x in part.atoms(sp.Pow, sp.log) if x.args[0].free_symbols}
+    roots = sorted((x for x in parts if not (x.is_Pow and x.exp.is_Integer)), key=sp.default_sort_key)
+    return Lemma(links, domain, _ordered(inputs, domain, hypotheses), axes, "final" in operators, roots)

@@ -14,7 +14,7 @@ import sympy as sp
 
 from adambounds.audit.check import UNDEFINED, Options, Outcome, Status, confirm, scores
 from adambounds.audit.language import Relation
-from adambounds.audit.lemma.counterexample import CLEAR, simplest, violation, witness
+from adambounds.audit.lemma.counterexample import CLEAR, has_value, simplest, violation, witness
 from adambounds.audit.lemma.hypotheses import COUNTS
 from adambounds.audit.lemma.proof import proves
 from adambounds.audit.lemma.reading import Inputs, Lemma
@@ -118,8 +118,11 @@ class _Search:
                 self.best[size.steps] = score, inputs
             if not is_decided:  # balls can see a violation that is below the resolution of floats
                 status = confirm(self.link, self.lemma.at(inputs), inputs).status
-                if status == Status.REFUTED:
-                    return simplest(self.lemma, self.link, inputs)
+                if (
+                    status == Status.REFUTED
+                    and (simple := simplest(self.lemma, self.link, inputs)) is not None
+                ):
+                    return simple
                 is_decided = status == Status.UNREFUTED
                 self.is_confirmed |= is_decided
         if self.outside is None and size.steps <= 40:
@@ -174,16 +177,12 @@ class _Search:
             yield found[index], sampler.decode(genes[:, [index]])
 
     def _outside_domain(self, sampler: Sampler) -> Inputs | None:
-        parts = {x for formula in self.lemma.written for x in formula.atoms(sp.Pow, sp.log)}
-        arguments = {
-            x.args[0] for x in parts if not (x.is_Pow and x.exp.is_Integer) and x.args[0].free_symbols
-        }
-        for argument in sorted(arguments, key=sp.default_sort_key) if sampler.blocks else ():
-            needed, genes = Relation("", sp.S.Zero, argument, False), self._first_sample(sampler, 100)
+        for needed in dict.fromkeys(map(has_value, self.lemma.roots)) if sampler.blocks else ():
+            genes = self._first_sample(sampler, 100)
             if (found := self._score(sampler, needed, False, genes)).max() > 1:
                 inputs = sampler.decode(genes[:, [found.argmax()]])
                 if confirm(self.link, self.lemma.at(inputs), inputs).status == Status.UNDECIDED:
-                    return simplest(self.lemma, needed, inputs)
+                    return simplest(replace(self.lemma, roots=[]), needed, inputs)
         return None
 
     def extent(self) -> str:
