@@ -355,13 +355,22 @@ def test_the_command(capsys):
 @pytest.mark.parametrize(
     ("claim", "latex"),
     [
-        ("total(abs(g)) <= 2*norm(g)", r"\sum_{j=1}^{d} \left|{g_{j}}\right| \le 2 \left\|g\right\|"),
+        ("total(abs(g)) <= 2*norm(g)", r"\sum_{j=1}^{d} \left|g_{j}\right| \le 2 \left\|g\right\|"),
         ("discounted(g^2, beta2) <= v_prev", r"\sum_{s=1}^{t} \beta_{2}^{t-s} g_{s}^{2} \le v_{t-1}"),
-        ("running(s*g) <= previous(a_t, 5) - s", r"\sum_{k=1}^{t} g_{k} s \le a_{t-1} - s, \quad a_{0} = 5"),
+        ("running(s*g) <= previous(a_t, 5) - s", r"\sum_{k=1}^{t} s g_{k} \le a_{t-1} - s, \quad a_{0} = 5"),
         ("final(highest(a_t)) <= alpha_bar", r"\max_{s \le T-1} a_{s} \le \bar{\alpha}"),
         (
             "previous(g + 1) <= 0",
-            r"\left[\left(g_{t-1} + 1\right) \mbox{ if } t > 1 \mbox{, else } 0\right] \le 0",
+            r"\left[g_{t-1} + 1 \mbox{ if } t > 1 \mbox{, else } 0\right] \le 0",
+        ),
+        ("1 + y - x >= -x*(b - a)/2*3", r"1 + y - x \ge -\frac{x \left(b - a\right)}{2} \cdot 3"),
+        (
+            "running(a_t)*c <= x/x - (y - 2e-3)",
+            r"\left(\sum_{s=1}^{t} a_{s}\right) c \le \frac{x}{x} - \left(y - 2 \cdot 10^{-3}\right)",
+        ),
+        (
+            "total(g^2) == (-a)^2 + norm(c)",
+            r"\left\|g\right\|^2 = \left(-a\right)^{2} + \sqrt{d} \left|c\right|",
         ),
         ("total(x^2) <= i_i", r"\sum_{a=1}^{d} x^{2} \le i_{j}"),
     ],
@@ -376,6 +385,7 @@ def test_latex(claim, latex):
         ({"assume": "a + b == 1"}, "must define a new name"),
         ({"assume": "a = b; b = a"}, "through itself"),
         ({"assume": "a_t = previous(a_t)^2"}, "must be linear"),
+        ({"assume": "a = max(1, 2), b = 2"}, "by semicolons"),
         ({"assume": "a"}, "assume = a: must join"),
         ({"assume": "a <= __import__('os')"}, "assume = "),
         ({"assume": "mean(g) <= 1", "over": "runs"}, "must not use mean"),

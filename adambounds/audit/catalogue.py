@@ -36,6 +36,8 @@ def _matching(selector: str) -> list[Claim]:
         *(title + key for title in ("lemma", "theorem", "proposition")),
     }
     cited = [c for c in CATALOGUE.values() if wanted & {_key(place) for place in c.source.split(",")}]
+    if re.search("[<>≤≥]|==", selector):
+        raise refuse("claim", selector, "names no claim; give a lemma of your own as --inequality")
     if not cited:
         known = [*CATALOGUE, *_KINDS]
         hint = suggestion(selector, known) or "verify, with no claim named, lists them all"

@@ -1,32 +1,42 @@
-"""An inequality in LaTeX, as a paper would print it: with sums, norms and subscripts."""
+"""An inequality in LaTeX, term by term as it was written, with sums, norms and subscripts."""
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from decimal import Decimal
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import NamedTuple
 
 import sympy as sp
-from sympy.printing.latex import LatexPrinter, greek_letters_set
+from sympy.printing.latex import greek_letters_set
 
 from adambounds.audit.domain import Domain
-from adambounds.audit.language import COORDINATE_OPERATORS, Relation
+from adambounds.audit.language import COORDINATE_OPERATORS
 from adambounds.audit.scope import BRANCH, STEP
+from adambounds.problems.formulas.parser import TYPOGRAPHY
 
 _LETTERS = {"eps": "epsilon", "lam": "lambda"}
 _VECTORS = ("g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")  # of the built-in families
 _LINE = 36  # glyphs that surely fit a line of a table
 _ACCENTS = ("bar", "hat", "tilde")
 _SHIFTS = {"prev": "-1", "next": "+1"}
-_STEP_INDICES, _COORDINATE_INDICES = "sklquwyz", "ijabcfox"
+_SIGNS = {"<=": r"\le", ">=": r"\ge", "==": "="}
+_FUNCTIONS = ("max", "min", "exp", "log", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arctan")
+_BRACKETS = {
+    "sqrt": r"\sqrt{%s}",
+    "abs": r"\left|%s\right|",
+    "floor": r"\left\lfloor %s\right\rfloor",
+    "expect": r"\mathrm{E}\left[%s\right]",
+    "worst": r"\sup\left[%s\right]",
+}
 
 
 class Inequality(NamedTuple):
-    """A relation, and the names in it that vary with the step and with the coordinate."""
+    """One link of a statement, and the names in it that vary with the step and with the coordinate."""
 
-    relation: Relation
+    text: str
     sequences: Collection[str] = ()
     vectors: Collection[str] = ()
 
@@ -34,22 +44,30 @@ class Inequality(NamedTuple):
     def on(
         cls,
         domain: Domain,
-        link: Relation,
+        text: str,
         sequences: Collection[str] | None = None,
         vectors: Collection[str] = _VECTORS,
     ) -> Inequality:
         """``sequences`` and ``vectors`` name the inputs that vary so; what depends on them varies too."""
         if sequences is None:
             sequences = ("t", *_VECTORS) if domain.sizes.keys() & {STEP, BRANCH} else ()
-        names = link.left.free_symbols | link.right.free_symbols
+        names = list(map(sp.Symbol, domain.words(text)))
         by_step = domain.varying(names, sequences, ("final", "worst"))
-        return cls(link, by_step, domain.varying(names, vectors, COORDINATE_OPERATORS))
+        return cls(text, by_step, domain.varying(names, vectors, COORDINATE_OPERATORS))
 
     def latex(self) -> str:
-        left, right = self.relation.left, self.relation.right
-        printer = _Printer(self)
-        sign = "=" if self.relation.is_identity else r"\le"
-        claim = f"{printer.doprint(left)} {sign} {printer.doprint(right)}"
+        taken = {word.partition("_")[0] for word in Domain.words(self.text)}
+        steps, coordinates = (
+            [x for x in letters if x not in taken] + [f"{letters[0]}'"]
+            for letters in ("sklquwyz", "ijabcfox")
+        )
+        coordinate = coordinates[0] if re.search(r"\b(total|largest|norm)\b", self.text) else ""
+        source = " ".join(self.text.translate(TYPOGRAPHY).split())
+        printer = _Printer(self, source.encode(), steps, coordinates, "t", coordinate, {})
+        match ast.parse(source, mode="eval").body:
+            case ast.Compare(left=left, comparators=[right]):
+                sign = next(_SIGNS[sign] for sign in _SIGNS if sign in source)
+                claim = f"{printer.text(left)} {sign} {printer.text(right)}"
         return r", \quad ".join([claim, *map(" = ".join, printer.starts.items())])
 
 
@@ -77,46 +95,78 @@ def _letter(word: str) -> str:
     return word if len(word) == 1 or word.isdigit() else rf"\mathrm{{{word}}}"
 
 
-class _Printer(LatexPrinter):
-    def __init__(self, inequality: Inequality) -> None:
-        super().__init__()
-        sides = sp.Tuple(inequality.relation.left, inequality.relation.right)
-        taken = {x.name.partition("_")[0] for x in sides.free_symbols}
-        has_coordinates = sides.has(*map(sp.Function, COORDINATE_OPERATORS))
-        self.steps, self.coordinates = (
-            [x for x in letters if x not in taken] + [f"{letters[0]}'"]
-            for letters in (_STEP_INDICES, _COORDINATE_INDICES)
-        )
-        self.inequality, self.step = inequality, "t"
-        self.coordinate = self.coordinates[0] if has_coordinates else ""
-        self.starts: dict[str, str] = {}
-        """The value before the first step, of each sequence that is taken one step earlier."""
+def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, bool]]:
+    """The operands of a - b + c, each with whether it is inverted. A long sum needs no recursion."""
+    operands = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, (direct, inverse)):
+        operands.append((node.right, isinstance(node.op, inverse)))
+        node = node.left
+    return [(node, False), *reversed(operands)]
 
-    def _as_ordered_terms(self, total: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return sorted(
-            super()._as_ordered_terms(total, order), key=lambda term: term.could_extract_minus_sign()
-        )
 
-    @contextmanager
-    def _at(self, step: str | None = None, coordinate: str | None = None) -> Iterator[None]:
-        before = self.step, self.coordinate
-        self.step = self.step if step is None else step
-        self.coordinate = self.coordinate if coordinate is None else coordinate
-        yield
-        self.step, self.coordinate = before
+def _squared(node: ast.expr) -> ast.Name | None:
+    """The name whose square this is, if it is one."""
+    match node:
+        case ast.BinOp(left=ast.Name() as name, op=ast.Pow(), right=ast.Constant(value=2)):
+            return name
+    return None
 
-    def _operand(self, formula: sp.Expr, **indices: str) -> str:
-        with self._at(**indices):
-            text = self._print(formula)
-        return rf"\left({text}\right)" if formula.is_Add or formula.could_extract_minus_sign() else text
 
-    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        if symbol.name == "t":
+class _Binding(IntEnum):
+    """How tightly a formula holds together. A sum over steps is OPEN: it would take in a later factor."""
+
+    SUM, OPEN, PRODUCT, ATOM = range(4)
+
+
+SUM, OPEN, PRODUCT, ATOM = _Binding
+
+
+@dataclass(frozen=True)
+class _Printer:
+    """Prints at one step and coordinate; ``steps`` and ``coordinates`` are the letters free for indices."""
+
+    inequality: Inequality
+    source: bytes
+    steps: list[str]
+    coordinates: list[str]
+    step: str
+    coordinate: str
+    starts: dict[str, str]
+    """The value before the first step, of each sequence that is taken one step earlier."""
+
+    def text(self, node: ast.expr, needed: _Binding = SUM) -> str:
+        """In brackets, if it binds less tightly than is ``needed``."""
+        text, binding = self._print(node)
+        return text if binding >= needed else rf"\left({text}\right)"
+
+    def _print(self, node: ast.expr) -> tuple[str, _Binding]:
+        match node:
+            case ast.Name(id=name):
+                return self._symbol(name), ATOM
+            case ast.UnaryOp(op=sign, operand=x):
+                return ("-" if isinstance(sign, ast.USub) else "+") + self.text(x, OPEN), SUM
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                (first, _), *rest = _chain(node, ast.Add, ast.Sub)
+                terms = (f"{'-' if inverted else '+'} {self.text(x, OPEN)}" for x, inverted in rest)
+                return " ".join([self.text(first), *terms]), SUM
+            case ast.BinOp(op=ast.Mult() | ast.Div()):
+                return self._product(_chain(node, ast.Mult, ast.Div))
+            case ast.BinOp(left=base, right=exponent):
+                return f"{self.text(base, ATOM)}^{{{self.text(exponent)}}}", PRODUCT
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                return self._over_steps(name, *arguments) or self._call(name, *arguments)
+        digits, _, power = self.source[node.col_offset : node.end_col_offset].decode().lower().partition("e")
+        digits = digits.replace("_", "")
+        if not power:
+            return digits, ATOM
+        return (f"10^{{{int(power)}}}" if digits == "1" else rf"{digits} \cdot 10^{{{int(power)}}}"), PRODUCT
+
+    def _symbol(self, name: str) -> str:
+        if name == "t":
             return self.step if len(self.step) == 1 else f"({self.step})"
-        head, *words = re.findall(r"[A-Za-z]+|\d+", symbol.name) or [r"\_"]
+        head, *words = re.findall(r"[A-Za-z]+|\d+", name) or [r"\_"]
         letter, subscripts, step = _letter(head), [], self.step
-        is_sequence = symbol.name in self.inequality.sequences
-        is_vector = symbol.name in self.inequality.vectors
+        is_sequence, is_vector = name in self.inequality.sequences, name in self.inequality.vectors
         for word in words:
             if word in _ACCENTS:
                 letter = rf"\{word}{{{letter}}}"
@@ -130,102 +180,104 @@ class _Printer(LatexPrinter):
             subscripts.append(self.coordinate)
         return f"{letter}_{{{','.join(subscripts)}}}" if subscripts else letter
 
-    def _print_Mul(self, product: sp.Expr) -> str:
-        number, rest = product.as_coeff_Mul()
-        if number.is_Rational and number.p > 1 and number.q >= 100 and 10**12 % number.q == 0:
-            return f"{self._print(number)} {self._operand(rest)}"
-        return str(super()._print_Mul(product))
+    def _product(self, operands: list[tuple[ast.expr, bool]]) -> tuple[str, _Binding]:
+        """Each division puts the factors before it over its divisor."""
+        if isinstance(first := operands[0][0], ast.UnaryOp) and isinstance(first.op, ast.USub):
+            text, binding = self._product([(first.operand, False), *operands[1:]])
+            return (rf"-\left({text}\right)" if binding == SUM else f"-{text}"), SUM
+        factors: list[tuple[str, _Binding]] = []
+        for x, is_divisor in operands:
+            if is_divisor:
+                factors = [(rf"\frac{{{_joined(factors)[0]}}}{{{self.text(x)}}}", PRODUCT)]
+            else:
+                factors.append(self._print(x))
+        return _joined(factors)
 
-    def _print_Rational(self, number: sp.Rational) -> str:
-        if number.q >= 10 and 10**12 % number.q == 0 and abs(number) < 1000:
-            return f"{Decimal(number.p) / number.q:f}"
-        return str(super()._print_Rational(number))
+    def _at(self, step: str) -> _Printer:
+        return replace(self, step=step)
 
-    def _norm(self, formula: sp.Expr) -> str | None:
-        """The norm whose square the formula is, if it is one."""
-        if type(formula).__name__ != "total":
-            return None
-        powers = [x.as_base_exp() for x in sp.Mul.make_args(formula.args[0])]
-        is_vector = any(x.name in self.inequality.vectors for x in formula.free_symbols)
-        if not (is_vector and all(exponent.is_even for _, exponent in powers)):
-            return None
-        with self._at(coordinate=""):
-            vector = self._print(sp.Mul(*(base ** (exponent / 2) for base, exponent in powers)))
-        return rf"\left\|{vector}\right\|"
+    def _names(self, node: ast.expr) -> set[str]:
+        return {x.id for x in ast.walk(node) if isinstance(x, ast.Name)}
 
-    def _print_Pow(self, power: sp.Expr) -> str:
-        if abs(power.exp) == sp.S.Half and (norm := self._norm(power.base)):
-            return norm if power.exp > 0 else rf"\frac{{1}}{{{norm}}}"
-        return str(super()._print_Pow(power))
-
-    def _print_Function(self, call: sp.Expr, exp: str | None = None) -> str:
-        if (text := self._operator(type(call).__name__, call)) is None:
-            return str(super()._print_Function(call, exp))
-        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
-
-    def _needs_mul_brackets(self, factor: sp.Expr, first: bool = False, last: bool = False) -> bool:
-        name = type(factor).__name__
-        if name in ("final", "previous", "taken") and not factor.args[0].is_Add:
-            return factor.args[0].is_Mul or self._needs_mul_brackets(factor.args[0], first, last)
-        if name in ("running", "discounted", "highest", "total", "largest"):
-            return not (last or self._norm(factor))
-        return bool(super()._needs_mul_brackets(factor, first, last))
-
-    def _previous(self, x: sp.Expr, start: sp.Expr = sp.S.Zero) -> str:
-        """A sequence gets an entry 0, and a sum is empty at first. Anything else needs its two cases."""
-        earlier, first = self._operand(x, step=f"{self.step}-1"), self._operand(start, step="1")
-        if type(x).__name__ in ("running", "discounted") and start == 0:
-            return earlier
-        if x.is_Symbol and x.name in self.inequality.sequences and not re.search("^t$|_prev|_next", x.name):
-            is_scalar = not any(y.name in self.inequality.vectors for y in start.free_symbols)
-            if (
-                is_scalar
-                and self.starts.setdefault(self._operand(x, step="0", coordinate=""), first) == first
-            ):
-                return earlier
-        return rf"\left[{earlier} \mbox{{ if }} {self.step} > 1 \mbox{{, else }} {first}\right]"
-
-    def _weight(self, factor: sp.Expr, index: str) -> str:
-        """By how much a sum is discounted, from step ``index`` to the present one."""
-        if any(y.name == "t" or y.name in self.inequality.sequences for y in factor.free_symbols):
-            later = _after(index, self.steps)
-            term = self._operand(factor, step=later)
-            return rf"\left(\prod_{{{later}={index}+1}}^{{{self.step}}} {term}\right)"
-        base = self._print(factor)
-        if not (factor.is_Symbol or re.fullmatch(r"[\d.]+", base)):
-            base = rf"\left({base}\right)"
-        return f"{base}^{{{self.step}-{index}}}"
-
-    def _operator(self, name: str, call: sp.Expr) -> str | None:
-        x, step = call.args[0], self.step
-        inner = _after(step[0], self.steps)
-        coordinate = _after(self.coordinate or self.coordinates[0], self.coordinates)
+    def _over_steps(self, name: str, x: ast.expr, *rest: ast.expr) -> tuple[str, _Binding] | None:
+        step, inner = self.step, _after(self.step[0], self.steps)
         match name:
-            case "total" if norm := self._norm(call):
-                return f"{norm}^2"
-            case "total":
-                return rf"\sum_{{{coordinate}=1}}^{{d}} {self._operand(x, coordinate=coordinate)}"
-            case "largest":
-                return rf"\max_{{{coordinate}}} {self._operand(x, coordinate=coordinate)}"
             case "running":
-                return rf"\sum_{{{inner}=1}}^{{{step}}} {self._operand(x, step=inner)}"
+                return rf"\sum_{{{inner}=1}}^{{{step}}} {self._at(inner).text(x, OPEN)}", OPEN
             case "highest":
-                return rf"\max_{{{inner} \le {step}}} {self._operand(x, step=inner)}"
+                return rf"\max_{{{inner} \le {step}}} {self._at(inner).text(x, OPEN)}", OPEN
             case "discounted":
-                weight = self._weight(call.args[1], inner)
-                return rf"\sum_{{{inner}=1}}^{{{step}}} {weight} {self._operand(x, step=inner)}"
+                weight = self._weight(rest[0], inner)
+                return rf"\sum_{{{inner}=1}}^{{{step}}} {weight} {self._at(inner).text(x, OPEN)}", OPEN
             case "previous":
-                return self._previous(*call.args)
+                return self._previous(x, self._at("1").text(rest[0]) if rest else "0")
             case "final":
-                return self._operand(x, step="T-1")
-            case "taken":
-                return self._operand(x)
-            case "mean":
-                return rf"\mathrm{{E}}_{{{step}}}\left[{self._print(x)}\right]"
-            case "expect":
-                return rf"\mathrm{{E}}\left[{self._print(x)}\right]"
-            case "worst":
-                return rf"\sup\left[{self._print(x)}\right]"
-            case "above":
-                return rf"\mathbf{{1}}\left\{{{self._print(x)} > {self._print(call.args[1])}\right\}}"
+                return self._at("T-1")._print(x)
         return None
+
+    def _weight(self, factor: ast.expr, index: str) -> str:
+        """By how much a sum is discounted, from step ``index`` to the present one."""
+        if self._names(factor).isdisjoint({"t", *self.inequality.sequences}):
+            return f"{self.text(factor, ATOM)}^{{{self.step}-{index}}}"
+        later = _after(index, self.steps)
+        return (
+            rf"\left(\prod_{{{later}={index}+1}}^{{{self.step}}} {self._at(later).text(factor, OPEN)}\right)"
+        )
+
+    def _previous(self, x: ast.expr, first: str) -> tuple[str, _Binding]:
+        """A sequence gets an entry 0, and a sum is empty at first. Anything else needs its two cases."""
+        earlier = self._at(f"{self.step}-1")._print(x)
+        match x:
+            case ast.Call(func=ast.Name(id="running" | "discounted")) if first == "0":
+                return earlier
+            case ast.Name(id=name) if name in self.inequality.sequences and not re.search(
+                "^t$|_prev|_next", name
+            ):
+                if self.starts.setdefault(self._at("0").text(x), first) == first:
+                    return earlier
+        return rf"\left[{earlier[0]} \mbox{{ if }} {self.step} > 1 \mbox{{, else }} {first}\right]", ATOM
+
+    def _call(self, name: str, *arguments: ast.expr) -> tuple[str, _Binding]:
+        x, index = arguments[0], _after(self.coordinate, self.coordinates)
+        inside = replace(self, coordinate=index)
+        match name:
+            case "norm" if self._names(x).isdisjoint(self.inequality.vectors):
+                return rf"\sqrt{{d}} \left|{self.text(x)}\right|", PRODUCT
+            case "norm":
+                return rf"\left\|{replace(self, coordinate='').text(x)}\right\|", ATOM
+            case "total" if (root := _squared(x)) and root.id in self.inequality.vectors:
+                return f"{self._call('norm', root)[0]}^2", PRODUCT
+            case "total":
+                return rf"\sum_{{{index}=1}}^{{d}} {inside.text(x, OPEN)}", OPEN
+            case "largest":
+                return rf"\max_{{{index}}} {inside.text(x, OPEN)}", OPEN
+            case "taken":
+                return self._print(x)
+        texts = list(map(self.text, arguments))
+        match name:
+            case _ if name in _BRACKETS:
+                return _BRACKETS[name] % texts[0], ATOM
+            case "mean":
+                return rf"\mathrm{{E}}_{{{self.step}}}\left[{texts[0]}\right]", ATOM
+            case "above":
+                return rf"\mathbf{{1}}\left\{{{texts[0]} > {texts[1]}\right\}}", ATOM
+            case "at":
+                return rf"\left[{texts[0]}\right]_{{{texts[1]} = {texts[2]}}}", ATOM
+            case "derivative":
+                return rf"\frac{{\partial}}{{\partial {texts[1]}}} {self.text(x, OPEN)}", OPEN
+            case "log" | "ln" if len(texts) == 2:
+                return rf"\log_{{{texts[1]}}}\left({texts[0]}\right)", PRODUCT
+        function = f"\\{name}" if name in _FUNCTIONS else rf"\mathrm{{{name}}}"
+        return rf"{function}\left({', '.join(texts)}\right)", PRODUCT
+
+
+def _joined(factors: list[tuple[str, _Binding]]) -> tuple[str, _Binding]:
+    """Side by side, with a dot where numerals would run together."""
+    if len(factors) == 1:
+        return factors[0]
+    product = ""
+    for position, (text, binding) in enumerate(factors, 1):
+        if binding < (OPEN if position == len(factors) else PRODUCT):
+            text, binding = rf"\left({text}\right)", ATOM
+        product += rf" \cdot {text}" if product and re.match(r"(\\frac{)?[\d.]", text) else f" {text}"
+    return product.lstrip(), min(binding, PRODUCT)

@@ -29,6 +29,7 @@ from adambounds.problems.instance import Instance
 from adambounds.setting import read_parameter, require
 
 MAX_EFFORT = 1000
+_CROSS_CHECK = "only a cross-check: it could refute the claim, but the proof does not rest on it"
 
 _MODES = {
     "gradients": ("alpha_bar", "beta1", "eps", "v_init", "T", "header", "decimal"),
@@ -133,7 +134,7 @@ def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding
     outcomes, statuses = [], [Status.UNREFUTED if entry.rests_on else Status.PROVED]
     for part in entry.parts:
         found = _outcomes(part, options)
-        outcomes += found
+        outcomes += found if part.is_needed else [replace(o, note=_CROSS_CHECK) for o in found]
         statuses += [o.status for o in found if part.is_needed or o.status != Status.UNREFUTED]
     status = max(statuses, key=lambda status: status.severity)
     labels = entry.id, entry.source, entry.kind.value, entry.summary
@@ -147,7 +148,9 @@ def _outcomes(part: Part, options: Options) -> list[Outcome]:
             outcome = domain.check(link, options)
         else:
             outcome = check(link, domain, options, part.is_attempted)
-        return outcome if outcome.inequality else replace(outcome, inequality=Inequality.on(domain, link))
+        return (
+            outcome if outcome.inequality else replace(outcome, inequality=Inequality.on(domain, link.text))
+        )
 
     outcomes = []
     for text in part.statements:

@@ -7,6 +7,7 @@ from cyclopts import CycloptsError, MissingArgumentError, UnknownOptionError, Un
 from adambounds.errors import shown, suggestion
 
 ONE_VALUE = "a flag takes one value, so repeat the flag or use commas"
+_SYNONYMS = {"--betas": ("--beta1", "--beta2"), "--steps": ("--T",)}
 
 
 def has_value(type_: object, value: object) -> None:
@@ -22,7 +23,8 @@ def worded(error: CycloptsError) -> str:
     if isinstance(error, UnknownOptionError):
         flag = (error.token.keyword or error.token.value).partition("=")[0]
         flags = [name for known in error.argument_collection for name in known.names if name.startswith("-")]
-        hint = suggestion(flag, flags) or f"see {command} --help"
+        ours = [name for name in _SYNONYMS.get(flag, ()) if name in flags]
+        hint = f"use {' and '.join(ours)}" if ours else suggestion(flag, flags) or f"see {command} --help"
         return f"unknown flag {shown(flag)}: {hint}"
     if isinstance(error, MissingArgumentError) and error.argument:
         purpose = f" {error.argument.parameter.help}" if error.argument.parameter.help else ""

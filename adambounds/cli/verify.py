@@ -38,6 +38,7 @@ class OwnLemma:
         str | None,
         Parameter(alias="--optimizer", help="adam, adamw, amsgrad, rmsprop or sgd. [default: Algorithm 1]"),
     ] = None
+    beta2: Annotated[Number, Parameter(help="Fix beta2. [default: any, or for Algorithm 1, 1 - 1/T]")] = None
     over: Annotated[
         str | None, Parameter(help="runs, split, step, tree or objective. [default: the one that it names]")
     ] = None

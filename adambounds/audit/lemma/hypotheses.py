@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 import sympy as sp
@@ -57,6 +58,9 @@ def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypothe
                 if declaration[2] == "integer":
                     found.inequalities.append(Relation(text, x, sp.floor(x), False))
             continue
+        depths = accumulate((c == "(") - (c == ")") for c in text)
+        if any(c == "," and not depth for c, depth in zip(text, depths, strict=True)):
+            raise refuse("assume", text, "must separate hypotheses by semicolons")
         for link in domain.parsed(text, "assume"):
             inequality = link._replace(is_identity=False)
             if not link.is_identity:

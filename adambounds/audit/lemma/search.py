@@ -215,7 +215,9 @@ def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Ou
     sequences, vectors = (
         [name for name, x in lemma.inputs.items() if axis in x.axes] for axis in (STEP, COORDINATE)
     )
-    inequality = Inequality.on(lemma.domain, link, [*sequences, "t"] if STEP in lemma.axes else [], vectors)
+    inequality = Inequality.on(
+        lemma.domain, link.text, [*sequences, "t"] if STEP in lemma.axes else [], vectors
+    )
 
     def outcome(status: Status, ratio: float | None, inputs: Inputs, note: str = "") -> Outcome:
         searched = "" if status in (Status.PROVED, Status.REFUTED) else search.extent()
