@@ -187,3 +187,10 @@ def test_a_barely_useful_bound_is_not_called_the_best():
     own = bound(setting, theorem="stock", tune="lr")
     assert 1 < own.bound < 2  # the squared gradient norm starts at 2 or less
     assert check(setting, lr=0.1).best.bound < 0.1
+
+
+def test_a_model_whose_array_was_changed_is_not_covered():
+    X = np.random.default_rng(0).standard_normal((30, 2))
+    model = logistic(X, X[:, 0] > 0, batch=8)
+    X *= 100
+    assert failing(check(model, optimiser="sgd", steps=1000)) == ["the model's data"]

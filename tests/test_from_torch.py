@@ -1,6 +1,7 @@
 """From a PyTorch script to constants and a verdict."""
 
 import copy
+import gc
 import random
 
 import numpy as np
@@ -12,7 +13,7 @@ from adambounds.errors import InputError
 from adambounds.experiments.fitting import fit
 from adambounds.experiments.from_torch import from_torch
 from adambounds.optimisers.check import check_optimiser
-from adambounds.problems.models.model import softmax
+from adambounds.problems.models.model import least_squares, softmax
 
 torch = pytest.importorskip("torch")
 nn, data = torch.nn, torch.utils.data
@@ -26,6 +27,9 @@ BITS = (REALS > 0).double()
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+    gc.freeze()  # each check looks through all other objects for schedulers
+    yield
+    gc.unfreeze()
 
 
 def linear(outputs=3, bias=True):
@@ -105,7 +109,7 @@ def twice(module, inputs, outputs):
     ],
 )
 def test_nothing_else_is_called_proved(change, reason, monkeypatch):
-    monkeypatch.setattr("adambounds.experiments.from_torch.fit_network", lambda *_, reason, **__: reason)
+    monkeypatch.setattr("adambounds.experiments.networks.fit_network", lambda *_, reason, **__: reason)
     script = {"module": linear(), "loss": nn.CrossEntropyLoss(), "dataset": (X, CLASSES)} | change
     assert reason in from_torch(**script, batch=8)
 
@@ -175,9 +179,8 @@ def test_a_fit_is_an_estimate_and_leaves_the_script_untouched():
         fitted = from_torch(module, nn.CrossEntropyLoss(), Jittered(X, CLASSES), batch=8, probe_steps=1)
     assert snapshot() == before and all(tensor.grad is None for tensor in module.parameters())
     found = check_optimiser(torch.optim.SGD(module.parameters(), lr=1e-4), fitted, steps=10**6)
-    assert "an estimate, not a guarantee" in found.result.label and "if the fitted constants hold" in str(
-        found
-    )
+    assert "an estimate, not a guarantee" in found.result.label
+    assert found.status == "covered, if the fitted constants hold" and found.status.capitalize() in str(found)
 
 
 @pytest.mark.parametrize(("load", "status"), [(load_wine, "covered"), (load_digits, "covered but vacuous")])
@@ -223,6 +226,7 @@ def test_the_loader_must_draw_the_models_batches():
         ({"sampler": sampler(), "rows": data.TensorDataset(X, CLASSES.roll(1))}, "not the model's y"),
         ({"sampler": sampler(), "rows": data.TensorDataset(X, CLASSES + 1)}, "not the model's y"),
         ({"sampler": sampler(), "rows": data.TensorDataset(2 * X, CLASSES), "problem": sparse}, "model's X"),
+        ({"sampler": sampler(8), "size": 32, "drop_last": True}, "draws 32"),
         ({"size": None}, "cannot be inspected"),
     ]:
         assert words in " ".join(objections(**options).values())
@@ -305,3 +309,31 @@ def test_a_script_that_changes_after_from_torch_is_not_covered(change):
     assert verdict(module.eval(), model).covered
     change(module, loss)
     assert list(failing(verdict(module, model))) == ["the script that was read"]
+
+
+@pytest.mark.parametrize("layers", [[], [nn.Tanh()]])
+def test_data_that_change_after_from_torch_are_not_covered(layers):
+    module, inputs = nn.Sequential(linear(), *layers), X.clone()
+    problem = from_torch(module, nn.CrossEntropyLoss(), (inputs, CLASSES), batch=8, probe_steps=1)
+    assert verdict(module, problem).covered
+    inputs.numpy()[5, 1] = 100
+    assert list(failing(verdict(module, problem))) == ["the script that was read"]
+
+
+def test_class_weights_are_part_of_the_script_and_running_statistics_are_not():
+    module = nn.Sequential(linear(), nn.BatchNorm1d(3)).double()
+    loss = nn.CrossEntropyLoss(torch.ones(3).double())
+    fitted = from_torch(module, loss, (X, CLASSES), batch=8, probe_steps=1)
+    module(X)
+    assert verdict(module, fitted).covered
+    loss.weight[0] = 100
+    assert list(failing(verdict(module, fitted))) == ["the script that was read"]
+
+
+def test_an_offset_does_not_hide_other_targets():
+    module, y = linear(1), 1e6 + REALS / 100
+    start = nn.utils.parameters_to_vector(module.parameters())
+    model = least_squares(X, y, batch=8, intercept=True, start=start)
+    for targets, expected in [(y, []), (y + X[:, :1], ["the problem's batches"])]:
+        loader = data.DataLoader(data.TensorDataset(X, targets), 8, sampler=data.RandomSampler(X, True))
+        assert list(failing(verdict(module, model, loader))) == expected

@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import gc
+import time
 from collections import Counter
 from itertools import count, islice
 
@@ -29,6 +31,14 @@ schedulers = torch.optim.lr_scheduler
 every_optimiser = pytest.importorskip("torch.optim.optimizer")
 
 SMOOTH = Setting.preset("smooth", d=3)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Each check looks through all objects for schedulers. Those of earlier tests are set aside."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 def small_model(kind, **options):
@@ -452,6 +462,67 @@ def test_a_scheduler_must_give_the_same_rates_twice(outside):
     before = torch.get_rng_state()
     found = check_optimiser(optimiser, SMOOTH, steps=30, scheduler=scheduler, criterion="expectation")
     assert failing(found) == ["known schedule"] and torch.get_rng_state().equal(before)
+
+
+def scheduled(optimiser, scheduler):
+    return check_optimiser(optimiser, SMOOTH, steps=30, scheduler=scheduler, criterion="expectation")
+
+
+@pytest.mark.parametrize("kind", [schedulers.ReduceLROnPlateau, schedulers.LinearLR])
+@pytest.mark.parametrize("given", [lambda o: None, lambda o: schedulers.CosineAnnealingLR(o, 30)])
+def test_every_attached_scheduler_must_be_the_one_that_is_passed(kind, given):
+    scheduler, other = given(optimiser := torch.optim.Adam([weights()])), kind(optimiser)
+    assert failing(scheduled(optimiser, scheduler)) == ["known schedule"]
+    other.state_dict()  # it then holds the optimiser by way of a dictionary
+    assert failing(scheduled(optimiser, scheduler)) == ["known schedule"]
+    del other
+    assert scheduled(optimiser, scheduler).covered == bool(scheduler or kind is schedulers.ReduceLROnPlateau)
+
+
+EPOCH, LOSSES, OPTIONS = 0, [], {"warmup": 5}
+
+
+def by_the_clock(end, k):
+    return 1 / (k + 1) if time.monotonic() < end else 1
+
+
+class ByGradient(schedulers.LRScheduler):
+    def get_lr(self):
+        return [0.1 if any(p.grad for p in g["params"]) else 1e-3 for g in self.optimizer.param_groups]
+
+
+@pytest.mark.parametrize(
+    ("attach", "name"),
+    [
+        (lambda o: schedulers.LambdaLR(o, lambda _: 2**EPOCH), "EPOCH"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + sum(LOSSES)), "LOSSES"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + first(o).norm().item()), "o, params"),
+        (lambda o: schedulers.LambdaLR(o, functools.partial(by_the_clock, np.inf)), "monotonic, time"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 9 if np.random.rand() < 1e-9 else 1), "rand, random"),
+        (lambda o: schedulers.ChainedScheduler([ByGradient(o)]), "grad, params"),
+    ],
+)
+def test_a_scheduler_that_reads_the_run_is_undecided(attach, name):
+    found = scheduled(optimiser := torch.optim.Adam([weights()]), attach(optimiser))
+    assert found.status == "undecided" and f"reads {name}, which" in str(found.verdicts)
+
+
+def test_the_variables_of_a_scheduler_are_named_among_the_assumptions():
+    optimiser = torch.optim.Adam([weights()])
+    found = scheduled(optimiser, schedulers.LambdaLR(optimiser, lambda k: np.tanh(k / OPTIONS["warmup"])))
+    assert found.covered and "what it reads (OPTIONS) does not change" in repr(found)
+    with pytest.raises(InputError, match="needs a scheduler"):
+        check_optimiser(optimiser, SMOOTH, scheduler_every=5)
+
+
+def test_a_scheduler_may_change_nothing_else_in_any_group_at_any_step():
+    class Decaying(schedulers.LRScheduler):
+        def get_lr(self):
+            self.optimizer.param_groups[-1]["weight_decay"] = 0.1 if self.last_epoch == 7 else 0
+            return self.base_lrs
+
+    optimiser = torch.optim.Adam([{"params": [weights(1)]}, {"params": [weights(2)]}])
+    assert "changes more than the lr" in str(scheduled(optimiser, Decaying(optimiser)).verdicts)
 
 
 def test_dampening_does_nothing_without_momentum():

@@ -4,34 +4,27 @@ The objective is the mean of the loss over random batches, plus the ridge. A bat
 it whatever the module does, be it dropout, batch normalisation or weighting the classes.
 """
 
-from __future__ import annotations
-
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import default_collate
 
 from adambounds.arithmetic.exact import Exact, Numeral
 from adambounds.document import Block, Documented, Paragraph
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.pytorch.loader import fixed_rows
-from adambounds.optimisers.pytorch.script import Script, private_randomness
+from adambounds.optimisers.pytorch.script import Script, apply_loss, private_randomness, users_code
 from adambounds.optimisers.pytorch.tensors import stored
 from adambounds.problems.conversions import rounded_up
 from adambounds.problems.descriptions import refuse_changes
 from adambounds.setting import Setting
 from adambounds.version import __version__
-
-if TYPE_CHECKING:
-    from torch import Tensor
-    from torch.nn import Module
-    from torch.utils.data import Dataset
-
-LossFunction = Callable[["Tensor", "Tensor"], "Tensor"]
 
 PROBE_RATES = (1e-3, 1e-2)
 _CHECKPOINTS = 8  # in each probe run
@@ -45,16 +38,15 @@ class NetworkFit(Documented):
     """The largest curvature and noise that the probe runs met. Whatever is built on them is an estimate."""
 
     fitted: Setting
-    dataset: Dataset
+    script: Script
     batch: int
     probe_steps: int
     reason: str
     """Why the constants could not be proved."""
-    script: Script
 
     @property
     def n(self) -> int:
-        return len(self.dataset)
+        return len(self.script.dataset)
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
@@ -96,16 +88,13 @@ class Noise(NamedTuple):
 class Objective:
     """A private copy of the module and the loss, on batches drawn with replacement."""
 
-    def __init__(self, module: Module, loss: LossFunction, dataset: Dataset, batch: int, l2: float) -> None:
-        self.module, self.loss = copy.deepcopy((module, loss))
+    def __init__(self, script: Script, batch: int, l2: float) -> None:
+        self.module, self.loss = copy.deepcopy((script.module, script.loss))
         self.parameters = [tensor for tensor in self.module.parameters() if tensor.requires_grad]
-        self.dataset, self.rows, self.batch, self.l2 = dataset, fixed_rows(dataset), batch, l2
+        self.dataset, self.rows, self.batch, self.l2 = script.dataset, fixed_rows(script.dataset), batch, l2
 
     def sample(self) -> Tensor:
         """The loss of a fresh batch, with the ridge."""
-        import torch
-        from torch.utils.data import default_collate
-
         drawn = torch.randint(len(self.dataset), (self.batch,))
         if self.rows:
             inputs, targets = self.rows[0][drawn], self.rows[1][drawn]
@@ -120,8 +109,6 @@ class Objective:
         return value
 
     def gradient(self, value: Tensor, **options: bool) -> Tensor:
-        import torch
-
         parts = torch.autograd.grad(value, self.parameters, materialize_grads=True, **options)
         return torch.cat([part.reshape(-1) for part in parts])
 
@@ -144,8 +131,6 @@ class Objective:
 
     def curvature(self) -> float:
         """The norm of the Hessian on a sample of batches, by the power method."""
-        import torch
-
         value = sum(self.sample() for _ in range(_CURVATURE_BATCHES)) / _CURVATURE_BATCHES
         gradient = self.gradient(value, create_graph=True)
         if not gradient.requires_grad:
@@ -160,8 +145,6 @@ class Objective:
 
     def train(self, lr: float, steps: int) -> Iterator[None]:
         """Run Adam, and pause at each checkpoint. They are denser early, where the run moves fastest."""
-        import torch
-
         optimiser = torch.optim.Adam(self.parameters, lr=lr)
         checkpoints = {math.ceil(steps * (k / _CHECKPOINTS) ** 2) for k in range(1, _CHECKPOINTS + 1)}
         for step in range(1, steps + 1):
@@ -172,33 +155,14 @@ class Objective:
                 yield
 
 
-def apply_loss(loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
-    import torch
-
-    value = loss(outputs, targets)
-    if not isinstance(value, torch.Tensor) or value.numel() != 1:
-        raise refuse("loss", loss, 'must return a tensor with one number; use reduction="mean"')
-    return value.reshape(())
-
-
-def fit_network(
-    module: Module,
-    loss: LossFunction,
-    dataset: Dataset,
-    *,
-    batch: int,
-    l2: Exact,
-    steps: int,
-    seed: int,
-    reason: str,
-) -> NetworkFit:
-    originals = [tensor for tensor in module.parameters() if tensor.requires_grad]
+def fit_network(script: Script, *, batch: int, l2: Exact, steps: int, seed: int, reason: str) -> NetworkFit:
+    originals = [tensor for tensor in script.module.parameters() if tensor.requires_grad]
     with private_randomness(seed), users_code():
-        objective = Objective(module, loss, dataset, batch, float(l2))
+        objective = Objective(script, batch, float(l2))
         _require_own_parameters(objective, originals)
         noises, curvatures = [objective.noise(4 * _PAIRS)], [objective.curvature()]
         for lr in PROBE_RATES:
-            objective = Objective(module, loss, dataset, batch, float(l2))
+            objective = Objective(script, batch, float(l2))
             for _ in objective.train(lr, steps):
                 noises.append(objective.noise(_PAIRS))
                 curvatures.append(objective.curvature())
@@ -212,32 +176,13 @@ def fit_network(
     start = np.concatenate([array.values for array in stored(originals)])
     at_start = rounded_up(grad_norm=first.grad_norm if first.value else 0)
     fitted = Setting(**constants, **at_start, d=len(start), start=start, ridge=l2, source="fitted")
-    return NetworkFit(fitted, dataset, batch, steps, reason, Script(module, loss))
+    return NetworkFit(fitted, script, batch, steps, reason)
 
 
 def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -> None:
     """A closure over the user's module would see it stand still while the copy trains."""
-    import torch
-
     reached = torch.autograd.grad(objective.sample(), originals, allow_unused=True)
     if any(gradient is not None for gradient in reached):
         raise InputError(
             "the loss or a hook refers to the module's own parameters; give a ridge as weight_decay= instead"
         )
-
-
-@contextmanager
-def users_code() -> Iterator[None]:
-    """Switch autograd on, and report a failure of the module, the loss or the dataset as bad input."""
-    import torch
-
-    try:
-        with torch.inference_mode(False), torch.enable_grad():
-            yield
-    except InputError:
-        raise
-    except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"a copy of the module and the loss fails on a batch of the dataset: {cause}"
-        ) from error

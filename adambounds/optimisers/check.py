@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm, read_flag
 from adambounds.algorithms.named import read_optimiser
 from adambounds.algorithms.sgd import SGD
-from adambounds.arithmetic.exact import Numeral, exact, integer
+from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
+from adambounds.bounds.questions import guarantees
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.candidate import Candidate
-from adambounds.optimisers.coverage import Coverage
-from adambounds.optimisers.judge import Problem, Unseen, judge
-from adambounds.optimisers.parameters import dtype_objection, layout_objection, start_objections
-from adambounds.optimisers.precision import counter_objection
-from adambounds.optimisers.pytorch.loader import RESHUFFLING, batch_size, batches_verdict, sampling_objection
-from adambounds.optimisers.pytorch.optimiser import LiveOptimiser
-from adambounds.optimisers.pytorch.scheduler import read_rates
-from adambounds.optimisers.pytorch.script import script_of
-from adambounds.optimisers.pytorch.tensors import LARGEST_COUNT, stored
+from adambounds.optimisers.coverage import RESHUFFLING, Coverage
+from adambounds.optimisers.parameters import Doubt, layout_objection, start_objections
+from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, counter_objection, dtype_objection
 from adambounds.problems.models.model import Model
-from adambounds.setting import Setting
-from adambounds.theorems.claims import Hypothesis
+from adambounds.setting import Setting, read_parameter
+from adambounds.theorems.claims import Claim, Hypothesis
+from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
 
 if TYPE_CHECKING:
@@ -32,6 +29,12 @@ if TYPE_CHECKING:
     from torch.utils.data import DataLoader
 
 MAX_STEPS = 10**30
+
+
+class Problem(Protocol):
+    """A model, an instance or a fit."""
+
+    def setting(self, **parameters: Numeral | None) -> Setting: ...
 
 
 def check(
@@ -64,7 +67,7 @@ def check(
         condition = "must be a name, or an Adam or SGD of this package; for a live one, call check_optimiser"
         raise refuse("optimiser", type(optimiser).__name__, condition)
     candidate = Candidate.of(read_optimiser(optimiser), count, **hyperparameters)
-    found = judge(candidate, setting, criterion, Unseen(), delta)
+    found = _judge(candidate, setting, criterion, delta)
     if read_flag(reshuffle, "reshuffle"):
         sampling = Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement")
         return replace(found, verdicts=(*found.verdicts, sampling))
@@ -88,38 +91,54 @@ def check_optimiser(
     The loop is to call ``scheduler.step()`` after each ``scheduler_every`` steps, to take its batches from
     ``loader``, and to clip the gradient's norm at ``clip``, as far as these are given.
     """
+    from adambounds.optimisers.pytorch.loader import batch_size, batches_objection, sampling_objection
+    from adambounds.optimisers.pytorch.optimiser import LiveOptimiser
+    from adambounds.optimisers.pytorch.scheduler import read_rates
+
     live, count = LiveOptimiser(optimiser), _read_steps(steps, setting)
     every = integer(scheduler_every, "scheduler_every", 1, MAX_STEPS)
+    if every != 1 and scheduler is None:
+        raise refuse("scheduler_every", scheduler_every, "needs a scheduler")
     if live.follower and count + 1 == live.follower.T:  # the last step changes nothing that is bounded
         count += 1
     rates = read_rates(live, scheduler, count, every)
-    objections = live.objections()
-    if script := script_of(setting):
-        objections["the script that was read"] = script.objection(live.trained)
-    if loader is not None:
-        objections["fresh batches"] = sampling_objection(loader)
-
     given = live.keywords() | {"lr": rates.lr, "schedule": rates.schedule, "clip": clip}
     candidate = Candidate.of(SGD() if live.kind == "SGD" else Adam(), count, **given)
-    found = judge(candidate, setting, criterion, _unseen(scheduler, every, loader), delta)
+    found, problem = _judge(candidate, setting, criterion, delta), _underlying(setting)
+
     verdicts = {verdict.hypothesis: verdict for verdict in found.verdicts}
+    objections, unseen = {}, found.unseen | {"start": "", "rates": rates.assumed}
     if rates.objection:
-        name = "constant lr" if "constant lr" in verdicts else "known schedule"
-        verdicts[name] = Hypothesis(name, "undecided" if rates.is_unread else "fails", rates.objection)
-    arrays = stored(live.trained)
+        objections["constant lr" if "constant lr" in verdicts else "known schedule"] = rates.objection
+    objections |= live.objections()
+    if hasattr(problem, "script"):
+        objections["the script that was read"] = problem.script.objection(live.trained)
+    if loader is not None:
+        objections["fresh batches"] = sampling_objection(loader)
+        unseen["batches"] = (
+            "each step takes a new batch from the loader, whose generator is not seeded again; "
+            f"the constants are for its data, in batches of {batch_size(loader)}"
+        )
+        if found.setting and (found.setting.source != "asserted" or hasattr(problem, "batch")):
+            objections["the problem's batches"] = batches_objection(loader, problem)
     if found.setting:
-        objections |= start_objections(arrays, found.setting)
-        problem = getattr(setting, "problem", setting)  # a fit knows its model
-        if isinstance(problem, Model) and objections.get("start") == "":
-            objections["start"] = layout_objection([tuple(tensor.shape) for tensor in live.trained], problem)
-        if loader is not None and (found.setting.source != "asserted" or hasattr(problem, "batch")):
-            verdicts["batches"] = batches_verdict(loader, problem)
+        objections |= start_objections(live.arrays, found.setting)
+    if isinstance(problem, Model) and objections.get("start") == "":
+        objections["start"] = layout_objection([tuple(tensor.shape) for tensor in live.trained], problem)
     bounded: list[Result | None] = [result for result in found.answers if result.guaranteed]
-    rounding = (dtype_objection(arrays, candidate.algorithm, result) for result in bounded or [None])
-    counting = counter_objection(candidate.algorithm, exact(count), LARGEST_COUNT)
+    rounding = (dtype_objection(live.arrays, candidate.algorithm, result) for result in bounded or [None])
+    counting = counter_objection(candidate.algorithm, exact(count), LARGEST_TORCH_COUNT)
     objections["dtype"] = next(filter(None, rounding), counting and f"PyTorch {counting}")
-    verdicts |= {name: Hypothesis.that(name, not why, why) for name, why in objections.items()}
-    return replace(found, verdicts=tuple(verdicts.values()))
+    for name, why in objections.items():
+        verdicts[name] = Hypothesis.that(name, not why, why)
+        if isinstance(why, Doubt):
+            verdicts[name] = Hypothesis(name, "undecided", str(why))
+    return replace(found, verdicts=tuple(verdicts.values()), unseen=unseen)
+
+
+def _underlying(problem: object) -> Any:
+    """The model or instance of a fit, or else the problem itself."""
+    return getattr(problem, "problem", problem)
 
 
 def _read_steps(steps: Numeral | None, problem: object) -> int:
@@ -136,15 +155,112 @@ def _read_steps(steps: Numeral | None, problem: object) -> int:
     return integer(steps, "steps", 1, MAX_STEPS)
 
 
-def _unseen(scheduler: LRScheduler | None, every: int, loader: DataLoader | None) -> Unseen:
-    unseen = Unseen(rates="neither ReduceLROnPlateau nor the loop edits the lr", has_parameters=True)
-    if scheduler:
-        when = "every step" if every == 1 else f"every {every} steps"
-        rates = f"the scheduler is stepped after {when}, depends on nothing else, and alone edits the lr"
-        unseen = unseen._replace(rates=rates)
-    if loader is None:
-        return unseen
-    batches = "each step takes a new batch from the loader, whose generator is not seeded again"
-    return unseen._replace(
-        batches=f"{batches}; the constants are for its data, in batches of {batch_size(loader)}"
+def _judge(
+    candidate: Candidate, problem: Setting | Problem | None, criterion: str | None, delta: Numeral | None
+) -> Coverage:
+    """Ask every theorem. The verdicts are on the closest one's hypotheses."""
+    read_request(criterion)
+    is_stale = isinstance(model := _underlying(problem), Model) and model.design.checksum() != model.checksum
+    if isinstance(problem, Model) and candidate.decay and not problem.l2:
+        problem = problem.changed(l2=candidate.decay)
+    run: dict[str, Any] = {"T": max(candidate.T, 10)}
+    if delta is not None:
+        run["delta"] = read_parameter("delta", delta)
+    settings = _descriptions(problem, run)
+    setting = settings[0] if settings else None
+    closest = candidate.closest_theorems()
+    verdicts = candidate.hypotheses(closest[0]) if closest else []
+    if not closest:
+        verdicts.append(Hypothesis("a theorem", "fails", f"none here is about {candidate.algorithm.name}"))
+    verdicts += [Hypothesis(f"{name} > 0", "fails", f"{name} is 0") for name in candidate.zeros]
+    can_ask = candidate.T >= 10 and all(verdict.status == "holds" for verdict in verdicts)
+    asked = (guarantees(each, candidate.algorithm, criterion=criterion) for each in settings if can_ask)
+    answers = _best_of_each_claim(result for results in asked for result in results)
+    is_loss_known = hasattr(_underlying(problem), "script")  # a loss that from_torch has read has no ridge
+    if candidate.decay:
+        verdicts = [verdict for verdict in verdicts if verdict.hypothesis != "no weight decay"]
+        verdicts.append(_decay_verdict(candidate.decay, setting))
+    elif setting and setting.ridge:
+        verdicts.append(_ridge_verdict(setting.ridge, is_loss_known))
+    if is_stale:
+        verdicts.append(Hypothesis("the model's data", "fails", "X has been changed; build the model again"))
+    verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
+    ridge = setting.ridge if setting and setting.ridge else exact(0)
+    decay = ridge if candidate.decay or is_loss_known else exact(0)
+    return Coverage(candidate, setting, criterion, tuple(verdicts), _unseen(decay, setting), answers, decay)
+
+
+def _descriptions(problem: Setting | Problem | None, run: dict[str, Any]) -> list[Setting]:
+    """A model's favourite setting may let the noise grow with f, which some claims do not allow."""
+    if problem is None:
+        return []
+    settings = [problem.replace(**run) if isinstance(problem, Setting) else problem.setting(**run)]
+    if isinstance(problem, Model) and (settings[0].A or settings[0].B != 1):
+        settings += [each for each in problem.settings(**run) if not each.A and each.B == 1][:1]
+    return settings
+
+
+def _best_of_each_claim(results: Iterable[Result]) -> tuple[Result, ...]:
+    """The least bound or, if there is none, the last reason."""
+    best: dict[Claim, Result] = {}
+    for result in results:
+        rival = best.get(result.claim)
+        if not (rival and rival.guaranteed) or (
+            result.guaranteed and result.printed_bound < rival.printed_bound
+        ):
+            best[result.claim] = result
+    return tuple(best.values())
+
+
+def _decay_verdict(decay: Exact, setting: Setting | None) -> Hypothesis:
+    """Coupled decay w adds w |theta|²/2 to the loss, so the constants must be those with that ridge."""
+    if setting and setting.ridge is not None and float(setting.ridge) == float(decay):
+        return Hypothesis("weight decay is the ridge", "holds", f"the constants include l2 = {decay}")
+    if setting and setting.ridge is not None:
+        found = f"the constants have the ridge {setting.ridge}"
+    else:
+        found = "the constants are not known to include it (if they do, give ridge)"
+    cure = f"get them with l2 = {decay} (in from_torch, weight_decay), and keep the penalty out of the loss"
+    return Hypothesis(
+        "no weight decay", "fails", f"it adds the ridge {decay} to the loss, but {found}; {cure}"
     )
+
+
+def _ridge_verdict(ridge: Exact, is_loss_known: bool) -> Hypothesis:
+    """For an optimiser without weight decay."""
+    if is_loss_known:
+        why = f"from_torch had weight_decay = {ridge}, but the optimiser adds no ridge"
+    else:
+        why = f"provided that the loss contains it: the constants include l2 = {ridge}"
+    return Hypothesis("the ridge is counted once", "fails" if is_loss_known else "holds", why)
+
+
+def _stepsize_verdict(
+    answers: Sequence[Result], setting: Setting | None, was_asked: bool, criterion: str | None
+) -> Hypothesis:
+    if not (setting and was_asked):
+        need = "once the hypotheses above hold" if setting else "with the problem's constants"
+        return Hypothesis("stepsize", "undecided", f"can be judged only {need}")
+    reasons = "; ".join(dict.fromkeys(result.reason for result in answers))
+    is_safe = any(result.guaranteed for result in answers)
+    return Hypothesis.that("stepsize", is_safe, reasons or f"no theorem about it bounds in {criterion}")
+
+
+def _unseen(decay: Exact, setting: Setting | None) -> dict[str, str]:
+    """What a guarantee needs of a run of which nothing is seen."""
+    unseen = {
+        "loss": "the loss is the one that the constants describe",
+        "batches": "each step draws a fresh, independent batch, as the constants describe",
+        "loop": "the loop does not clip, scale or accumulate gradients",
+        "rates": "the lr is not edited during the run",
+    }
+    if decay:
+        unseen["loss"] += ", without the ridge, which weight_decay adds"
+    elif setting and setting.ridge:
+        unseen["loss"] += f", and itself contains the ridge {setting.ridge} |theta|^2/2"
+    if setting and setting.start is None:
+        limit = f" and |grad f| <= {setting.grad_norm}" if setting.grad_norm_given else ""
+        unseen["gap"] = f"f - f* <= {setting.gap}{limit} at the start, which the setting does not record"
+    elif setting:
+        unseen["start"] = f"the run begins at the setting's start ({setting.start})"
+    return unseen | {"rounding": "rounding is negligible"}

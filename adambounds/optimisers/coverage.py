@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,21 @@ from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
-from adambounds.optimisers import suggestions
+from adambounds.errors import InputError
 from adambounds.optimisers.candidate import Candidate
 from adambounds.optimisers.precision import hyperparameter_objection
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Hypothesis
+from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
+from adambounds.theorems.theorem import Theorem
 from adambounds.theorems.wording import bound_text, comparable
 from adambounds.version import __version__
 
+RESHUFFLING = (
+    "in a pass through the data no row comes twice, so a batch's gradient is biased given the earlier ones, "
+    "and no theorem here allows that"
+)
 _ADAMW = (
     "AdamW can have no bound in these constants. Started without noise at the minimiser a of "
     "(theta - a)^2/2, its first step is the decay alone, which leaves a gradient of lr * weight_decay * |a|, "
@@ -34,6 +42,10 @@ _ONLY_SETTINGS = (
     "These suggestions change only the settings in the table. Their bounds apply once every other "
     "hypothesis above holds too."
 )
+_MEANINGS = {
+    "not covered": ": no theorem here applies to this optimiser",
+    "undecided": ": no hypothesis fails, but not all could be checked",
+}
 _OFF = {"clip": "none", "schedule": "constant"}
 
 
@@ -45,8 +57,8 @@ class Coverage(Documented):
     setting: Setting | None
     criterion: str | None
     verdicts: tuple[Hypothesis, ...]
-    assumed: tuple[str, ...]
-    """What could not be inspected."""
+    unseen: dict[str, str]
+    """What could not be inspected, by subject."""
     answers: tuple[Result, ...]
     """For the algorithm alone, whatever else is wrong: the best result for each claim, bound or none."""
     needed_decay: Exact
@@ -55,6 +67,10 @@ class Coverage(Documented):
     @property
     def algorithm(self) -> Algorithm:
         return self.candidate.algorithm
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.unseen.values()))
 
     @property
     def covered(self) -> bool:
@@ -68,7 +84,7 @@ class Coverage(Documented):
     @property
     def result(self) -> Result | None:
         """The first of ``results`` that is not vacuous, or else the first."""
-        return suggestions.first_useful(self.results)
+        return _first_useful(self.results)
 
     @property
     def vacuous(self) -> bool | None:
@@ -77,17 +93,16 @@ class Coverage(Documented):
     @property
     def status(self) -> str:
         if self.covered:
-            return "covered but vacuous" if self.vacuous else "covered"
+            condition = ", if the fitted constants hold" if self._bound_word == "estimate" else ""
+            return ("covered but vacuous" if self.vacuous else "covered") + condition
         return "not covered" if any(verdict.status == "fails" for verdict in self.verdicts) else "undecided"
 
     @cached_property
     def nearest(self) -> Result | None:
         """The covered settings with the fewest changes: v_init gives way before lr does."""
-        if own := suggestions.first_useful(result for result in self.answers if result.guaranteed):
+        if own := _first_useful(result for result in self.answers if result.guaranteed):
             return own
-        if self.setting is None:
-            return None
-        return suggestions.nearest(self.candidate, self.setting, self.criterion) or self._tuned
+        return _first_useful(self._search(self.criterion, [(), ("v_init",)])) or self._tuned
 
     @cached_property
     def best(self) -> Result | None:
@@ -99,8 +114,38 @@ class Coverage(Documented):
 
     @cached_property
     def _tuned(self) -> Result | None:
+        """The momentum gives way only if it must, and the family if its bound is not half the start's."""
         criterion = self.result.claim.criterion if self.result and not self.vacuous else self.criterion
-        return suggestions.best(self.candidate, self.setting, criterion) if self.setting else None
+        passed_over = []
+        for result in self._search(criterion, [("lr", "v_init"), ("lr", "v_init", "beta1")]):
+            if result.printed_bound * 2 < result.setting.steepest_start**2:
+                return result
+            passed_over.append(result)
+        return _first_useful(passed_over)
+
+    def _search(self, criterion: str | None, tunings: list[tuple[str, ...]]) -> Iterator[Result]:
+        """For each family of algorithms, closest first: its least bound under the first tuning with one."""
+        for _, members in groupby(self.candidate.closest_theorems(), lambda theorem: theorem.identity.family):
+            theorems = list(members)
+            for tune in tunings:
+                asked = (self._ask(theorem, criterion, tune) for theorem in theorems)
+                if found := [result for result in asked if result and result.guaranteed]:
+                    alike = [result for result in found if result.claim == found[-1].claim]
+                    yield min(alike, key=lambda result: result.printed_bound)
+                    break
+
+    def _ask(self, theorem: Theorem, criterion: str | None, tune: tuple[str, ...]) -> Result | None:
+        if self.setting is None:
+            return None
+        try:
+            setting, options = theorem.identity.family.question(self.algorithm, self.setting)
+        except InputError:  # the family has no member with these hyperparameters, so some must be tuned
+            if not set(tune) & set(theorem.tunable):
+                return None
+            setting, options = self.setting, {"lr": self.algorithm.lr}
+        if "lr" in tune:
+            options = options | {"lr": None}
+        return theorem.ask(setting, read_request(criterion, tune=tune, **options))
 
     def _columns(self) -> dict[str, tuple[dict[str, str], Result | None]]:
         """By title, the hyperparameters as text and the result that they have."""
@@ -117,14 +162,8 @@ class Coverage(Documented):
 
     def as_dict(self) -> dict[str, Any]:
         def column(words: dict[str, str], result: Result | None) -> dict[str, Any]:
-            if result is None:
-                return {**words, "bound": "-", "vacuous": None, "claim": None}
-            return {
-                **words,
-                "bound": result.text("bound"),
-                "vacuous": result.vacuous,
-                "claim": str(result.claim),
-            }
+            bound, claim = (result.text("bound"), str(result.claim)) if result else ("-", None)
+            return {**words, "bound": bound, "vacuous": result and result.vacuous, "claim": claim}
 
         return {
             "version": __version__,
@@ -141,11 +180,13 @@ class Coverage(Documented):
         }
 
     def blocks(self) -> list[Block]:
-        blocks: list[Block] = [
-            Paragraph(self._headline()),
-            Grid(("hypothesis", "status", "why"), self.verdicts),
-        ]
-        blocks += map(Paragraph, self._known())
+        meaning = ": the start already meets the bound" if self.vacuous else _MEANINGS.get(self.status, "")
+        headline = Paragraph(f"{self.status.capitalize()}{meaning}.")
+        blocks: list[Block] = [headline, Grid(("hypothesis", "status", "why"), self.verdicts)]
+        if isinstance(self.algorithm, Adam) and self.algorithm.decoupled:
+            blocks.append(Paragraph(_ADAMW))
+        if self.algorithm.clip and not self.covered:
+            blocks.append(Paragraph(_CLIPPING))
         if self.covered:
             blocks.append(self._guarantees())
         lead = "This assumes" if self.covered else "A guarantee would also assume"
@@ -156,15 +197,6 @@ class Coverage(Documented):
     def _bound_word(self) -> str:
         return "estimate" if self.setting and self.setting.source == "fitted" else "bound"
 
-    def _headline(self) -> str:
-        condition = ", if the fitted constants hold" if self._bound_word == "estimate" else ""
-        return {
-            "covered": f"Covered{condition}.",
-            "covered but vacuous": f"Covered but vacuous{condition}: the start already meets the bound.",
-            "not covered": "Not covered: no theorem here applies to this optimiser.",
-            "undecided": "Undecided: no hypothesis fails, but not all could be checked.",
-        }[self.status]
-
     def _guarantees(self) -> Grid:
         """Each bound and, for a criterion that has none, why."""
         rows = [(r.claim.criterion, r.claim.statistic.words, bound_text(r)) for r in self.results]
@@ -173,15 +205,6 @@ class Coverage(Documented):
             if not any(result.guaranteed for result in answers):
                 rows.append((criterion, "-", f"none: {'; '.join(dict.fromkeys(r.reason for r in answers))}"))
         return Grid(("in", "statistic", self._bound_word), rows, keys=2)
-
-    def _known(self) -> list[str]:
-        """What is known of the common variants that no theorem covers."""
-        notes = []
-        if isinstance(self.algorithm, Adam) and self.algorithm.decoupled:
-            notes.append(_ADAMW)
-        if self.algorithm.clip and not self.covered:
-            notes.append(_CLIPPING)
-        return notes
 
     def _settings_blocks(self) -> list[Block]:
         columns = self._columns()
@@ -212,6 +235,16 @@ class Coverage(Documented):
         return f"<not covered: {', '.join(unmet)}>"
 
 
+def _first_useful(results: Iterable[Result]) -> Result | None:
+    """The first that is not vacuous, or else the first."""
+    first = None
+    for result in results:
+        if not result.vacuous:
+            return result
+        first = first or result
+    return first
+
+
 def _words(algorithm: Algorithm) -> dict[str, str]:
     """Its hyperparameters, as a table shows them and as flags take them."""
     words = {}
@@ -220,10 +253,10 @@ def _words(algorithm: Algorithm) -> dict[str, str]:
             words[name] = "yes" if value else "no"
         elif name == "kappa" and isinstance(algorithm, Adam):
             words["beta2"] = str(algorithm.beta2)
-        elif name == "schedule" and value:
-            words[name] = str(algorithm.schedule)
+        elif name == "name":
+            words["algorithm"] = value
+        elif value is None:
+            words[name] = _OFF.get(name, "-")
         else:
-            words["algorithm" if name == "name" else name] = (
-                _OFF.get(name, "-") if value is None else str(value)
-            )
+            words[name] = str(algorithm.schedule if name == "schedule" else value)
     return words

@@ -1,29 +1,22 @@
-"""A run's real parameters, in any library, held against the problem that the constants describe."""
+"""A run's real parameters, in any library, held against the start that the constants describe."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from adambounds.algorithms.base import Algorithm
-from adambounds.optimisers.precision import FloatFormat, hyperparameter_objection, step_objection
+from adambounds.optimisers.precision import Stored
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
-from adambounds.theorems.result import Result
 
 Objections = dict[str, str]
 """For each hypothesis, why it fails. The text is empty if it holds."""
 
 
-class Stored(NamedTuple):
-    """One array of parameters: its float format, and its values in a flat float64 array."""
-
-    info: FloatFormat
-    values: NDArray[np.float64]
+class Doubt(str):
+    """An objection that leaves its hypothesis undecided."""
 
 
 def start_objections(arrays: Sequence[Stored], setting: Setting) -> Objections:
@@ -35,23 +28,24 @@ def start_objections(arrays: Sequence[Stored], setting: Setting) -> Objections:
         return {"dimension": "", "start": "a parameter is infinite or NaN"}
     if setting.start is None:
         return {"dimension": ""}
-    start, offset = np.broadcast_to(setting.start, count), 0
+    return {"dimension": "", "start": _another_start(arrays, np.broadcast_to(setting.start, count), setting)}
+
+
+def _another_start(arrays: Sequence[Stored], start: np.ndarray, setting: Setting) -> str:
+    offset = 0
     for info, values in arrays:
         wanted = start[offset : offset + values.size]
         rounding = (abs(wanted) + float(info.tiny)) * float(info.eps) / 2
         if (differs := abs(values - wanted) > rounding).any():
             i = int(differs.argmax())
-            return {"dimension": "", "start": _another_start(offset + i, values[i], wanted[i], setting)}
+            return (
+                f"parameter {offset + i} is {values[i]:.9g}, but the constants are {setting.source} for a "
+                f"start where it is {wanted[i]:.9g}. To get them for your start, give it to the model or "
+                "Instance as start= (weights row by row, then intercepts, which must also be the order of "
+                "the parameters), or call from_torch"
+            )
         offset += values.size
-    return {"dimension": "", "start": ""}
-
-
-def _another_start(index: int, value: float, wanted: float, setting: Setting) -> str:
-    return (
-        f"parameter {index} is {value:.9g}, but the constants are {setting.source} for a start where it is "
-        f"{wanted:.9g}. To get them for your start, give it to the model or Instance as start= (weights row "
-        "by row, then intercepts, which must also be the order of the parameters), or call from_torch"
-    )
+    return ""
 
 
 def layout_objection(shapes: Sequence[tuple[int, ...]], model: Model) -> str:
@@ -65,21 +59,3 @@ def layout_objection(shapes: Sequence[tuple[int, ...]], model: Model) -> str:
         f"the parameters have the shapes {shapes}, but the model reads its start as weights of shape "
         f"{weights}, row by row, and then the intercepts"
     )
-
-
-def dtype_objection(arrays: Sequence[Stored], algorithm: Algorithm, result: Result | None) -> str:
-    """Why rounding would spoil the run; empty if it would not. Steps are judged only given a ``result``."""
-    with np.errstate(over="ignore"):
-        squares = [float(array.values @ array.values) for array in arrays]
-    for info in {array.info.dtype: array.info for array in arrays}.values():
-        objection = hyperparameter_objection(info, algorithm)
-        if result and not objection:
-            as_coarse = (
-                s
-                for s, array in zip(squares, arrays, strict=True)
-                if float(array.info.eps) >= float(info.eps)
-            )
-            objection = step_objection(info, sum(as_coarse) ** 0.5, result)
-        if objection:
-            return f"{info.dtype} {objection}"
-    return ""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Protocol, SupportsFloat
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -25,26 +26,36 @@ MAX_STEP_ERROR = 0.05
 """The share of a step that rounding may change. A run then stalls only below 0.25% of its bound."""
 
 
-class FloatFormat(Protocol):
-    """A ``finfo`` of PyTorch, JAX or numpy."""
-
-    @property
-    def dtype(self) -> object: ...
-    @property
-    def bits(self) -> int: ...
-    @property
-    def eps(self) -> SupportsFloat: ...
-    @property
-    def tiny(self) -> SupportsFloat: ...
-    @property
-    def max(self) -> SupportsFloat: ...
+LARGEST_TORCH_COUNT = 2**24
+"""PyTorch counts steps in a float32."""
 
 
-def hyperparameter_objection(info: FloatFormat, algorithm: Algorithm) -> str:
+class Stored(NamedTuple):
+    """One array of parameters: its library's ``finfo``, and its values in a flat float64 array."""
+
+    info: np.finfo
+    values: np.ndarray
+
+
+def dtype_objection(arrays: Sequence[Stored], algorithm: Algorithm, result: Result | None) -> str:
+    """Why rounding would spoil the run; empty if it would not. Steps are judged only given a ``result``."""
+    for info in {array.info.dtype: array.info for array in arrays}.values():
+        objection = hyperparameter_objection(info, algorithm)
+        if result and not objection:
+            as_coarse = [values for other, values in arrays if float(other.eps) >= float(info.eps)]
+            with np.errstate(over="ignore"):
+                norm = math.hypot(*map(np.linalg.norm, as_coarse))
+            objection = _step_objection(info, norm, result)
+        if objection:
+            return f"{info.dtype} {objection}{'; use float64' if info.bits < 64 else ''}"
+    return ""
+
+
+def hyperparameter_objection(info: np.finfo, algorithm: Algorithm) -> str:
     """Why this format would make another algorithm of it; empty if it would not."""
     for name, value in {"lr": algorithm.lr, **algorithm.numbers()}.items():
         if name in ("lr", "eps", "v_init") and value and not float(info.tiny) <= value <= float(info.max):
-            return f"cannot hold {name} = {value}{_cure(info)}"
+            return f"cannot hold {name} = {value}"
     if not isinstance(algorithm, Adam):
         return ""
     spacing = float(info.eps) / 2  # of the floats just below 1
@@ -53,9 +64,9 @@ def hyperparameter_objection(info: FloatFormat, algorithm: Algorithm) -> str:
         kappa = max(float(algorithm.kappa), 1e-300)
         error = abs(round(kappa / spacing) * spacing / kappa - 1)
         harm = f"makes 1 - beta2 {error:.1%} off" if error > MAX_DISTORTION else "rounds away the decay of v"
-        return f"{harm}, and is sound only if 1/(1 - beta2) is at most {int(1 / least)}{_cure(info)}"
+        return f"{harm}, and is sound only if 1/(1 - beta2) is at most {int(1 / least)}"
     if 1 - float(algorithm.beta1) < 2 * least:
-        return f"cannot tell beta1 = {algorithm.beta1} from 1 well enough{_cure(info)}"
+        return f"cannot tell beta1 = {algorithm.beta1} from 1 well enough"
     return ""
 
 
@@ -69,7 +80,7 @@ def counter_objection(algorithm: Algorithm, T: Exact, largest_count: int) -> str
     return f"counts only {largest_count} steps, and the bias correction would then stay on; lower the betas"
 
 
-def step_objection(info: FloatFormat, norm: float, result: Result) -> str:
+def _step_objection(info: np.finfo, norm: float, result: Result) -> str:
     """Why rounding parameters of this norm would lose the steps that ``result`` counts on; empty if not.
 
     A run meets its bound by bringing the gradient norm down to the bound's root. So the step at that norm,
@@ -86,17 +97,16 @@ def step_objection(info: FloatFormat, norm: float, result: Result) -> str:
         steepest = slope.max(x.grad_norm)
         if isinstance(algorithm, Adam):
             if not second_moment_limit(x, steepest) < MAX_DISTORTION * float(info.max):
-                return f"cannot hold the squared gradients{_cure(info)}"
+                return "cannot hold the squared gradients"
             if not _divisor(algorithm, x, slope) ** 2 * algorithm.kappa.ball() > float(info.tiny):
-                return f"rounds the squared gradients to 0{_cure(info)}"
+                return "rounds the squared gradients to 0"
         lr = algorithm.lr.ball() * _mean_factor(algorithm.schedule, setting.values["T"])
         step, longest = (lr * g / _divisor(algorithm, x, g) for g in (slope, steepest))
         size = norm + (x.gap / slope).min(x.T * longest)
         rounding = (size + float(info.tiny)) * float(info.eps) / 2
         if rounding < MAX_STEP_ERROR * step:
             return ""
-        lengths = f"steps of about {float(step):.2g} from parameters of norm up to {float(size):.3g}"
-        return f"rounds away {lengths}{_cure(info)}"
+        return f"rounds away steps of about {float(step):.2g} from parameters of norm up to {float(size):.3g}"
 
 
 def _divisor(algorithm: Algorithm, x: SimpleNamespace, gradient_norm: arb) -> arb:
@@ -116,7 +126,3 @@ def _mean_factor(schedule: Schedule | None, T: Exact) -> float:
         return math.fsum(schedule.factors[: int(T)]) / int(T)
     steps = min(float(T), 1e300)
     return float(factor(np, schedule, np.linspace(1, steps, 100), steps).mean())
-
-
-def _cure(info: FloatFormat) -> str:
-    return "; use float64" if info.bits < 64 else ""

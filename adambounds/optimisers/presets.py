@@ -20,15 +20,8 @@ from adambounds.bounds.answer import Answer
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.extras import library
 from adambounds.optimisers.following import FollowSchedule, factor
-from adambounds.optimisers.parameters import Stored, dtype_objection, start_objections
-from adambounds.optimisers.precision import counter_objection
-from adambounds.optimisers.pytorch.tensors import (
-    LARGEST_COUNT,
-    require_real,
-    stored,
-    tensor_objections,
-    trained,
-)
+from adambounds.optimisers.parameters import start_objections
+from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, Stored, counter_objection, dtype_objection
 from adambounds.theorems.result import Result
 
 if TYPE_CHECKING:
@@ -47,8 +40,10 @@ def torch_adam(
     If the result has a schedule, the optimiser follows it by itself. If the constants include a ridge, give
     it as ``weight_decay``, or give 0 to say that the loss contains it.
     """
+    from adambounds.optimisers.pytorch.tensors import require_real, stored, tensor_objections, trained
+
     torch = library("torch")
-    result, adam = _certified(result, LARGEST_COUNT)
+    result, adam = _certified(result, LARGEST_TORCH_COUNT)
     if not isinstance(parameters, Iterable):
         raise refuse("parameters", type(parameters).__name__, "must be tensors, such as module.parameters()")
     tensors = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
@@ -63,7 +58,7 @@ def torch_adam(
         eps=float(adam.eps),
         weight_decay=_read_decay(weight_decay, result.setting.ridge or exact(0)),
     )
-    if _needs_preset(adam):
+    if adam.v_init or not adam.bias_correction:
         for tensor in tensors:
             optimiser.state[tensor] = {
                 "step": torch.tensor(_first_count(adam), dtype=torch.float32, device="cpu"),
@@ -110,7 +105,7 @@ def optax_adam(result: Result | Answer) -> optax.GradientTransformation:
     def init(parameters: Any) -> Any:
         zero = _checked_zero(jax.tree.leaves(parameters), result)
         moments, *rest = plain.init(parameters)
-        if _needs_preset(adam):
+        if adam.v_init or not adam.bias_correction:
             # The largest int32 would leave a bias correction from T = 1e8, and a float32 would round beta2.
             nu = jax.tree.map(lambda zeros: zeros + float(adam.v_init), moments.nu)
             moments = moments._replace(count=jnp.asarray(_first_count(adam), float), nu=nu)
@@ -160,10 +155,6 @@ def _certified(given: Result | Answer, largest_count: int) -> tuple[Result, Adam
         message = f"the bound {result.text('bound')} is vacuous: the start already meets it"
         warnings.warn(message, stacklevel=3)
     return result, adam
-
-
-def _needs_preset(adam: Adam) -> bool:
-    return bool(adam.v_init) or not adam.bias_correction
 
 
 def _first_count(adam: Adam) -> float:

@@ -1,1 +1,5 @@
-"""Reading live PyTorch objects, which are never changed."""
+"""Reading live PyTorch objects, which are never changed. Other modules import these only at need."""
+
+from adambounds.optimisers.extras import library
+
+library("torch")

@@ -1,20 +1,18 @@
 """A live ``torch.optim`` optimiser, read as an algorithm and inspected for whatever would make it another."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
 
 from adambounds.errors import refuse
 from adambounds.optimisers.following import FollowSchedule
 from adambounds.optimisers.parameters import Objections
-from adambounds.optimisers.pytorch.tensors import require_real, tensor_objections, trained
-
-if TYPE_CHECKING:
-    from torch import Tensor
-    from torch.optim import Optimizer
+from adambounds.optimisers.pytorch.tensors import require_real, stored, tensor_objections, trained
 
 _KINDS = ("Adam", "AdamW", "RMSprop", "SGD")
 _IN_ANY_GROUP = ("weight_decay", "amsgrad", "decoupled_weight_decay", "maximize", "centered", "nesterov")
@@ -37,9 +35,10 @@ class LiveOptimiser:
         self.tensors: list[Tensor] = [t for group in optimiser.param_groups for t in group["params"]]
         require_real(self.tensors)
         self.trained = trained(self.tensors)
+        self.arrays = stored(self.trained)
         moving = set(self.trained)
         self.groups = [group for group in optimiser.param_groups if moving.intersection(group["params"])]
-        self.each_group = [hyperparameters(group) for group in self.groups]
+        self.each_group = [_hyperparameters(group) for group in self.groups]
         switched_on = {name: max(group.get(name, 0) for group in self.each_group) for name in _IN_ANY_GROUP}
         self.settings = self.each_group[0] | switched_on
         self.states = [optimiser.state.get(tensor, {}) for tensor in self.trained]
@@ -101,9 +100,8 @@ class LiveOptimiser:
     def _step_objection(self) -> str:
         optimiser, x = self.optimiser, self.settings
         shared = import_module("torch.optim.optimizer")
-        if optimiser._optimizer_step_pre_hooks or len(optimiser._optimizer_step_post_hooks) > bool(
-            self.follower
-        ):
+        after_step = list(optimiser._optimizer_step_post_hooks.values())
+        if optimiser._optimizer_step_pre_hooks or after_step not in ([], [self.follower]):
             return "a step hook is registered"
         if shared._global_optimizer_pre_hooks or shared._global_optimizer_post_hooks:
             return "a step hook is registered for all optimisers"
@@ -117,7 +115,7 @@ class LiveOptimiser:
         return ""
 
 
-def hyperparameters(group: Mapping[str, Any]) -> dict[str, Any]:
+def _hyperparameters(group: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a parameter group, as plain numbers: PyTorch allows tensors in their place."""
 
     def plain(value: Any) -> Any:
@@ -130,8 +128,6 @@ def hyperparameters(group: Mapping[str, Any]) -> dict[str, Any]:
 
 def replaced_methods(owner: object, names: Sequence[str]) -> list[str]:
     """The methods that run code from outside PyTorch, under however many wrappers, or another object's."""
-    import torch
-
     home = Path(torch.__file__).parent
 
     def is_original(method: object) -> bool:

@@ -1,17 +1,21 @@
-"""The module and the loss that ``from_torch`` read, kept so that a later check can tell if they changed."""
-
-from __future__ import annotations
+"""The module, loss and data that ``from_torch`` read, kept so that a later check can tell if they changed."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.nn.modules import module as every_module
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 
-if TYPE_CHECKING:
-    from torch import Tensor
-    from torch.nn import Module
+from adambounds.errors import InputError, refuse
+from adambounds.optimisers.pytorch.loader import fixed_rows
+from adambounds.optimisers.pytorch.tensors import checksum, require_real, tensor_objections
+
+LossFunction = Callable[[Tensor, Tensor], Tensor]
 
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
@@ -19,55 +23,67 @@ _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backw
 class Script:
     """Its loss has no ridge, so a ridge in the constants must come from the optimiser's weight decay."""
 
-    def __init__(self, module: Module, loss: object) -> None:
-        from torch.nn import Module
-
-        self.parts = [part for part in (module, loss) if isinstance(part, Module)]
-        self.is_summed = getattr(loss, "reduction", None) == "sum"
-        self.as_read = self._outline()
+    def __init__(self, module: Module, loss: LossFunction, dataset: object) -> None:
+        if not isinstance(module, Module):
+            raise refuse("module", type(module).__name__, "must be a torch.nn.Module")
+        if not callable(loss) or isinstance(loss, type):
+            raise refuse("loss", loss, "must be a function of outputs and targets, such as nn.MSELoss()")
+        require_real(list(module.parameters()))
+        if not any(tensor.requires_grad for tensor in module.parameters()):
+            raise refuse("module", type(module).__name__, "must have a parameter that is not frozen")
+        if objection := next(filter(None, tensor_objections(list(module.parameters())).values()), ""):
+            raise refuse("module", type(module).__name__, objection)
+        self.module, self.loss, self.dataset = module, loss, _read_dataset(dataset)
+        self.as_read, self.checksum = self._outline(), checksum(fixed_rows(self.dataset) or ())
 
     def objection(self, trained: Sequence[Tensor]) -> str:
         if self._outline() != self.as_read:
             return "the module or the loss has been changed since from_torch read it; call from_torch again"
-        if not set(trained) <= set(self.parts[0].parameters()):
+        if checksum(fixed_rows(self.dataset) or ()) != self.checksum:
+            return "the data have been changed since from_torch read them; call from_torch again"
+        if not set(trained) <= set(self.module.parameters()):
             return "the optimiser holds tensors that are not those of the module that from_torch read"
         return ""
 
     def _outline(self) -> list[object]:
-        """All but the trained values, which are compared with the start, and the mode, which a loop sets."""
-        layers = [layer for part in self.parts for layer in part.modules()]
-        return [
-            (
-                type(layer),
-                {name: x for name, x in vars(layer).items() if _is_option(x) and name != "training"},
-                ("forward" in vars(layer), count_hooks(layer)),
-                [name for name, _ in layer.named_buffers(recurse=False)],
-                [
-                    x.requires_grad or x.detach().double().sum().item()
-                    for x in layer.parameters(recurse=False)
-                ],
+        parts = [part for part in (self.module, self.loss) if isinstance(part, Module)]
+        return [_outline(layer) for part in parts for layer in part.modules()]
+
+
+def _outline(layer: Module) -> object:
+    """All but the trained values, which are compared with the start, and the mode, which a loop sets."""
+    options = {name: x for name, x in vars(layer).items() if isinstance(x, int | float | str)}
+    frozen = [tensor for tensor in layer.parameters(recurse=False) if not tensor.requires_grad]
+    # Batch normalisation changes its running statistics at each pass, and does not use them in training.
+    buffers = [] if getattr(layer, "track_running_stats", False) else list(layer.buffers(recurse=False))
+    hooks = "forward" in vars(layer), count_hooks(layer)
+    return type(layer), options | {"training": None}, hooks, checksum(frozen + buffers)
+
+
+def _read_dataset(dataset: object) -> Dataset:
+    if isinstance(dataset, DataLoader):
+        raise refuse("dataset", "a DataLoader", "must be its .dataset; the loader goes to check_optimiser")
+    if isinstance(dataset, tuple) and len(dataset) == 2 and all(map(torch.is_tensor, dataset)):
+        if not dataset[0].ndim or dataset[0].shape[:1] != dataset[1].shape[:1]:
+            raise refuse(
+                "dataset", [tuple(part.shape) for part in dataset], "must have a target for each input"
             )
-            for layer in layers
-        ]
-
-
-def script_of(problem: object) -> Script | None:
-    """That of what ``from_torch`` returned, or of a fit to it."""
-    return getattr(getattr(problem, "problem", problem), "script", None)
+        dataset = TensorDataset(*dataset)
+    is_indexed = isinstance(dataset, Dataset | list) and isinstance(dataset, Sized)
+    if not is_indexed or isinstance(dataset, IterableDataset) or not len(dataset):  # type: ignore[arg-type]
+        condition = "must be a Dataset with a length above 0, whose items are (input, target), or two tensors"
+        raise refuse("dataset", type(dataset).__name__, condition)
+    return dataset
 
 
 def count_hooks(layer: Module) -> int:
     """Its own, and those that are registered for all modules."""
-    from torch.nn.modules import module as shared
-
-    return sum(len(getattr(layer, hooks)) + len(getattr(shared, f"_global{hooks}")) for hooks in _HOOKS)
+    return sum(len(getattr(layer, hooks)) + len(getattr(every_module, f"_global{hooks}")) for hooks in _HOOKS)
 
 
 @contextmanager
 def private_randomness(seed: int) -> Iterator[None]:
     """Seed PyTorch, numpy and Python, any of which a transform may use, and put their states back."""
-    import torch
-
     states = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng():
@@ -80,5 +96,23 @@ def private_randomness(seed: int) -> Iterator[None]:
         np.random.set_state(states[1])
 
 
-def _is_option(value: object) -> bool:
-    return isinstance(value, int | float | str)
+def apply_loss(loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
+    value = loss(outputs, targets)
+    if not isinstance(value, torch.Tensor) or value.numel() != 1:
+        raise refuse("loss", loss, 'must return a tensor with one number; use reduction="mean"')
+    return value.reshape(())
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Switch autograd on, and report a failure of the module, the loss or the dataset as bad input."""
+    try:
+        with torch.inference_mode(False), torch.enable_grad():
+            yield
+    except InputError:
+        raise
+    except (RuntimeError, TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"a copy of the module and the loss fails on a batch of the dataset: {cause}"
+        ) from error

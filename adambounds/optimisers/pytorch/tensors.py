@@ -1,26 +1,21 @@
 """The tensors that an optimiser trains, and what could come between them and their gradients."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
 
 from adambounds.errors import refuse
-from adambounds.optimisers.parameters import Objections, Stored
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-LARGEST_COUNT = 2**24
-"""PyTorch counts steps in a float32."""
+from adambounds.optimisers.parameters import Objections
+from adambounds.optimisers.precision import Stored
 
 
 def require_real(tensors: Sequence[Tensor]) -> None:
-    import torch
-
     for tensor in tensors:
-        if not isinstance(tensor, torch.Tensor):
+        if not isinstance(tensor, Tensor):
             raise refuse("parameters", type(tensor).__name__, "must be tensors, not groups: all share one lr")
         is_dense = tensor.layout == torch.strided and not tensor.is_meta
         if torch.nn.parameter.is_lazy(tensor) or not (is_dense and tensor.is_floating_point()):
@@ -40,9 +35,18 @@ def trained(tensors: Sequence[Tensor]) -> list[Tensor]:
 
 
 def stored(tensors: Sequence[Tensor]) -> list[Stored]:
-    import torch
+    return [Stored(torch.finfo(tensor.dtype), as_floats(tensor).ravel()) for tensor in tensors]
 
-    return [Stored(torch.finfo(t.dtype), t.detach().cpu().double().reshape(-1).numpy()) for t in tensors]
+
+def as_floats(tensor: Tensor) -> np.ndarray:
+    """A copy in float64."""
+    return tensor.detach().to_dense().to("cpu", torch.float64, copy=True).numpy()
+
+
+def checksum(tensors: Iterable[Tensor]) -> list[int]:
+    """Of each one's bytes, to tell later whether it has changed."""
+    flat = (tensor.detach().to_dense().cpu().contiguous().view(-1) for tensor in tensors)
+    return [zlib.crc32(values.view(torch.uint8).numpy()) if len(values) else 0 for values in flat]
 
 
 def tensor_objections(tensors: Sequence[Tensor]) -> Objections:
@@ -67,11 +71,9 @@ def _overlap(tensors: Sequence[Tensor]) -> str:
 
 
 def _interference(tensors: Sequence[Tensor]) -> str:
-    import torch
-
     moving = set(trained(tensors))
     for tensor in tensors:
-        if type(tensor) not in (torch.Tensor, torch.nn.Parameter):
+        if type(tensor) not in (Tensor, torch.nn.Parameter):
             return f"a parameter is a {type(tensor).__name__}, which may compute otherwise"
         if tensor._backward_hooks or tensor._post_accumulate_grad_hooks:
             return "a tensor has a hook, which may change its gradient"

@@ -93,6 +93,10 @@ class Design:
         """Evenly spaced rows, at most a few thousand or ``count``, for choices that need no proof."""
         return slice(None, None, -(-self.n // max(_BLOCK_ROWS, count)))
 
+    def checksum(self) -> float:
+        """Of a few rows, which is enough to notice that the user's array was rescaled or used again."""
+        return float(abs(self.values[:: -(-self.n // 16)].astype(np.float64)).sum())
+
     @cached_property
     def matrix(self) -> Rows:
         """All the rows; read-only if they are dense."""

@@ -56,6 +56,7 @@ class Model:
     l2: float
     start: Floats
     constants: Constants
+    checksum: float  # of the design, when the constants were proved
 
     knows_f_star = True
     has_heavy_tails = False
@@ -273,4 +274,4 @@ def _proved(
         first = loss.default_start(design, targets) if start is None else read_start(start, d)
         constants = loss.prove(Training(design, targets, first, arb(ridge), size, replace))
     first.flags.writeable = False
-    return Model(loss, design, targets, size, replace, ridge, first, constants)
+    return Model(loss, design, targets, size, replace, ridge, first, constants, design.checksum())
