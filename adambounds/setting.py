@@ -1,24 +1,31 @@
-"""The validated, exact parameters of a problem, and the choices that several theorems share."""
+"""A problem and a horizon as users give them: by keywords, by a preset or in a file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
-from adambounds.arithmetic.program import Branch, Program
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import positive
 from adambounds.arithmetic.rounding import round_up
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
-from adambounds.errors import InputError, one_of, refuse, shown, unknown
+from adambounds.errors import InputError, one_of, refuse, shown
 from adambounds.files import PathLike, read_text
-from adambounds.start import Start, contradiction, largest_grad_norm, limited_by_noise, read_start
+from adambounds.parameters import PARAMETERS, Parameters, read_parameter
+from adambounds.start import (
+    Start,
+    contradiction,
+    grad_norm_guesses,
+    largest_grad_norm,
+    limited_by_noise,
+    read_start,
+)
 
 Source = Literal["asserted", "proved", "fitted"]
 _SOURCES = get_args(Source)
@@ -30,53 +37,11 @@ MAX_FILE = 30_000_000
 """Characters in a TOML file: room for a start with a million coordinates."""
 
 
-class Parameter(NamedTuple):
-    meaning: str
-    condition: str
-    holds: Callable[[Exact], bool]
-    default: str | None = None
-
-
-_POSITIVE = "above 0", lambda x: x.top > 0
-_NONNEGATIVE = "at least 0", lambda x: x.top >= 0
-
-PARAMETERS = {
-    "L0": Parameter("the constant part of the curvature bound", *_POSITIVE),
-    "Lp": Parameter(
-        "the curvature bound's coefficient of |grad f|^p",
-        "above 0; for an L-smooth function give L alone, which stands for L0 = Lp = L/2 and p = 0",
-        lambda x: x.top > 0,
-    ),
-    "p": Parameter(
-        "the curvature bound's exponent", "at least 0 and below 2", lambda x: x.top >= 0 and x < 2
-    ),
-    "A": Parameter("the second moment's coefficient of (f - f*)^rho1", *_NONNEGATIVE, "0"),
-    "B": Parameter("the second moment's coefficient of |grad f|^rho2", *_NONNEGATIVE, "1"),
-    "C": Parameter("the constant part of the second moment; the variance, if B = 1", *_NONNEGATIVE),
-    "rho1": Parameter("the second moment's exponent of f - f*", *_NONNEGATIVE, "1"),
-    "rho2": Parameter("the second moment's exponent of |grad f|", *_NONNEGATIVE, "2"),
-    "gap": Parameter("the initial f - f*, or an upper bound on it", *_NONNEGATIVE),
-    "grad_norm": Parameter("the initial |grad f|; by default the largest that gap allows", *_NONNEGATIVE),
-    "d": Parameter("the dimension", "a whole number, at least 1", lambda x: x.is_integer() and x.top > 0),
-    "beta1": Parameter("the momentum", "at least 0 and below 1", lambda x: x.top >= 0 and x < 1, "0.9"),
-    "eps": Parameter("the offset outside the square root", *_POSITIVE, "1e-8"),
-    "v_init": Parameter("the second-moment estimate's starting value", *_POSITIVE, "1"),
-    "T": Parameter("the horizon", "a whole number, at least 10", lambda x: x.is_integer() and x >= 10),
-    "delta": Parameter("the failure probability", "between 0 and 1", lambda x: x.top > 0 and x < 1, "0.05"),
-    "C_coord": Parameter("a bound on the noise's variance in each coordinate", *_NONNEGATIVE),
-    "C4": Parameter("a bound on the noise's fourth moments, summed over the coordinates", *_NONNEGATIVE),
-    "G_coord": Parameter("a bound on each coordinate of the gradient, apart from G_slope", *_NONNEGATIVE),
-    "G_sample": Parameter("the same for every sampled gradient", *_NONNEGATIVE),
-    "G_slope": Parameter("what those two grow by as a coordinate moves 1 from its start", *_NONNEGATIVE),
-    "ridge": Parameter("the l2 whose penalty l2 |theta|^2/2 the constants include", *_NONNEGATIVE),
-}
-REQUIRED = ("L0", "Lp", "p", "C", "gap", "d")
 PROBLEM = ("L0", "Lp", "p", "A", "B", "C", "rho1", "rho2", "gap", "grad_norm", "d")
 """The constants that every problem has."""
 BY_COORDINATE = ("C_coord", "C4", "G_coord", "G_sample", "G_slope")
 OPTIONAL = (*BY_COORDINATE, "ridge")
 """The constants that a problem may have. The remaining parameters are the user's choice."""
-_OF_THE_OPTIMISER = ("lr", "alpha_bar", "beta2", "betas", "schedule", "weight_decay", "momentum")
 
 _SMOOTH = {"L0": "0.5", "Lp": "0.5", "p": 0, "C": 1, "gap": 1, "d": 1, "T": "1e6"}
 _UNIT = {**_SMOOTH, "L0": 1, "Lp": 1}
@@ -90,37 +55,6 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_parameter(name: str, value: Numeral) -> Exact:
-    """One parameter, exact and inside its range."""
-    if name not in PARAMETERS:
-        if name in _OF_THE_OPTIMISER:
-            raise refuse(
-                name, value, "is not part of a setting: give it with the question, as a flag or keyword"
-            )
-        raise unknown("parameter", name, PARAMETERS)
-    number = exact(value, name)
-    if not PARAMETERS[name].holds(number):
-        raise refuse(name, value, f"must be {PARAMETERS[name].condition}")
-    return number
-
-
-def read_parameters(given: Mapping[str, Any]) -> dict[str, Exact]:
-    """The given parameters and the defaults of the others. None counts as not given."""
-    values = _DEFAULTS.copy()
-    for name, value in given.items():
-        if type(value) in _PLAIN:
-            values[name] = _read_again(name, value)
-        elif value is not None or name not in PARAMETERS:
-            values[name] = read_parameter(name, value)
-    return values
-
-
-_PLAIN = frozenset({str, float, int})
-_read_again = lru_cache(maxsize=256, typed=True)(read_parameter)  # from call to call, most values stay
-_DEFAULTS = {name: exact(spec.default) for name, spec in PARAMETERS.items() if spec.default}
-_ABSENT = dict.fromkeys(PARAMETERS)
-
-
 def _without_L(given: Mapping[str, Any]) -> dict[str, Any]:
     """``given``, with the textbook constant L written as L0, Lp and p."""
     rest = dict(given)
@@ -130,12 +64,6 @@ def _without_L(given: Mapping[str, Any]) -> dict[str, Any]:
         raise refuse("L", L, "stands for L0 = Lp = L/2 and p = 0, so it cannot be given beside them")
     half = positive(L, "L") / 2
     return rest | {"L0": half, "Lp": half, "p": 0}
-
-
-def require(names: tuple[str, ...], given: Mapping[str, Any]) -> None:
-    if missing := [name for name in names if name not in given]:
-        listed = "; ".join(f"{name} ({PARAMETERS[name].meaning.split(';')[0]})" for name in missing)
-        raise InputError(f"required but not given: {listed}")
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -163,35 +91,31 @@ class Setting(Documented):
     beta1: Exact
     eps: Exact
     v_init: Exact
-    T: Exact | None
     delta: Exact
-    C_coord: Exact | None
-    C4: Exact | None
-    G_coord: Exact | None
-    G_sample: Exact | None
-    G_slope: Exact | None
-    ridge: Exact | None
     source: Source
     start: Start | None
     grad_norm_given: bool
-    _given: dict[str, Exact] = field(compare=False)
+    parameters: Parameters = field(compare=False)
+    """What the theorems read."""
+    T: Exact | None = None
+    C_coord: Exact | None = None
+    C4: Exact | None = None
+    G_coord: Exact | None = None
+    G_sample: Exact | None = None
+    G_slope: Exact | None = None
+    ridge: Exact | None = None
 
-    def __init__(
-        self, *, source: Source = "asserted", start: Any = None, **parameters: Numeral | None
-    ) -> None:
+    def __init__(self, /, *, source: Source = "asserted", start: Any = None, **given: Numeral | None) -> None:
         one_of("source", source, _SOURCES)
-        values = read_parameters(_without_L(parameters) if "L" in parameters else parameters)
-        require(REQUIRED, values)
-        given = "grad_norm" in values
-        if not given:
-            values["grad_norm"] = largest_grad_norm(values)
-        elif broken := contradiction(values):
+        values = Parameters(_without_L(given) if "L" in given else given, grad_norm_guesses)
+        is_given = given.get("grad_norm") is not None
+        if is_given and (broken := contradiction(values)):
             hint = variance_hint(values) if "rho2" in broken else ""
             message = f"{broken}, or the constants contradict each other at the start. {hint}"
             raise refuse("grad_norm", values["grad_norm"], message.strip())
         if start is not None:
             start = read_start(start, values["d"])
-        vars(self).update(_ABSENT | values, source=source, start=start, grad_norm_given=given, _given=values)
+        vars(self).update(values, source=source, start=start, grad_norm_given=is_given, parameters=values)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Setting:
@@ -201,7 +125,9 @@ class Setting(Documented):
     @cached_property
     def values(self) -> Mapping[str, Exact]:
         """Every parameter that has a value, by name."""
-        return MappingProxyType({k: v for k in PARAMETERS if (v := getattr(self, k)) is not None})
+        return MappingProxyType(
+            {name: self.parameters[name] for name in PARAMETERS if name in self.parameters}
+        )
 
     @cached_property
     def steepest_start(self) -> Exact:
@@ -209,13 +135,9 @@ class Setting(Documented):
         by_gap = largest_grad_norm(self.values) if self.grad_norm_given else self.grad_norm
         return limited_by_noise(self.values, min(self.grad_norm, by_gap))
 
-    def branch(self, program: Program) -> Branch:
-        """The branch of ``program`` that this setting takes."""
-        return program.branch(self._given)
-
     def balls(self) -> dict[str, arb]:
         """``values`` as balls, at Arb's current precision."""
-        return {name: value.ball() for name, value in self._given.items()}
+        return self.parameters.balls()
 
     def given(self) -> dict[str, Any]:
         """The keywords that build this setting again."""

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 from flint import arb
 
-from adambounds.arithmetic.balls import precision, rising_precisions, secant
+from adambounds.arithmetic.balls import precision, rising_precisions
 from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.roots import secant
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.errors import refuse
+from adambounds.parameters import CURVATURE, Guesses, descent, proved_grad_norm
 
 START_SLACK = 1 + 2**-46
 """Constants worked out in floats may miss an equality at the start by this factor. No bound suffers."""
 
 _DIGITS = 16
-_CURVATURE = ("L0", "Lp", "p", "gap")
-_NOISE = ("A", "B", "C", "rho1", "rho2", "gap")
-_CONSTANTS = (*_CURVATURE, *_NOISE[:-1])
+_LIMITING = (*CURVATURE, "A", "B", "C", "rho1", "rho2")
 
 
 class Start(tuple[float, ...]):
@@ -58,11 +57,10 @@ def second_moment_limit(x: Any, g: Any) -> Any:
 
 def contradiction(values: Mapping[str, Exact]) -> str:
     """The limit of the paper's that ``grad_norm`` certainly breaks; empty if there is none."""
-    rough, size = _floats(values), min(float(values["grad_norm"]), 1e31)
-    if rough and size**2 < min(gap_limit(rough, size, max), second_moment_limit(rough, size), 1e60):
+    if _is_tame(values) and _is_clearly_allowed(values):
         return ""
     with precision(128):
-        x, g = _balls(values, _CONSTANTS), values["grad_norm"].ball()
+        x, g = _balls(values), values["grad_norm"].ball()
         limits = {
             "2 (L0 + Lp max(grad_norm^p, grad_norm)) gap": gap_limit(x, g, arb.max),
             "A gap^rho1 + B grad_norm^rho2 + C": second_moment_limit(x, g),
@@ -73,72 +71,79 @@ def contradiction(values: Mapping[str, Exact]) -> str:
     return ""
 
 
-def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
-    """The largest gradient norm that ``gap`` allows, rounded up.
+def _is_clearly_allowed(values: Mapping[str, Exact]) -> bool:
+    """A quick test in floats, with part of each limit, that most settings pass."""
+    g, rho2 = values["grad_norm"].nearest, values["rho2"].nearest
+    return (
+        g < 1e30
+        and rho2 < 8
+        and g * g < 2 * (values["L0"].nearest + values["Lp"].nearest * g) * values["gap"].nearest
+        and g * g < values["B"].nearest * g**rho2 + values["C"].nearest
+    )
 
-    From a gradient of norm g, the best step that Assumption 3.2 covers lowers f by phi(g), which increases
-    with g (step 1.2 of the sharp proof). As f cannot fall by more than the gap, this is the root of
-    phi(g) = gap.
-    """
+
+def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
+    """The largest gradient norm that ``gap`` allows, rounded up: f cannot fall by more than the gap."""
+    return proved_grad_norm(values, grad_norm_guesses(values))
+
+
+def grad_norm_guesses(values: Mapping[str, Exact]) -> Guesses:
+    """Numbers just above the root of descent = gap. One with few digits is left to the balls to find."""
     if not values["gap"]:
-        return values["gap"]
-    if candidate := _root_in_floats(values):
-        with precision(64):
-            if _phi(_balls(values, _CURVATURE), candidate.ball(), arb.min) >= values["gap"].ball():
-                return candidate
+        yield values["gap"], 128
+    if _is_tame(values) and (g := _root_in_floats(values)):
+        tens = math.floor(math.log10(g)) - _DIGITS + 1
+        mantissa = int(g * 10.0**-tens)
+        if 3 < mantissa % 10**6 < 10**6 - 3:
+            mantissa += int(2 + mantissa * 1e-15 / (2 - values["p"].nearest))
+            yield Exact(mantissa, 1, tens, tens), 128
     for bits in rising_precisions(20):
         with precision(bits):
-            x = _balls(values, _CURVATURE)
-            if values["p"]:
-                below = ((2 * x.L0 * x.gap).log() / 2).mid()
-                log_root = secant(partial(_log_excess, x), below - 1, below, arb(1e-18))
-                root = (log_root + arb(1e-22)).exp()
-            else:
-                root = (2 * (x.L0 + x.Lp) * x.gap).sqrt()
-            if root.rel_accuracy_bits() > 60:
-                limit = round_up(root, _DIGITS)
-                if not values["p"] or _phi(x, limit.ball(), arb.min) >= x.gap:
-                    return limit
-    raise AssertionError  # rising_precisions refuses before it ends
+            L0, Lp, p, gap = (values[name].ball() for name in CURVATURE)
+            root = _root_in_balls(L0, Lp, p, gap) if values["p"] else (2 * (L0 + Lp) * gap).sqrt()
+        if root.rel_accuracy_bits() > 60:
+            yield round_up(root, _DIGITS), bits
 
 
-def _phi(x: Any, g: Any, minimum: Callable[[Any, Any], Any]) -> Any:
-    L = x.L0 + x.Lp * g**x.p
-    length = g / L if x.p == 0 else minimum(g / L, 1 / x.Lp)  # if p = 0, a step of any length is covered
-    return length * (g - L * length / 2)
+def _root_in_balls(L0: arb, Lp: arb, p: arb, gap: arb) -> arb:
+    def log_excess(log_g: arb) -> arb:
+        return (descent(L0, Lp, p, log_g.exp(), arb.min) / gap).log()
+
+    below = ((2 * L0 * gap).log() / 2).mid()
+    return (secant(log_excess, below - 1, below, arb(1e-18)) + arb(1e-22)).exp()
 
 
-def _log_excess(x: Any, log_g: arb) -> arb:
-    return (_phi(x, log_g.exp(), arb.min) / x.gap).log()
+def _root_in_floats(values: Mapping[str, Exact]) -> float:
+    """An estimate, or 0 if there is none."""
+    L0, Lp, p, gap = values["L0"].nearest, values["Lp"].nearest, values["p"].nearest, values["gap"].nearest
+    if not p:
+        return math.sqrt(2 * (L0 + Lp) * gap)
+    g = max(math.sqrt(2 * L0 * gap), math.exp(min(math.log(2 * Lp * gap) / (2 - p), 100)))  # below the root
+    for _ in range(10):  # Newton's method on the logarithms
+        L = L0 + Lp * g**p
+        length = g / L if g * Lp < L else 1 / Lp
+        fall = length * (g - L * length / 2)
+        slope = length * (g - p * (L - L0) * length / 2) / fall
+        g *= math.exp(step := min(math.log(gap / fall) / slope, 5))
+        if abs(step) < 1e-8:
+            return g
+    return 0
 
 
-def _root_in_floats(values: Mapping[str, Exact]) -> Exact | None:
-    """A quick guess just above the root. One with few digits is left to the balls, which find it exactly."""
-    if not (x := _floats(values)):
-        return None
-    g = math.sqrt(2 * (x.L0 if x.p else x.L0 + x.Lp) * x.gap)
-    for _ in range(30 if x.p else 0):  # Newton's method on the logarithms
-        growth, phi = x.Lp * g**x.p, _phi(x, g, min)
-        length = min(g / (x.L0 + growth), 1 / x.Lp)
-        slope = length * (g - x.p * growth * length / 2) / phi
-        g *= math.exp(step := min(math.log(x.gap / phi) / slope, 5))
-        if abs(step) < 1e-9:
-            break
-    return None if len(repr(g)) < 12 else exact(g * (1 + 1e-15 / (2 - x.p)))
-
-
-def _floats(values: Mapping[str, Exact]) -> Any:
-    """The constants as floats, if no formula here can then overflow."""
-    x = SimpleNamespace(**{name: float(values[name]) for name in _CONSTANTS})
-    sizes = x.L0, x.Lp, x.gap
-    is_tame = min(sizes) > 1e-20 and max(sizes) < 1e20 and max(x.rho1, x.rho2) < 8 and x.p < 1.999
-    return x if is_tame and bool(x.p) == bool(values["p"]) else None
+def _is_tame(values: Mapping[str, Exact]) -> bool:
+    """Whether the formulas for the curvature can work in floats."""
+    return (
+        1e-20 < values["L0"].nearest < 1e20
+        and 1e-20 < values["Lp"].nearest < 1e20
+        and 1e-20 < values["gap"].nearest < 1e20
+        and (0 < values["p"].nearest < 1.999 or not values["p"].top)
+    )
 
 
 def limited_by_noise(values: Mapping[str, Exact], limit: Exact) -> Exact:
     """``limit`` on the gradient norm, lowered if Assumption 3.3 rules it out, as B < 1 or rho2 != 2 may."""
     with precision(128):
-        x, high = _balls(values, _NOISE), limit.ball().upper()
+        x, high = _balls(values), limit.ball().upper()
         if not high * high > second_moment_limit(x, high):
             return limit
         low = high / 2**200
@@ -148,5 +153,5 @@ def limited_by_noise(values: Mapping[str, Exact], limit: Exact) -> Exact:
         return min(limit, round_up(high, _DIGITS))
 
 
-def _balls(values: Mapping[str, Exact], names: tuple[str, ...]) -> SimpleNamespace:
-    return SimpleNamespace(**{name: values[name].ball() for name in names})
+def _balls(values: Mapping[str, Exact]) -> SimpleNamespace:
+    return SimpleNamespace(**{name: values[name].ball() for name in _LIMITING})

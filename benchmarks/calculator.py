@@ -6,9 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, product
 
-from lambdify_peer import CLASSICAL, GENERAL, evaluate, lambdified, read
+from lambdify_peer import CLASSICAL, GENERAL, evaluate, lambdified, largest_grad_norm, read
+from scipy.optimize import brentq
 from timing import Comparison, command, interleave
 
 import adambounds as ab
@@ -23,16 +24,23 @@ def settings(parameters, changing):
     rng = random.Random(0)
 
     def one():
-        changes = {name: f"{float(parameters[name]) * rng.uniform(0.9, 1):.6g}" for name in changing}
+        changes = {k: f"{float(v) * rng.uniform(0.9, 1):.6g}" for k, v in parameters.items() if k in changing}
         return parameters | changes | {"T": str(rng.randrange(10**5, 10**7))}
 
     return cycle([one() for _ in range(5000)])
 
 
 def peer_job(parameters, changing):
-    """Reading the numerals and evaluating. The lambdify is not timed, and grad_norm is always given."""
+    """Reading the numerals, working out grad_norm if it is missing, and evaluating; not the lambdify."""
     function, supply = lambdified(parameters), settings(parameters, changing)
-    return lambda: evaluate(function, read(next(supply)))
+
+    def read_and_evaluate():
+        given = next(supply)
+        if "grad_norm" not in given:
+            given = given | {"grad_norm": largest_grad_norm(given, brentq)}
+        return evaluate(function, read(given))
+
+    return read_and_evaluate
 
 
 def peer_cell(parameters):
@@ -41,11 +49,11 @@ def peer_cell(parameters):
     return lambda: evaluate(function, arguments)
 
 
-def one_setting(parameters, changing, **changes):
+def one_setting(parameters, changing):
     supply = settings(parameters, changing)
 
     def read_and_evaluate():
-        result = ab.bound(ab.Setting(**next(supply) | changes), theorem="paper", digits=30)
+        result = ab.bound(ab.Setting(**next(supply)), theorem="paper", digits=30)
         return result.alpha_bar, result.bound
 
     return read_and_evaluate
@@ -65,16 +73,11 @@ def grid(parameters, vary):
 def measure() -> Iterator[Comparison]:
     for p in ("0", "0.5", "1.99"):
         parameters = {**(GENERAL if p != "0" else CLASSICAL), "p": p}
-        for changing, words in ((FEW, "4 new values"), (ALL, "12 new values")):
-            jobs = {
-                "peer": peer_job(parameters, changing),
-                "": one_setting(parameters, changing),
-                ", no grad_norm": one_setting(parameters, changing, grad_norm=None),
-            }
-            times = interleave(jobs)
-            peer = times.pop("peer")
-            for case, seconds in times.items():
-                yield Comparison(f"one bound, p = {p}, {words}{case}", seconds, peer, PEER, goal=4)
+        without = {name: value for name, value in parameters.items() if name != "grad_norm"}
+        for changing, (given, case) in product((FEW, ALL), ((parameters, ""), (without, ", no grad_norm"))):
+            times = interleave({"peer": peer_job(given, changing), "ours": one_setting(given, changing)})
+            name = f"one bound, p = {p}, {1 + len(given.keys() & changing)} new values{case}"
+            yield Comparison(name, times["ours"], times["peer"], PEER, goal=4)
 
     for rows in (100, 1000):
         T, delta = [f"{1000 + 37 * k}e3" for k in range(rows)], [f"{k + 1}e-3" for k in range(100)]

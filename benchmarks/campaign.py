@@ -23,7 +23,8 @@ from scipy.special import bdtrc, stdtr
 import adambounds as ab
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.document import Grid, Paragraph, text_lines
-from adambounds.setting import PARAMETERS, Setting
+from adambounds.parameters import PARAMETERS
+from adambounds.setting import Setting
 from adambounds.simulation.witness.find import lower_limit
 from adambounds.simulation.witness.forced import event_probability, forced_runs
 from adambounds.simulation.witness.search import Search

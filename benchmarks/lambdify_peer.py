@@ -1,5 +1,6 @@
 """Theorem B.1 as a sympy user would write it: closed forms, lambdified to mpmath."""
 
+import math
 from fractions import Fraction
 
 import mpmath
@@ -29,6 +30,21 @@ def lambdified(parameters):
     reach = U / (a * sp.sqrt(T))
     bound = 8 * reach * (eps + sp.sqrt(v)) + 32 * reach**2 + 16 * reach * sp.sqrt((C + V) / delta)
     return sp.lambdify(symbols, [K, Cq, P, U, G, V, R, a, bound], modules="mpmath", cse=True)
+
+
+def largest_grad_norm(parameters, find_root):
+    """The root of step 1.2, in floats and unproved."""
+    L0, Lp, p, gap = (float(parameters[name]) for name in ("L0", "Lp", "p", "gap"))
+    if p == 0:
+        return math.sqrt(2 * (L0 + Lp) * gap)
+
+    def log_excess(log_g):
+        g = math.exp(log_g)
+        L = L0 + Lp * g**p
+        length = min(g / L, 1 / Lp)
+        return math.log(length * (g - L * length / 2) / gap)
+
+    return math.exp(find_root(log_excess, math.log(2 * L0 * gap) / 2, 150))
 
 
 def read(parameters):

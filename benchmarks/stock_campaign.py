@@ -35,8 +35,9 @@ from adambounds.simulation.witness.shapes import floats
 from adambounds.simulation.witness.valley import Skewed
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import evaluate
+from adambounds.theorems.stock.family import WEIGHTED_MEAN
 from adambounds.theorems.stock.search import Question, certify
-from adambounds.theorems.stock.statement import METHODS, WEIGHTED_MEAN
+from adambounds.theorems.stock.statement import METHODS
 
 PAIRS = 2010
 RUNS = 128

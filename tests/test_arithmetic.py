@@ -111,7 +111,7 @@ def test_mpmath_numbers_lie_outside_the_ball():
             assert (high.ball() - low.ball()) <= 32 * ball.rad()
 
 
-def test_generated_code_agrees_with_sympy_on_every_backend_and_in_a_sweep():
+def test_generated_code_agrees_with_sympy_on_every_backend():
     x, y, z, u, v = sp.symbols("x y z u v", positive=True)
     first = sp.Piecewise((x ** sp.Rational(-3, 2) * y, (x > 1) & sp.Ne(z, 2)), (sp.exp(-x) / 3, True))
     second = sp.Max(u, y / z) ** z * sp.log(1 + x) + sp.Min(x, y) ** 2 - x * y * z
@@ -122,11 +122,9 @@ def test_generated_code_agrees_with_sympy_on_every_backend_and_in_a_sweep():
         )
         branch = program.branch({name: exact(n) for name, n in values.items()})
         balls = {name: arb(n) for name, n in values.items()}
-        swept = program.sweep(("v",), branch, ["x"], "y")({"z": balls["z"]}, [balls["y"]])({"x": balls["x"]})
         for (found,) in (
             program.function(("v",), branch, FLOATS)(values),
             program.function(("v",), branch, BALLS)(balls),
-            swept[0],
         ):
             assert float(found) == pytest.approx(expected, rel=1e-13)
 

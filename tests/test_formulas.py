@@ -64,7 +64,8 @@ def test_explain_names_the_branch_and_its_cost():
 def test_the_formula_of_a_certified_bound_gives_that_bound(theorem):
     result = ab.bound(ab.Setting.preset("smooth"), theorem=theorem)
     found = ab.formula("bound", result.setting, theorem=theorem, route=result.route)
-    (case, *_), numbers = result.certificate.statement.cases(result.certificate), result.certificate.numbers
+    cases, numbers = result.certificate.statement.cases, result.certificate.numbers
+    case = cases(result.certificate)[0] if cases else result.certificate.choices
     used = {symbol.name for value in found.definitions().values() for symbol in value.free_symbols}
     value = found.evaluate(result.setting, **{k: v for k, v in {**case, **numbers}.items() if k in used})
     assert 0.999 * result.bound < value <= result.bound

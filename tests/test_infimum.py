@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from sympy import Symbol
 
-from adambounds.arithmetic.backends import ELEMENTARY
 from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.rigorous import ELEMENTARY
 from adambounds.errors import InputError
 from adambounds.problems.backends import FLOATS
 from adambounds.problems.formulas.parser import parse

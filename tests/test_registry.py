@@ -21,7 +21,7 @@ from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.search import with_least_bound
 from adambounds.theorems.theorem import Theorem
 from adambounds.theory import symbols as x
-from adambounds.theory.assumptions import margin
+from adambounds.theory.assumptions import Condition, margin
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,13 @@ class HalfSteps(Family):
 
 
 def definitions():
-    L, (S, needed, scope, descent, average) = x.L0 + x.Lp, sp.symbols("S S_needed scope descent average")
+    L, (S, needed) = x.L0 + x.Lp, sp.symbols("S S_needed")
+    is_bounded = sp.Eq(x.p, 0) & sp.Eq(x.A, 0) & (x.B <= 1) & sp.Eq(x.rho2, 2)
     return {
         needed: 4 * (x.gap + x.T * L * x.C * x.lr**2 / 8) / (x.lr * x.T),
-        scope: margin(sp.Eq(x.p, 0) & sp.Eq(x.A, 0) & (x.B <= 1) & sp.Eq(x.rho2, 2)),
-        descent: 2 - x.lr * L,
-        average: S - needed,
+        Condition("scope", "p = 0, a bounded variance"): margin(is_bounded),
+        Condition("descent", "lr L < 2"): 2 - x.lr * L,
+        Condition("average", "S_needed < S"): S - needed,
     }
 
 
@@ -71,7 +72,6 @@ STATEMENT = Statement(
     claim=Claim(MEAN_SQUARE, "expectation"),
     formulas=Generated("toy", definitions),
     numbers=("S",),
-    conditions={"scope": "p = 0, a bounded variance", "descent": "lr L < 2", "average": "S_needed < S"},
 )
 
 

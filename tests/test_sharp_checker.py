@@ -17,9 +17,10 @@ from adambounds.setting import Setting
 from adambounds.theorems.checker import check, evaluate
 from adambounds.theorems.recheck import load_certificate, recheck
 from adambounds.theorems.sharp.certify import Question, certify
-from adambounds.theorems.sharp.statement import CONDITIONS, ROUTES, STATEMENTS
+from adambounds.theorems.sharp.statement import ROUTES, STATEMENTS
 from adambounds.theory import sharp
 
+CONDITIONS = ("confidence", "momentum", "descent", "locality", "height", "energy", "average")
 OUTPUTS = (*CONDITIONS, "D", "D_theta")
 
 
@@ -78,7 +79,7 @@ def mutants(formulas):
     used = {formulas.names[name] for name in OUTPUTS}
 
     def mutant(index, node, *extra):
-        return (index, node), Program([*nodes[:index], node, *nodes[index + 1 :], *extra], formulas.names)
+        return (index, node), Program([*nodes[:index], node, *nodes[index + 1 :], *extra], formulas.names, {})
 
     for index in reversed(range(end)):
         operation, *parts = nodes[index]
@@ -105,7 +106,7 @@ def test_every_mutated_term_is_caught(route):
     survivors = [node for (_, node), survived in outcomes if survived]
     # One mutant is the same theorem: scaling every 1 - beta1 at once cancels between b and gamma or kappa.
     nodes = [list(node) for node in program(route)._nodes]
-    minus_beta1 = nodes.index(["mul", nodes.index(["integer", -1]), nodes.index(["input", "beta1"])])
+    minus_beta1 = nodes.index(["mul", nodes.index(["integer", -1]), nodes.index(["input", "beta1", False])])
     assert survivors == [["add", len(nodes), minus_beta1]]
 
 
@@ -118,7 +119,7 @@ def test_without_tilt_no_margin_is_below_that_of_the_first_release(route):
 
 
 def test_checker_decides_every_condition_of_the_theorem():
-    assert list(CONDITIONS) == list(sharp.CONDITIONS)
+    assert all(tuple(statement.conditions) == CONDITIONS for statement in STATEMENTS.values())
     assert set(ROUTES) == set(sharp.ROUTES)
 
 

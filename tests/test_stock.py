@@ -14,7 +14,8 @@ from adambounds.algorithms.adam import Adam, RMSprop
 from adambounds.arithmetic.balls import precision
 from adambounds.bounds.questions import guarantees
 from adambounds.theorems.checker import check, evaluate
-from adambounds.theorems.stock.statement import METHODS, WEIGHTED_MEAN
+from adambounds.theorems.stock.family import WEIGHTED_MEAN
+from adambounds.theorems.stock.statement import METHODS
 from adambounds.theorems.stock.theorem import THEOREM
 
 SMOOTH, GENERALIZED = ab.Setting.preset("smooth"), ab.Setting.preset("generalized")

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import adambounds as ab
+from adambounds.bounds import tables
 from adambounds.cli import main
 from adambounds.document import Documented, Grid, Heading, Paragraph, text_lines
 
@@ -30,7 +31,8 @@ SETTING = ab.Setting(L0=1, Lp=1, p=0, C=1, gap=1, grad_norm=1, d=1, T="1e6")
     ],
     ids="-".join,
 )
-def test_every_cell_is_what_bound_says(given, vary):
+def test_every_cell_is_what_bound_says(given, vary, monkeypatch):
+    monkeypatch.setattr(tables, "MIN_SWEEP", 1)
     cells = list(ab.table(given, vary=vary, theorem="paper", digits=12))
     points = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
     for cell, point in zip(cells, points, strict=True):
@@ -78,10 +80,10 @@ def test_a_long_axis_streams_and_reports_progress():
     seen = []
     cells = ab.table(SETTING, vary={"T": "10:1e30:1e7"}, theorem="paper", progress=lambda *x: seen.append(x))
     tracemalloc.start()
-    assert sum(1 for _ in itertools.islice(cells, 3000)) == 3000
+    assert sum(1 for _ in itertools.islice(cells, 5000)) == 5000
     assert tracemalloc.get_traced_memory()[1] < 20e6
     tracemalloc.stop()
-    assert seen[0] == (1024, 10**7)
+    assert seen[0] == (4096, 10**7)
 
 
 def test_the_formats_show_the_same_numbers():

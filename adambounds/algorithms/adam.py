@@ -6,19 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adambounds.algorithms.base import (
-    Number,
-    Numbers,
-    State,
-    complement,
-    plain,
-    read_clip,
-    read_decay,
-    read_flag,
-)
+from adambounds.algorithms.base import Number, Numbers, State, plain, read_clip, read_decay, read_flag
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
 from adambounds.arithmetic.backends import Backend
-from adambounds.arithmetic.exact import Exact, Numeral, exact, nonnegative, positive
+from adambounds.arithmetic.exact import Exact, Numeral, complement, exact
+from adambounds.arithmetic.reading import nonnegative, positive
 from adambounds.errors import refuse, unknown
 
 

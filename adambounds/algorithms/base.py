@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from adambounds.algorithms.schedules import Schedule
 from adambounds.arithmetic.backends import Backend
-from adambounds.arithmetic.exact import Exact, Numeral, exact, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import positive
 from adambounds.errors import refuse
 
 Number = Any
@@ -62,14 +63,6 @@ def read_decay(value: Numeral, name: str) -> Exact:
     if number.top < 0 or number >= 1:
         raise refuse(name, value, "must be at least 0 and below 1")
     return number
-
-
-def complement(number: Exact, name: str) -> Exact:
-    """1 - number, exactly."""
-    try:
-        return exact(1 - number.fraction(), name)
-    except OverflowError:
-        raise refuse(name, number, f"must be such that 1 - {name} has at most 4,000 digits") from None
 
 
 def read_flag(value: object, name: str) -> bool:

@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Literal
 
 from adambounds.arithmetic.backends import Backend, Value
-from adambounds.arithmetic.exact import integer
+from adambounds.arithmetic.reading import integer
 from adambounds.errors import refuse
 
 MAX_WARMUP = 10**300

@@ -8,7 +8,8 @@ from typing import Any
 from adambounds.algorithms.base import Number, Numbers, State, plain, read_clip, read_decay
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
 from adambounds.arithmetic.backends import Backend
-from adambounds.arithmetic.exact import Exact, Numeral, positive
+from adambounds.arithmetic.exact import Exact, Numeral
+from adambounds.arithmetic.reading import positive
 from adambounds.errors import unknown
 
 

@@ -6,17 +6,13 @@ from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any, Protocol
 
-from flint import arb, fmpq
+from adambounds.arithmetic.rigorous import ON_BALLS, ON_RATIONALS, STANDARD
 
 Value = Any
 """A number of some backend. It has the four arithmetic operators."""
 
 Unary = Callable[[Value], Value]
 Binary = Callable[[Value, Value], Value]
-
-ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "atan", "asinh")
-STANDARD = (*ELEMENTARY, "log1p", "expm1", "floor", "ceil")
-"""The functions that math, mpmath, numpy and Arb all have, under these names."""
 
 
 class Backend(Protocol):
@@ -69,14 +65,8 @@ def backend(**functions: Callable[..., Value]) -> SimpleNamespace:
     return xp
 
 
-BALLS: Backend = backend(
-    **{name: getattr(arb, name) for name in STANDARD},
-    number=lambda value: arb(fmpq(*value.as_integer_ratio()) if isinstance(value, Fraction) else value),
-    pow=pow,
-    sign=lambda x: arb(0, 1) if x.contains(0) else x.sgn(),  # at a kink, this holds the slopes on both sides
-    maximum=arb.max,  # the built-in max and min are unsound, since an undecided comparison is False
-    minimum=arb.min,
-)
+BALLS: Backend = backend(**vars(ON_BALLS))
+RATIONALS: Backend = backend(**vars(ON_RATIONALS))
 
 FLOATS: Backend = backend(
     **{name: getattr(math, name) for name in STANDARD},
@@ -102,40 +92,3 @@ def mpmath_backend(context: Any) -> Backend:
         maximum=lambda x, y: y if y > x or context.isnan(y) else x,
         minimum=lambda x, y: y if y < x or context.isnan(y) else x,
     )
-
-
-def _on_balls(name: str) -> Unary:
-    def function(value: Value) -> Value:
-        ball = getattr(BALLS, name)(arb(value))
-        return fmpq(0) if ball == 0 else fmpq(1) if ball == 1 else ball  # log 1 and exp 0 stay exact
-
-    return function
-
-
-def _rational_power(base: Value, exponent: Value) -> Value:
-    if isinstance(base, fmpq) and isinstance(exponent, fmpq) and base >= 0:
-        size = base.height_bits()
-        if size * abs(exponent) < 10_000 and (exponent.q <= max(size, 2) or base == 1):
-            root = fmpq(base.p.root(int(exponent.q)), base.q.root(int(exponent.q)))
-            if root ** int(exponent.q) == base:
-                return root ** int(exponent.p)
-    return arb(base) ** exponent
-
-
-def _whole_power(base: Value, n: int) -> Value:
-    if isinstance(base, fmpq) and base.height_bits() * n < 10_000:
-        return base**n
-    ball = arb(base)
-    return math.prod([ball] * n) if ball.contains(0) else ball**n
-
-
-RATIONALS: Backend = backend(
-    **{name: _on_balls(name) for name in (*STANDARD, "sign") if name != "sqrt"},
-    number=lambda value: fmpq(*value.as_integer_ratio()),
-    pow=_rational_power,
-    power=_whole_power,
-    sqrt=lambda value: _rational_power(value, fmpq(1, 2)),
-    maximum=lambda a, b: a if a >= b else b if b >= a else arb(a).max(b),
-    minimum=lambda a, b: a if a <= b else b if b <= a else arb(a).min(b),
-)
-"""Exact for as long as values stay rational, and balls after that. It settles ties such as 4 * 0.1 = 0.4."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -57,7 +57,7 @@ def bits_for(digits: int) -> int:
 
 def rising_precisions(digits: int) -> Iterator[int]:
     """Working precisions to try in turn, in whole machine words. Running out of them is a refusal."""
-    bits = (bits_for(digits) + 16 + 63) // 64 * 64
+    bits = max(128, (bits_for(digits) + 16 + 63) // 64 * 64)
     while bits <= MAX_BITS:
         yield bits
         bits = (bits * 3 // 2 + 63) // 64 * 64
@@ -65,20 +65,6 @@ def rising_precisions(digits: int) -> Iterator[int]:
         f"digits = {digits}: cannot be certified within {MAX_BITS} bits. An exponent (p, rho1, rho2, A_tail) "
         "is too extreme, or a parameter is too close to the point where its formula changes"
     )
-
-
-def secant(f: Callable[[arb], arb], x0: arb, x1: arb, tolerance: arb) -> arb:
-    """An estimate, to be checked by the caller, of a root of ``f``.
-
-    It converges for a monotone convex or concave ``f``, from two points on the steeper side of the root.
-    """
-    y0, y1 = f(x0).mid(), f(x1).mid()
-    for _ in range(200):
-        if not abs(x1 - x0) > tolerance or y1 == y0:
-            break
-        x0, y0, x1 = x1, y1, (x1 - y1 * (x1 - x0) / (y1 - y0)).mid()
-        y1 = f(x1).mid()
-    return x1
 
 
 @cache

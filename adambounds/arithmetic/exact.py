@@ -24,36 +24,40 @@ _FACTOR = re.compile(
     r"\s*(?:\^\s*(?P<bracket>\()?(?P<power>[-+]?\d+)(?(bracket)\)))?\s*",
     re.ASCII,
 )
-_DECIMAL = re.compile(r"(\d{1,30})(?:\.(\d{1,30}))?(?:e([-+]?\d\d?))?", re.ASCII).fullmatch
+_EXPONENTS = {text: k for k in range(-99, 100) for text in (f"{k}", f"{k:+03}")}
 _FORMS = "must be a finite number such as 0.1, 1e-400, 2/3 or 2^-100"
 _NO_BALL: tuple[int, Any] = 0, None
-_POWERS_OF_TEN = [arb(10**k) for k in range(100)]
-_new = object.__new__
+_DIVISORS = {-k: arb(10**k) for k in range(100)}
 
 
 class Exact:
     """The rational number ``top / bottom * 2**twos * 5**fives``, with the powers never multiplied out.
 
+    ``nearest`` is the nearest float, for estimates. A caller who has it may pass it.
+
     >>> exact("1e92254222") > exact("2^300000000"), exact(0.1) * 3 == exact("3/10")
     (True, True)
     """
 
-    __slots__ = ("_ball", "_float", "_text", "bottom", "fives", "top", "twos")
+    __slots__ = ("_ball", "_text", "bottom", "fives", "nearest", "top", "twos")
 
-    def __init__(self, top: int, bottom: int = 1, twos: int = 0, fives: int = 0) -> None:
-        if bottom == 0:
-            raise ZeroDivisionError("division by zero")
-        common = math.gcd(top, bottom) * (1 if bottom > 0 else -1)
-        self.top, twos_above, fives_above = _without_tens(top // common)
-        self.bottom, twos_below, fives_below = _without_tens(bottom // common)
-        self.twos = twos + twos_above - twos_below if top else 0
-        self.fives = fives + fives_above - fives_below if top else 0
-        self._ball = _NO_BALL  # the last precision asked for, and its enclosure
+    def __init__(self, top: int, bottom: int = 1, twos: int = 0, fives: int = 0, nearest: float = 0) -> None:
+        if bottom != 1:
+            top, bottom = Fraction(top, bottom).as_integer_ratio()
+            bottom, twos_below, fives_below = _without_tens(bottom)
+            twos, fives = twos - twos_below, fives - fives_below
+        if not top:
+            twos = fives = 0
+        self.top, self.bottom = top, bottom
+        self.twos, self.fives = twos, fives
         self._text = ""
-        self._float = self._nearest_float()
+        self._ball = _NO_BALL  # the last precision asked for, and its enclosure
+        self.nearest = nearest or self._nearest_float()
 
     def _parts(self) -> tuple[int, int, int, int]:
-        return self.top, self.bottom, self.twos, self.fives
+        """The form that equal numbers share: its top and bottom are prime to 10."""
+        top, twos, fives = _without_tens(self.top)
+        return top, self.bottom, self.twos + twos, self.fives + fives
 
     def _is_short(self) -> bool:
         return abs(self.twos) + 2 * abs(self.fives) <= _MAX_BITS
@@ -79,8 +83,8 @@ class Exact:
         if bits == (wanted := ctx.prec):
             return ball
         twos, fives = self.twos, self.fives
-        if self.bottom == 1 and -100 < fives <= 0 and fives <= twos < 100:  # the usual decimal
-            ball = arb(self.top << twos - fives) / _POWERS_OF_TEN[-fives]
+        if twos == fives and self.bottom == 1 and twos in _DIVISORS:  # the usual decimal
+            ball = self.top / _DIVISORS[twos]
         elif self._is_short():
             top, bottom = self._ratio()
             ball = arb(top) / bottom
@@ -97,10 +101,10 @@ class Exact:
         return Fraction(*self._ratio())
 
     def is_integer(self) -> bool:
-        return self.bottom == 1 and self.twos >= 0 and self.fives >= 0
+        return self.bottom == 1 and (self.twos >= 0 <= self.fives or min(self._parts()[2:]) >= 0)
 
     def __float__(self) -> float:
-        return self._float
+        return self.nearest
 
     def __int__(self) -> int:
         return int(self.fraction())
@@ -112,8 +116,8 @@ class Exact:
         return self * -1
 
     def __mul__(self, other: Numeral) -> Exact:
-        top, bottom, twos, fives = exact(other)._parts()
-        return Exact(self.top * top, self.bottom * bottom, self.twos + twos, self.fives + fives)
+        x, y = self._parts(), exact(other)._parts()
+        return Exact(x[0] * y[0], x[1] * y[1], x[2] + y[2], x[3] + y[3])
 
     __rmul__ = __mul__
 
@@ -124,22 +128,25 @@ class Exact:
         return self**-1 * other
 
     def __pow__(self, power: int) -> Exact:
-        top, bottom = (self.top, self.bottom) if power >= 0 else (self.bottom, self.top)
+        top, bottom, twos, fives = self._parts()
+        top, bottom = (top, bottom) if power >= 0 else (bottom, top)
         if (max(abs(top), abs(bottom)).bit_length() - 1) * abs(power) > _MAX_BITS:
             raise OverflowError("the power is too long to write out")
-        return Exact(top ** abs(power), bottom ** abs(power), self.twos * power, self.fives * power)
+        return Exact(top ** abs(power), bottom ** abs(power), twos * power, fives * power)
 
-    def _sign_against(self, other: Any) -> int:
+    def compare(self, other: Any) -> int:
         """The sign of ``self - other``."""
-        if type(other) is not Exact:
-            if type(other) is int and -(2**53) < other < 2**53 and self._float != other:
-                return 1 if self._float > other else -1  # rounding cannot carry a number past a float
-            if isinstance(other, float) and math.isinf(other):
-                return -1 if other > 0 else 1
-            other = exact(other)
-        if not math.isclose(self._float, other._float, abs_tol=1e-300):
-            return 1 if self._float > other._float else -1
-        if self._parts() == other._parts():
+        if type(other) is int and abs(other) < 2**53:
+            if self.nearest != other:
+                return 1 if self.nearest > other else -1  # rounding cannot carry a number past a float
+            if self.top == other and self.bottom == 1 and not (self.twos or self.fives):
+                return 0
+        if isinstance(other, float) and math.isinf(other):
+            return -1 if other > 0 else 1
+        other = exact(other)
+        if not math.isclose(self.nearest, other.nearest, abs_tol=1e-300):
+            return 1 if self.nearest > other.nearest else -1
+        if self == other:
             return 0
         bits = 64
         while True:  # the numbers differ, so some precision tells them apart
@@ -151,20 +158,20 @@ class Exact:
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Exact):
-            return self.top == other.top and self._parts() == other._parts()
-        return isinstance(other, Real | Decimal) and other == other and self._sign_against(other) == 0
+            return self is other or self._parts() == other._parts()
+        return isinstance(other, Real | Decimal) and other == other and self.compare(other) == 0
 
     def __lt__(self, other: Numeral) -> bool:
-        return self._sign_against(other) < 0
+        return self.compare(other) < 0
 
     def __le__(self, other: Numeral) -> bool:
-        return self._sign_against(other) <= 0
+        return self.compare(other) <= 0
 
     def __ge__(self, other: Numeral) -> bool:
-        return self._sign_against(other) >= 0
+        return self.compare(other) >= 0
 
     def __gt__(self, other: Numeral) -> bool:
-        return self._sign_against(other) > 0
+        return self.compare(other) > 0
 
     def __hash__(self) -> int:
         """Python's hash of the rational, so that equal integers and Fractions find the same key."""
@@ -194,7 +201,7 @@ class Exact:
         return f"{Exact(top, 1, twos, fives)}/{bottom}"
 
     def __format__(self, specification: str) -> str:
-        return format(self._float if specification[-1:].isalpha() else str(self), specification)
+        return format(self.nearest if specification[-1:].isalpha() else str(self), specification)
 
     def __repr__(self) -> str:
         return f"exact('{self}')"
@@ -225,26 +232,24 @@ def exact(value: Any, name: str = "value") -> Exact:
     ['0.1', '1e6', '2/3', '0.125', '1e-400']
     """
     kind = type(value)
+    if kind is str or kind is float:  # most are plain decimals, and this is far quicker than _parse
+        decimal, e, exponent = f"{value}".partition("e")
+        whole, _, decimals = decimal.partition(".")
+        digits, tens = whole + decimals, _EXPONENTS.get(exponent) if e else 0
+        if digits.isascii() and digits.isdigit() and len(digits) < 100 and tens is not None:
+            tens -= len(decimals)
+            return Exact(int(digits), 1, tens, tens, float(value))
     if kind is Exact:
         return value
-    if (kind is str or kind is float or (kind is int and 0 <= value < 10**30)) and (
-        match := _DECIMAL(str(value))
-    ):
-        whole, decimals, exponent = match.groups("")
-        return _decimal(
-            int(whole + decimals), (int(exponent) if exponent else 0) - len(decimals), float(value)
-        )
     try:
-        if isinstance(value, bool):
-            raise InputError(_FORMS)
-        if isinstance(value, int | Rational):
+        if kind is int or (isinstance(value, Rational) and kind is not bool):
             return _from_ratio(int(value.numerator), int(value.denominator))
         if hasattr(value, "_mpf_"):
             sign, mantissa, exponent, _ = value._mpf_
             if exponent and not mantissa:
                 raise InputError(_FORMS)
             return _from_ratio((-1) ** sign * int(mantissa), 1) * Exact(1, 1, int(exponent))
-        if isinstance(value, str | Real | Decimal):
+        if isinstance(value, str | Real | Decimal):  # a bool is refused as a word
             return _parse(str(value))
         raise InputError(_FORMS)
     except InputError as error:
@@ -255,42 +260,12 @@ def exact(value: Any, name: str = "value") -> Exact:
         raise refuse(name, value, "must have at most 4,000 digits and an exponent below 1e100") from None
 
 
-def integer(value: Any, name: str, low: int, high: int) -> int:
-    """Read a count, which may be written as 1e6."""
-    number = exact(value, name)
-    if not (number.is_integer() and low <= number <= high):
-        raise refuse(name, value, f"must be a whole number from {low} to {exact(high)}")
-    return int(number)
-
-
-def read_seed(value: Any) -> int:
-    """Read the seed of a simulation or a search."""
-    return integer(value, "seed", 0, 2**128)
-
-
-def positive(value: Any, name: str) -> Exact:
-    """Read a number that must be above 0."""
-    number = exact(value, name)
-    if number.top <= 0:
-        raise refuse(name, value, "must be above 0")
-    return number
-
-
-def nonnegative(value: Any, name: str) -> Exact:
-    """Read a number that must be at least 0."""
-    number = exact(value, name)
-    if number.top < 0:
-        raise refuse(name, value, "must be at least 0")
-    return number
-
-
-def _decimal(mantissa: int, tens: int, nearest: float) -> Exact:
-    """``mantissa * 10**tens``. Most numerals are such, and this is several times quicker than ``Exact``."""
-    number = _new(Exact)
-    number.top, twos, fives = _without_tens(mantissa)
-    number.twos, number.fives = (twos + tens, fives + tens) if mantissa else (0, 0)
-    number.bottom, number._ball, number._text, number._float = 1, _NO_BALL, "", nearest
-    return number
+def complement(number: Exact, name: str) -> Exact:
+    """1 - number, exactly."""
+    try:
+        return exact(1 - number.fraction(), name)
+    except OverflowError:
+        raise refuse(name, number, f"must be such that 1 - {name} has at most 4,000 digits") from None
 
 
 def _from_ratio(top: int, bottom: int) -> Exact:

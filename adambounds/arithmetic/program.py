@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from flint import fmpq
 
-from adambounds.arithmetic.backends import BALLS, RATIONALS, Backend, Value
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.codegen import COLUMN, ROW, Code
+from adambounds.arithmetic.codegen import Code
 from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.rigorous import ON_BALLS, ON_RATIONALS
 from adambounds.errors import InputError
 
-Branch = tuple[bool, ...]
-"""The outcome of each of a program's tests."""
+Branch = tuple[int, ...]
+"""For each of a program's ``thresholds``, the sign of the input minus the threshold."""
 
 RELATIONS = {
     "<": operator.lt,
@@ -39,14 +39,14 @@ class Program:
     (2.0,)
     """
 
-    def __init__(self, nodes: Sequence[Sequence[Any]], names: Mapping[str, int]) -> None:
-        self._nodes, self.names = nodes, names
-        self.inputs = tuple(node[1] for node in nodes if node[0] == "input")
-        tests = {index: node[1:] for index, node in enumerate(nodes) if node[0] == "test"}
-        self._test_nodes = tuple(tests)
-        self.tests = tuple((name, RELATIONS[sign], exact(limit)) for name, sign, limit in tests.values())
-        self._defined: dict[tuple[str, ...], tuple[str, ...]] = {}
-        self._compiled: dict[Any, tuple[Callable[..., Any], Backend]] = {}
+    def __init__(
+        self, nodes: Sequence[Sequence[Any]], names: dict[str, int], conditions: dict[str, str]
+    ) -> None:
+        self._nodes, self.names, self.conditions = nodes, names, conditions
+        self.inputs = {node[1]: node[2] for node in nodes if node[0] == "input"}  # is it declared positive?
+        self._tests = {index: node[1:] for index, node in enumerate(nodes) if node[0] == "test"}
+        self.thresholds = tuple({(name, limit): None for name, _, limit in self._tests.values()})
+        self._compiled: dict[Any, tuple[Callable[..., Any], object]] = {}
 
     @classmethod
     def of(cls, definitions: Mapping[Any, Any]) -> Program:
@@ -56,7 +56,7 @@ class Program:
         return cls(**translate(definitions))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self._nodes, self.names)  # generated code cannot be pickled
+        return Program, (self._nodes, self.names, self.conditions)  # generated code cannot be pickled
 
     @property
     def size(self) -> int:
@@ -65,51 +65,32 @@ class Program:
 
     def branch(self, inputs: Mapping[str, Exact]) -> Branch:
         """Decide every Piecewise condition, exactly."""
-        return tuple([holds(inputs[name], limit) for name, holds, limit in self.tests])
-
-    def defined(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        """Those of ``names`` that this program defines."""
-        if names not in self._defined:
-            self._defined[names] = tuple(name for name in names if name in self.names)
-        return self._defined[names]
+        return tuple([inputs[name].compare(limit) for name, limit in self.thresholds])
 
     def function(
-        self, outputs: tuple[str, ...], branch: Branch, backend: Backend = BALLS
+        self, outputs: tuple[str, ...], branch: Branch, backend: object = ON_BALLS
     ) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
         """A function from the inputs, as numbers of the backend's kind, to ``outputs``."""
         key = outputs, branch, id(backend)
-        if key not in self._compiled:  # holding the backend keeps its id from being reused
-            code = Code(self._nodes, self._decided(branch), backend)
-            self._compiled[key] = code.function([self.names[name] for name in outputs]), backend
-        return self._compiled[key][0]
+        if (compiled := self._compiled.get(key)) is None:
+            signs = dict(zip(self.thresholds, branch, strict=True))
+            decided = {k: RELATIONS[op](signs[x, y], 0) for k, (x, op, y) in self._tests.items()}
+            function = Code(self._nodes, decided, vars(backend)).function([self.names[x] for x in outputs])
+            compiled = self._compiled[key] = function, backend  # holding it keeps its id from being reused
+        return compiled[0]
 
-    def evaluate(self, backend: Backend, inputs: Mapping[str, Value]) -> tuple[Value, ...]:
+    def evaluate(self, backend: object, inputs: Mapping[str, Any]) -> tuple[Any, ...]:
         """Every definition in order, for a program without conditions."""
         return self.function(tuple(self.names), (), backend)(inputs)
 
     def rational(self, output: str, inputs: Mapping[str, Exact]) -> Exact | None:
         """The exact value of ``output``, if it is a rational that is short enough to write out."""
-        function = self.function((output,), self.branch(inputs), RATIONALS)
+        function = self.function((output,), self.branch(inputs), ON_RATIONALS)
         with suppress(ArithmeticError, InputError), precision(256):
             (value,) = function(_Rationals(inputs))
             if isinstance(value, fmpq):
                 return exact(int(value.p)) / int(value.q)
         return None
-
-    def sweep(
-        self, outputs: tuple[str, ...], branch: Branch, rows: Collection[str], column: str
-    ) -> Callable[..., Any]:
-        """As ``function``, on balls, for a grid whose ``rows`` and ``column`` vary. See ``Code.sweep``."""
-        key = outputs, branch, tuple(rows), column
-        if key not in self._compiled:
-            code = Code(
-                self._nodes, self._decided(branch), BALLS, {**dict.fromkeys(rows, ROW), column: COLUMN}
-            )
-            self._compiled[key] = code.sweep([self.names[name] for name in outputs]), BALLS
-        return self._compiled[key][0]
-
-    def _decided(self, branch: Branch) -> dict[int, bool]:
-        return dict(zip(self._test_nodes, branch, strict=True))
 
 
 class _Rationals(dict[str, Any]):

@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from adambounds.arithmetic.backends import STANDARD
+from adambounds.arithmetic.rigorous import STANDARD
 
 # By the name of the sympy class. Only these operations ever reach generated code.
 _OPERATIONS = {
@@ -39,13 +39,14 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
         relation = relation.reversed if relation.lhs.is_Rational else relation
         if not (relation.lhs.is_Symbol and relation.rhs.is_Rational) or relation.lhs in definitions:
             raise TypeError(f"a condition must compare an input with a rational, not {relation}")
-        return node("test", relation.lhs.name, relation.rel_op, str(relation.rhs))
+        limit = int(relation.rhs) if relation.rhs.is_Integer else str(relation.rhs)
+        return node("test", relation.lhs.name, relation.rel_op, limit)
 
     def build(expr: Any) -> int:
         if expr.is_Symbol:
             if expr in definitions:
                 raise TypeError(f"{expr} is used before it is defined")
-            return node("input", expr.name)
+            return node("input", expr.name, bool(expr.is_positive))
         if expr.is_Integer:
             return node("integer", int(expr))
         if expr.is_Rational:
@@ -72,4 +73,8 @@ def translate(definitions: Mapping[sp.Symbol, Any]) -> dict[str, Any]:
 
     for symbol, definition in definitions.items():
         known[symbol] = visit(sp.S(definition))
-    return {"nodes": list(nodes), "names": {symbol.name: known[symbol] for symbol in definitions}}
+    return {
+        "nodes": list(nodes),
+        "names": {symbol.name: known[symbol] for symbol in definitions},
+        "conditions": {symbol.name: symbol.says for symbol in definitions if hasattr(symbol, "says")},
+    }

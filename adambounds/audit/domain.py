@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import sympy as sp
 
-from adambounds.arithmetic.backends import ELEMENTARY
+from adambounds.arithmetic.rigorous import ELEMENTARY
 from adambounds.audit.definedness import lost_guards
 from adambounds.audit.language import (
     FUNCTIONS,

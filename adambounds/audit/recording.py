@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from adambounds.arithmetic.exact import Numeral, integer, positive
+from adambounds.arithmetic.exact import Numeral
+from adambounds.arithmetic.reading import integer, positive
 from adambounds.audit.check import Decision, Options, Outcome, Status, confirm, ratios
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import QUANTITIES, clock
@@ -21,9 +22,9 @@ from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP, Scope
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
+from adambounds.parameters import read_parameters
 from adambounds.problems.backends import rational
 from adambounds.problems.data.table import read_table
-from adambounds.setting import read_parameters
 
 MAX_STEPS, MAX_ENTRIES = 10**5, 10**6
 _COUNTERS = ("t", "step", "iter", "iteration")

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.exact import Numeral, integer, positive
+from adambounds.arithmetic.exact import Numeral
+from adambounds.arithmetic.reading import integer, positive
 from adambounds.audit.assembly import Statement
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check, shrunk
@@ -23,10 +24,10 @@ from adambounds.audit.recording import Recording, recording
 from adambounds.audit.typeset import Inequality
 from adambounds.document import Progress
 from adambounds.errors import expect, refuse
+from adambounds.parameters import read_parameter, require
 from adambounds.problems.backends import rational
 from adambounds.problems.formulas.smoothness import Smoothness
 from adambounds.problems.instance import Instance
-from adambounds.setting import read_parameter, require
 
 MAX_EFFORT = 1000
 _CROSS_CHECK = "only a cross-check: it could refute the claim, but the proof does not rest on it"

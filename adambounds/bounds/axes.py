@@ -6,16 +6,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
+from typing import Protocol
 
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.arithmetic.rounding import round_down
 from adambounds.errors import refuse
-from adambounds.theorems.theorem import Axis
 
 MAX_CELLS = 10**7
+
+
+class Axis(Protocol):
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Exact]: ...
 
 
 @dataclass(frozen=True)
@@ -89,9 +95,9 @@ def _read_range(name: str, text: str) -> Axis:
         raise refuse(name, text, f"a log range must be {forms}")
     kind, whole = "linear" if is_linear else "log", name in ("T", "d")
     count = integer(parts[2], f"the count of the {kind} range for {name}", 1, MAX_CELLS)
-    first, last = (
-        (exact if is_linear else positive)(end, f"an end of the {kind} range for {name}") for end in parts[:2]
-    )
+    first, last = (exact(end, f"an end of the {kind} range for {name}") for end in parts[:2])
+    if not is_linear and min(first, last) <= 0:
+        raise refuse(name, text, "the ends of a log range must be above 0; for even steps, add :linear")
     if not is_linear:
         return LogRange(first, last, count, whole)
     if not all(1e-300 < abs(float(end)) < 1e300 for end in (first, last) if end):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -16,11 +15,12 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.bounds.questions import ask
-from adambounds.bounds.rescaled import in_own_units
+from adambounds.bounds.rescaled import Rescaled
 from adambounds.errors import refuse
-from adambounds.problems.conversions import BITS, Keywords, rescaled
+from adambounds.parameters import PARAMETERS
+from adambounds.problems.conversions import BITS, Keywords
 from adambounds.problems.descriptions import ONE, Constants, Hessian, estimate
-from adambounds.setting import OPTIONAL, PARAMETERS, PROBLEM, Setting
+from adambounds.setting import OPTIONAL, PROBLEM, Setting
 from adambounds.theorems.registry import chosen, theorem_named
 from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result
@@ -36,6 +36,24 @@ class _Description(NamedTuple):
     s: Exact = ONE
 
 
+class _InOwnUnits(Rescaled):
+    """Says how the theorem was applied."""
+
+    @property
+    def statement(self) -> str:
+        return self.inner.statement
+
+    def details(self) -> dict[str, Any]:
+        rescaled = {"k": str(self.k), "s": str(self.s), **self.inner.as_dict()}
+        return {"bound_at_printed_stepsize": self.at_printed_stepsize(), "rescaled": rescaled}
+
+    def remarks(self) -> list[str]:
+        return [
+            f"The theorem was applied to the same run on {self.k} f({self.s} x), which has the setting "
+            f"{self.inner.setting!r}. All other numbers are in the units of f."
+        ]
+
+
 def best_bound(problem: Any, *, theorem: str = "sharp", **options: Any) -> Result:
     """As ``bound``, but with the least bound that any description of ``problem`` is found to give.
 
@@ -49,13 +67,14 @@ def best_bound(problem: Any, *, theorem: str = "sharp", **options: Any) -> Resul
     """
     if not (isinstance(problem, Setting) or isinstance(getattr(problem, "constants", None), Constants)):
         raise refuse("problem", problem, "must be a data model, a fit or a Setting")
-    parameters = {name: options.pop(name) for name in (*PARAMETERS, "start", "source") if name in options}
+    names = (*PARAMETERS, "L", "start", "source")
+    parameters = {name: options.pop(name) for name in names if name in options}
     record, request = theorem_named(theorem), read_request(**options)
     chosen(theorem, request)
     if request.target:
         raise refuse("target", request.target, "is not taken here: call horizon on a result's setting")
     own = problem.replace(**parameters) if isinstance(problem, Setting) else problem.setting(**parameters)
-    is_typed = isinstance(problem, Setting) or parameters.keys() & {*PROBLEM, *OPTIONAL}
+    is_typed = isinstance(problem, Setting) or parameters.keys() & {*PROBLEM, *OPTIONAL, "L"}
     constants = _constants(own) if is_typed else problem.constants
     choices: dict[str, Any] = {name: value for name, value in own.given().items() if name not in PROBLEM}
 
@@ -63,10 +82,7 @@ def best_bound(problem: Any, *, theorem: str = "sharp", **options: Any) -> Resul
         x, k, s = description
         if k == s == 1:
             return ask(record, Setting(**{**choices, **x}), request)
-        given = {name: value for name, value in choices.items() if name not in (*OPTIONAL, "start")}
-        stepsizes: dict[str, Any] = {n: v / s for n, v in request.numbers.items() if n in ("alpha_bar", "lr")}
-        inner = ask(record, Setting(**{**rescaled(given, k, s), **x}), replace(request, **stepsizes))
-        return in_own_units(inner, own, replace(request, digits=inner.request.digits), k, s)
+        return _InOwnUnits.of(record, own, request, x, k, s)
 
     rescales = record.identity.family.rescales
     if rescales and record.depends_on_units:

@@ -10,11 +10,11 @@ from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import settled_text
 from adambounds.document import assignments
 from adambounds.theorems.claims import Claim
-from adambounds.theorems.result import Result, is_vacuous, safe_side
+from adambounds.theorems.result import Result, is_vacuous
 from adambounds.theorems.theorem import SWEPT
+from adambounds.theorems.values import HEADLINE, safe_side
 
 if TYPE_CHECKING:
-    from flint import arb
     from mpmath import mpf
 
 
@@ -26,7 +26,6 @@ class Row(NamedTuple):
     point: Mapping[str, Any]
     column: str
     digits: int
-    grad_norm: arb | None
     solve: Callable[[Mapping[str, Any]], Result]
 
 
@@ -98,25 +97,24 @@ class SweptCell(Cell):
 
     @property
     def bound(self) -> mpf:
-        return to_mpf(self._outcome[0], 1)
+        return to_mpf(self._outcome[SWEPT["bound"]], safe_side("bound"))
 
     @property
     def alpha_bar(self) -> mpf:
-        return to_mpf(self._outcome[1], -1)
+        return to_mpf(self._outcome[SWEPT["alpha_bar"]], safe_side("alpha_bar"))
 
     @property
     def alpha(self) -> mpf:
-        return to_mpf(self._outcome[2], -1)
+        return to_mpf(self._outcome[SWEPT["alpha"]], safe_side("alpha"))
 
     @property
     def vacuous(self) -> bool | None:
-        grad_norm = self._row.grad_norm
-        if grad_norm is not None and is_vacuous(self._outcome[0], grad_norm):
+        if is_vacuous(self._outcome[SWEPT["bound"]], self._outcome[SWEPT["grad_norm"]]):
             return True
         return super().vacuous  # the other constants may allow only a smaller gradient
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        ball = self._outcome[SWEPT[name]] if name in SWEPT else None
+        ball = self._outcome[SWEPT[name]] if name in HEADLINE else None
         settled = ball is not None and settled_text(
             ball, self._row.digits, safe_side(name), scientific=scientific
         )

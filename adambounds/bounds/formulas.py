@@ -10,11 +10,13 @@ import mpmath
 import sympy as sp
 
 from adambounds.arithmetic.backends import mpmath_backend
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.program import Program
+from adambounds.arithmetic.reading import integer
 from adambounds.document import Block, Documented, Grid, Heading
 from adambounds.errors import InputError, expect, one_of, refuse
-from adambounds.setting import PARAMETERS, Setting, read_parameter, read_parameters
+from adambounds.parameters import PARAMETERS, read_parameter, read_parameters
+from adambounds.setting import Setting
 from adambounds.theorems.registry import THEOREMS, asks_several, theorem_named
 from adambounds.theorems.theorem import Definition, Theorem
 from adambounds.theory.branches import expanded, on_branch
@@ -44,8 +46,8 @@ def _of_statements(theorem: Theorem, route: str | None) -> dict[str, Definition]
     for statement in [theorem.routes[route]] if route else theorem.statements:
         for symbol in statement.formulas.define():
             source = f"on route {statement.route}"
-            if symbol.name in statement.conditions:
-                source = f"the margin of the condition {statement.conditions[symbol.name]}, {source}"
+            if says := getattr(symbol, "says", ""):
+                source = f"the margin of the condition {says}, {source}"
             found.setdefault(symbol.name, Definition(symbol, statement.formulas.define, source, whose=whose))
     return {"bound": found["S_needed"]} | found if "S_needed" in found else found
 

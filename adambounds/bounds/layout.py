@@ -11,11 +11,11 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.bounds.cells import Cell
 from adambounds.document import Block, Grid, Noted, Paragraph, assignments
 from adambounds.errors import refuse, unknown
-from adambounds.setting import PARAMETERS
+from adambounds.parameters import PARAMETERS
 from adambounds.theorems.claims import Claim
 from adambounds.theorems.registry import THEOREMS
-from adambounds.theorems.result import safe_side
-from adambounds.theorems.wording import HEADLINE, promise, shared_criterion
+from adambounds.theorems.values import HEADLINE, safe_side
+from adambounds.theorems.wording import promise, shared_criterion
 from adambounds.version import __version__
 
 if TYPE_CHECKING:

@@ -7,17 +7,23 @@ from typing import Any, Literal, overload
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Numeral
 from adambounds.bounds.answer import Answer
-from adambounds.errors import expect, refuse
-from adambounds.setting import Setting, require
+from adambounds.errors import refuse
+from adambounds.parameters import require
+from adambounds.setting import Setting
 from adambounds.theorems.registry import THEOREMS, asks_several, chosen
 from adambounds.theorems.request import DIGITS, Request, plain_request, read_request
 from adambounds.theorems.result import Result
 from adambounds.theorems.theorem import Theorem
 
 
+def _expect_setting(setting: object) -> None:
+    if not isinstance(setting, Setting):
+        ways = "make one by Setting(...), Setting.preset(name), load_setting(path) or model.setting(T=...)"
+        raise refuse("setting", setting, f"must be a Setting, not a {type(setting).__name__}: {ways}")
+
+
 def ask(theorem: Theorem, setting: Setting, request: Request, neighbour: Result | None = None) -> Result:
     """One theorem's horizon if the request has a target, and otherwise its bound."""
-    expect(Setting, "setting", setting)
     if setting.T is None and request.target is None:
         require(("T",), setting.values)
     return theorem.ask(setting, request, neighbour)
@@ -45,6 +51,7 @@ def bound(
     >>> bound(Setting.preset("quadratic"), theorem="paper", digits=4).text("alpha_bar")
     '4.942e-136'
     """
+    _expect_setting(setting)
     if type(digits) is int and not options:
         request = plain_request(digits)
     else:
@@ -80,7 +87,7 @@ def guarantees(
 
     A result that has a bound has it for exactly this algorithm. One that has none says why.
     """
-    expect(Setting, "setting", setting)
+    _expect_setting(setting)
     require(("T",), setting.values)
     read_request(criterion)
     results: dict[tuple[str, object], Result] = {}

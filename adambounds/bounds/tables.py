@@ -4,37 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from flint import arb
-
-from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral
 from adambounds.bounds import layout
-from adambounds.bounds.axes import MAX_CELLS, read_axis
+from adambounds.bounds.axes import MAX_CELLS, Axis, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask
 from adambounds.document import Block, Documented, Progress
 from adambounds.errors import InputError, expect, expect_progress, one_of, refuse
-from adambounds.setting import (
-    PARAMETERS,
-    REQUIRED,
-    Setting,
-    Source,
-    overridden,
-    read_parameters,
-    require,
-)
+from adambounds.parameters import PARAMETERS, REQUIRED, read_parameters, require
+from adambounds.setting import Setting, Source, overridden
 from adambounds.theorems.registry import THEOREMS, chosen
 from adambounds.theorems.request import NUMBERS, Request, read_number, read_request
 from adambounds.theorems.result import Result
-from adambounds.theorems.theorem import Axis, Sweep
+from adambounds.theorems.theorem import Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+MIN_SWEEP = 256
+"""With fewer cells, a sweep saves less than it costs."""
+_BLOCK = 4096  # cells that are swept at once
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -90,46 +85,46 @@ class Table(Documented):
 
     def _runs(self, theorem: str) -> Iterator[list[Cell]]:
         """The cells in order, a few at a time. What a sweep cannot vouch for is solved by itself."""
-        *rows, column = self.axes
         neighbour: Result | None = None
 
         def alone(row: Row, value: Exact) -> Cell:
             nonlocal neighbour
             try:
                 neighbour = self._solve(
-                    theorem, {**row.point, column: value}, None if self.settings else neighbour
+                    theorem, {**row.point, row.column: value}, None if self.settings else neighbour
                 )
             except InputError as error:
                 return Cell(row, value, str(error))
             return Cell(row, value, neighbour)
 
-        sweep, grad_norm = self._sweep(theorem)
-        claim, solve = (
-            layout.usual_claim(self, theorem),
-            partial(replace(self, progress=None)._solve, theorem),
-        )
-        for point in _product({name: self.axes[name] for name in rows}):
-            row = Row(theorem, claim, point, column, self.request.digits, grad_norm, solve)
-            for values, cells in sweep.row(point) if sweep else [(self.axes[column], None)]:
-                if cells is None:
-                    yield from ([alone(row, value)] for value in values)
-                else:
-                    yield list(map(SweptCell, repeat(row), values, cells))
-
-    def _sweep(self, name: str) -> tuple[Sweep | None, arb | None]:
-        """A sweep if one applies, and grad_norm if all cells share it."""
-        theorem = THEOREMS[name]
-        if theorem.sweep is None or self.settings or theorem.objection(self.request):
-            return None, None
-        for point in islice(_product(self.axes), 1000):
-            try:
-                setting, request = self._question(point)
-            except InputError:
+        sweep, claim, column = self._sweep(theorem), layout.usual_claim(self, theorem), list(self.axes)[-1]
+        solve = partial(replace(self, progress=None)._solve, theorem)
+        for points, values in self._blocks():
+            rows = [Row(theorem, claim, point, column, self.request.digits, solve) for point in points]
+            if sweep is None:
+                yield from ([alone(row, value)] for row in rows for value in values)
                 continue
-            with precision(128):
-                grad_norm = None if "grad_norm" in self.axes else setting.grad_norm.ball()
-            return theorem.sweep(setting, request, self.axes), grad_norm
-        return None, None
+            for row, swept in zip(rows, sweep(points, [{column: x} for x in values]).tolist(), strict=True):
+                cells = zip(values, swept, strict=True)
+                yield [alone(row, x) if balls[0] is None else SweptCell(row, x, balls) for x, balls in cells]
+
+    def _blocks(self) -> Iterator[tuple[list[dict[str, Exact]], list[Exact]]]:
+        """Points of the outer axes, with values of the last: several whole rows, or a part of one."""
+        *outer, last = self.axes
+        points, axis = _product({name: self.axes[name] for name in outer}), self.axes[last]
+        if len(axis) <= _BLOCK:
+            values = list(axis)
+            return ((rows, values) for rows in _batched(points, _BLOCK // len(axis)))
+        return (([point], values) for point in points for values in _batched(axis, _BLOCK))
+
+    def _sweep(self, name: str) -> Sweep | None:
+        theorem = THEOREMS[name]
+        if theorem.sweep is None or self.settings or len(self) < MIN_SWEEP or theorem.objection(self.request):
+            return None
+        for point in islice(_product(self.axes), 1000):
+            with suppress(InputError):
+                return theorem.sweep(*self._question(point))
+        return None
 
     def caption(self) -> list[str]:
         """What the numbers mean, and what they rest on."""
@@ -237,3 +232,9 @@ def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:
     for point in _product({name: axes[name] for name in outer}):
         for value in axes[last]:
             yield {**point, last: value}
+
+
+def _batched(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch

@@ -16,16 +16,9 @@ from adambounds.cli.usage import ONE_VALUE, has_value
 from adambounds.document import WIDTH, Block, Documented, Paragraph, Progress, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import check_writable
+from adambounds.parameters import PARAMETERS, REQUIRED
 from adambounds.report.formats import Format, lines
-from adambounds.setting import (
-    PARAMETERS,
-    PRESETS,
-    REQUIRED,
-    Setting,
-    file_parameters,
-    overridden,
-    preset_parameters,
-)
+from adambounds.setting import PRESETS, Setting, file_parameters, overridden, preset_parameters
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.request import DIGITS, Criterion
 

@@ -9,9 +9,10 @@ from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
+from adambounds.parameters import read_parameter, require
 from adambounds.problems.conversions import FORMS, from_l0_l1, from_variance
 from adambounds.report.formats import Format
-from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameter, require
+from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden
 from adambounds.version import __version__
 
 if TYPE_CHECKING:

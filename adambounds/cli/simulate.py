@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from adambounds.algorithms.base import Algorithm
 from adambounds.algorithms.named import OPTIMISERS, named_optimiser
 from adambounds.algorithms.sgd import SGD
-from adambounds.arithmetic.exact import nonnegative
+from adambounds.arithmetic.reading import nonnegative
 from adambounds.cli.common import (
     NO_PARAMETERS,
     FormatFlag,

@@ -10,16 +10,18 @@ from typing import Any
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
 from adambounds.algorithms.named import read_optimiser
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, read_seed
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, expect_progress, refuse, unknown
 from adambounds.experiments.comparison import Comparison, Entry
+from adambounds.parameters import PARAMETERS, read_parameter
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
-from adambounds.setting import OPTIONAL, PARAMETERS, PROBLEM, Setting, read_parameter
+from adambounds.setting import OPTIONAL, PROBLEM, Setting
 from adambounds.simulation.plan import MAX_T, Problem
 from adambounds.simulation.simulate import MAX_RUNS, simulate
 from adambounds.simulation.verdicts import constants_verdict

@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linprog
 
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.document import Block, Documented, Grid, Paragraph, Progress
 from adambounds.errors import InputError, refuse
+from adambounds.parameters import read_parameter
 from adambounds.problems.conversions import from_variance, rounded_up
 from adambounds.problems.descriptions import Constants, Hessian, refuse_changes
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.model import Model
 from adambounds.problems.probe import Probe, directions, norms, probe
-from adambounds.setting import Setting, read_parameter
+from adambounds.setting import Setting
 from adambounds.simulation.simulate import simulate
 from adambounds.version import __version__
 

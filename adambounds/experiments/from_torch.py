@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from adambounds.arithmetic.exact import Numeral, integer, nonnegative, read_seed
+from adambounds.arithmetic.exact import Numeral
+from adambounds.arithmetic.reading import integer, nonnegative, read_seed
 from adambounds.problems.models.model import MAX_BATCH, Model
 
 if TYPE_CHECKING:

@@ -16,8 +16,9 @@ import numpy as np
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.generated import Generated
+from adambounds.arithmetic.reading import integer, positive
 from adambounds.arithmetic.rounding import DOWN, UP, Side, round_up, rounded
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
@@ -31,10 +32,11 @@ from adambounds.experiments.lower_results import (
     Stepsize,
     Upper,
 )
+from adambounds.parameters import read_parameter
 from adambounds.problems.hard import ForcedSpike, plateau, staircase
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query, Staircase
-from adambounds.setting import Setting, read_parameter
+from adambounds.setting import Setting
 from adambounds.simulation import statistics
 from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import simulate

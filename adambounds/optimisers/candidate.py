@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
 from adambounds.algorithms.sgd import SGD
-from adambounds.arithmetic.exact import Exact, exact, nonnegative
+from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.reading import nonnegative
 from adambounds.errors import refuse
 from adambounds.optimisers.precision import MAX_DISTORTION
 from adambounds.theorems.claims import Hypothesis

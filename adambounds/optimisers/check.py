@@ -10,15 +10,17 @@ from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm, read_flag
 from adambounds.algorithms.named import read_optimiser
 from adambounds.algorithms.sgd import SGD
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.bounds.questions import guarantees
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.candidate import Candidate
 from adambounds.optimisers.coverage import RESHUFFLING, Coverage
 from adambounds.optimisers.parameters import Doubt, layout_objection, start_objections
 from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, counter_objection, dtype_objection
+from adambounds.parameters import read_parameter
 from adambounds.problems.models.model import Model
-from adambounds.setting import Setting, read_parameter
+from adambounds.setting import Setting
 from adambounds.theorems.claims import Claim, Hypothesis
 from adambounds.theorems.request import read_request
 from adambounds.theorems.result import Result

@@ -6,8 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from adambounds.arithmetic.backends import STANDARD, Backend, backend
+from adambounds.arithmetic.backends import Backend, backend
 from adambounds.arithmetic.exact import Numeral, exact
+from adambounds.arithmetic.rigorous import STANDARD
 from adambounds.errors import refuse
 
 

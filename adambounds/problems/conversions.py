@@ -11,10 +11,11 @@ from typing import Any
 from flint import arb
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, nonnegative, positive
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import nonnegative, positive
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import refuse, unknown
-from adambounds.setting import read_parameter
+from adambounds.parameters import read_parameter
 
 Keywords = dict[str, Exact]
 

@@ -14,6 +14,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
+from adambounds.parameters import read_parameters
 from adambounds.problems.conversions import (
     BITS,
     Keywords,
@@ -23,7 +24,7 @@ from adambounds.problems.conversions import (
     rescaled,
     rounded_up,
 )
-from adambounds.setting import Setting, overridden, read_parameters
+from adambounds.setting import Setting, overridden
 from adambounds.start import largest_grad_norm, second_moment_limit
 
 Parameters = Mapping[str, Numeral | None]

@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Numeral, exact, integer, read_seed
+from adambounds.arithmetic.exact import Numeral, exact
+from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
+from adambounds.parameters import read_parameters, require
 from adambounds.problems.descriptions import refuse_changes
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN, Falsification, Finding
@@ -24,7 +26,7 @@ from adambounds.problems.models.enclosure import Floats
 from adambounds.problems.models.model import Model
 from adambounds.problems.probe import FLOAT_ERROR, Point, Probe, directions, exact_point, floats, norms, probe
 from adambounds.problems.refutation import BITS, Judge, distance
-from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden, read_parameters, require
+from adambounds.setting import BY_COORDINATE, PROBLEM, Setting, overridden
 from adambounds.start import read_start, second_moment_limit
 
 SMOOTHNESS, SECOND_MOMENT = "Assumption 3.2", "Assumption 3.3"

@@ -12,8 +12,9 @@ from flint import arb
 
 from adambounds.arithmetic.backends import BALLS, Backend, Value
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Numeral, exact, integer, positive
+from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.arithmetic.program import Program
+from adambounds.arithmetic.reading import integer, positive
 from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational

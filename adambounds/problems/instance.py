@@ -15,7 +15,8 @@ from flint import arb
 
 from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.arithmetic.rounding import round_up
 from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, shown

@@ -10,7 +10,8 @@ import numpy as np
 from llvmlite import ir
 
 from adambounds.algorithms.base import read_flag
-from adambounds.arithmetic.exact import Numeral, integer, read_seed
+from adambounds.arithmetic.exact import Numeral
+from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.errors import expect
 from adambounds.problems.models.model import Model
 from adambounds.simulation.compiler.simd import WORD, Code, Lanes, Memory, Variable, compiled

@@ -11,7 +11,8 @@ from flint import arb
 
 from adambounds.arithmetic.backends import BALLS
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Numeral, integer
+from adambounds.arithmetic.exact import Numeral
+from adambounds.arithmetic.reading import integer
 from adambounds.errors import refuse
 from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.instance import Instance

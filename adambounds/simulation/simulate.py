@@ -16,14 +16,16 @@ from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm, read_flag
 from adambounds.algorithms.named import read_optimiser
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Exact, Numeral, exact, integer, positive, read_seed
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import integer, positive, read_seed
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, expect_progress, refuse, unknown
+from adambounds.parameters import read_parameter, read_parameters
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
-from adambounds.setting import Setting, read_parameter, read_parameters
+from adambounds.setting import Setting
 from adambounds.simulation.engines import CompiledBlock, NumpyBlock
 from adambounds.simulation.plan import HYPERPARAMETERS, MAX_T, Plan, Problem
 from adambounds.simulation.rounding import with_arithmetic

@@ -10,21 +10,19 @@ from typing import Any
 from flint import arb
 
 from adambounds.algorithms.base import Algorithm, plain
-from adambounds.arithmetic.exact import Exact, nonnegative, positive
+from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.generated import Generated
+from adambounds.arithmetic.reading import nonnegative, positive
 from adambounds.errors import InputError
 from adambounds.files import PathLike, write_atomically
-from adambounds.setting import Setting, require
+from adambounds.parameters import require
+from adambounds.setting import Setting
 from adambounds.theorems.claims import Claim, Identity
 
 FORMAT = 1
 """The version of the file format."""
 
 Case = Mapping[str, Exact | arb]
-
-
-def _as_chosen(certificate: Certificate) -> Sequence[Case]:
-    return [{name: value for name, value in certificate.choices.items() if isinstance(value, Exact)}]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,14 +37,17 @@ class Statement:
     """The positive numbers that a certificate supplies, "S" among them."""
     optional: tuple[str, ...] = ()
     """Those of ``numbers`` that may be 0, and are unless they are given."""
-    conditions: Mapping[str, str]
-    """The name of each margin, and what it says when it is positive."""
     choices: Mapping[str, Callable[[Any, str], Any]] = field(default_factory=lambda: {"lr": positive})
     """The hyperparameters that are not in the setting, each with its reader."""
-    cases: Callable[[Certificate], Sequence[Case]] = _as_chosen
-    """The inputs that the choices give, at Arb's current precision. Each case is checked."""
+    cases: Callable[[Certificate], Sequence[Case]] | None = None
+    """The inputs that the choices give, at Arb's current precision, if not lr alone. Each case is checked."""
     heights: tuple[str, ...] = ()
     """The formulas that bound f - f* along the run. The first gives a result's height."""
+
+    @property
+    def conditions(self) -> Mapping[str, str]:
+        """The name of each margin, and what it says when it is positive."""
+        return self.formulas.program.conditions
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Statement) and self.formulas.name == other.formulas.name

@@ -1,7 +1,5 @@
 """The one checker: a statement's conditions, at a certificate's exact digits, in ball arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -12,10 +10,11 @@ from flint import arb
 from adambounds.arithmetic.balls import bits_for, precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_down, round_up
-from adambounds.errors import InputError
+from adambounds.errors import InputError, refuse
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.request import Request
-from adambounds.theorems.result import STEPSIZES, Result
+from adambounds.theorems.result import Result
+from adambounds.theorems.values import STEPSIZES
 
 Status = Literal["proved", "refuted", "undecided"]
 
@@ -33,7 +32,7 @@ class Check(NamedTuple):
 
     @property
     def accepted(self) -> bool:
-        return all(status == "proved" for status in self.statuses.values())
+        return set(self.statuses.values()) == {"proved"}
 
     def height(self, digits: int) -> Exact | None:
         """The bound on f - f* + 1, if the statement has one."""
@@ -47,8 +46,12 @@ def evaluate(certificate: Certificate, names: tuple[str, ...]) -> list[dict[str,
     """Enclosures of ``names`` at Arb's current precision, in each of the statement's cases."""
     statement, found = certificate.statement, []
     program = statement.formulas.program
-    for case in statement.cases(certificate):
-        inputs: dict[str, Any] = {**certificate.setting.values, **certificate.numbers, **case}
+    for case in statement.cases(certificate) if statement.cases else [{"lr": certificate.choices["lr"]}]:
+        chosen = {**{name: certificate.numbers[name] for name in statement.numbers}, **case}
+        for name, value in chosen.items():  # sympy has simplified the formulas by these signs
+            if not (value > 0 or (value == 0 and not program.inputs.get(name))):
+                raise refuse(name, value, "must be above 0")
+        inputs = certificate.setting.parameters | chosen
         balls = {name: value.ball() if isinstance(value, Exact) else value for name, value in inputs.items()}
         try:
             values = program.function(names, program.branch(inputs))(balls)
@@ -60,11 +63,11 @@ def evaluate(certificate: Certificate, names: tuple[str, ...]) -> list[dict[str,
 
 def check(certificate: Certificate) -> Check:
     """Decide every condition. A NaN, or a tie that no precision settles, is undecided."""
-    statement = certificate.statement
+    statement, conditions = certificate.statement, certificate.statement.formulas.program.conditions
     for bits in _PRECISIONS:
         with precision(bits):
-            cases = evaluate(certificate, (*statement.conditions, *statement.heights))
-            statuses = {name: _status([case[name] for case in cases]) for name in statement.conditions}
+            cases = evaluate(certificate, (*conditions, *statement.heights))
+            statuses = {name: _status([case[name] for case in cases]) for name in conditions}
             heights = {name: reduce(arb.max, [case[name] for case in cases]) for name in statement.heights}
         if set(statuses.values()) == {"proved"} or "refuted" in statuses.values():
             break
@@ -80,10 +83,8 @@ def _status(margins: Iterable[arb]) -> Status:
 
 def as_printed(certificate: Certificate, digits: int) -> Certificate:
     """With the stepsizes that a reader will copy."""
-    printed: dict[str, Any] = {
-        k: round_down(x, digits) for k, x in certificate.choices.items() if k in STEPSIZES
-    }
-    return certificate.replace(**printed)
+    choices = {k: round_down(x, digits) if k in STEPSIZES else x for k, x in certificate.choices.items()}
+    return replace(certificate, choices=choices)
 
 
 def accept(certificate: Certificate, digits: int) -> Check | None:
@@ -114,8 +115,8 @@ class Certified(Result):
         certificate, statement = check.certificate, check.certificate.statement
         values = {
             "alpha_bar": certificate.choices.get("alpha_bar"),
-            "alpha": certificate.lr,
-            "bound": certificate.S,
+            "alpha": certificate.choices["lr"],
+            "bound": certificate.numbers["S"],
             "height": check.height(check.digits),
         }
         return cls(

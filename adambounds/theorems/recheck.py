@@ -12,7 +12,8 @@ from adambounds.algorithms.base import plain
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.errors import InputError, expect, one_of, refuse, shown, unknown
 from adambounds.files import PathLike, read_text
-from adambounds.setting import MAX_FILE, OPTIONAL, PARAMETERS, Setting
+from adambounds.parameters import PARAMETERS
+from adambounds.setting import MAX_FILE, OPTIONAL, Setting
 from adambounds.theorems.certificate import FORMAT, Certificate, Statement, kind_of
 from adambounds.theorems.checker import Check, check
 from adambounds.theorems.registry import THEOREMS

@@ -9,10 +9,11 @@ from typing import Any, get_args
 
 from adambounds.algorithms.base import plain, read_decay, read_flag
 from adambounds.algorithms.schedules import Schedule, ScheduleLike, read_schedule
-from adambounds.arithmetic.exact import Exact, Numeral, integer, positive
+from adambounds.arithmetic.exact import Exact, Numeral
+from adambounds.arithmetic.reading import integer, positive
 from adambounds.caching import cached_property
 from adambounds.errors import expect, one_of, refuse, unknown
-from adambounds.setting import PARAMETERS
+from adambounds.parameters import PARAMETERS
 from adambounds.theorems.claims import Criterion
 
 DIGITS = 6

@@ -1,24 +1,21 @@
-"""One theorem's answer, with every number on its safe side."""
+"""One theorem's answer: its numbers, and all that is said about them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from flint import arb
 
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.balls import bits_for, precision, to_mpf
 from adambounds.arithmetic.exact import Exact, exact
-from adambounds.arithmetic.rounding import DOWN, UP, Side, rounded_text, settled_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented
-from adambounds.errors import expect, one_of, refuse
-from adambounds.setting import PARAMETERS, Setting
+from adambounds.errors import expect
+from adambounds.parameters import PARAMETERS
 from adambounds.theorems import wording
-from adambounds.theorems.claims import Claim, Identity
-from adambounds.theorems.request import Request
+from adambounds.theorems.values import SafeValues
+from adambounds.theorems.values import safe_side as safe_side
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
@@ -26,22 +23,13 @@ if TYPE_CHECKING:
 
     from adambounds.theorems.certificate import Certificate
 
-STEPSIZES = frozenset({"alpha_bar", "alpha", "lr", "alpha_bar_max"})
-_ANY_RESULT = (*wording.HEADLINE, "lr")
-
-
-def safe_side(name: str) -> Side:
-    """Stepsizes round down; all else rounds up."""
-    return DOWN if name in STEPSIZES else UP
-
 
 def is_vacuous(bound: arb, grad_norm: arb) -> bool:
     """Whether the bound fails to be certainly below the initial squared gradient norm."""
     return not bound < grad_norm * grad_norm
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Result(Documented):
+class Result(SafeValues, Documented):
     """What one theorem guarantees: for runs of ``algorithm``, ``claim`` holds with ``bound``.
 
     In the same event f - f* + 1 stays at most ``height``, if there is one. Numbers are mpmath numbers on
@@ -49,14 +37,6 @@ class Result(Documented):
     """
 
     version: ClassVar[str] = __version__
-
-    identity: Identity
-    claim: Claim
-    setting: Setting
-    request: Request
-    values: Mapping[str, arb | Exact]
-    """Those of alpha_bar, alpha, bound and height that exist, and whatever else the theorem computes."""
-    reason: str = ""
 
     # What a theorem's own subclass may add.
 
@@ -89,24 +69,11 @@ class Result(Documented):
         """Named numbers whose product is about the bound, for information."""
         return {"bound": self.ball("bound")}
 
-    def at_printed_stepsize(self) -> str | None:
-        """The bound for a run at the alpha_bar or the lr as printed."""
-        return self.text("bound")
-
-    def rational(self, name: str) -> Exact | None:
-        """The exact value, where it is known. It settles a rounding that the ball leaves open."""
-        value = self.values[name]
-        return value if isinstance(value, Exact) else None
-
     # What all results share.
 
     @property
     def theorem(self) -> str:
         return self.identity.name
-
-    @property
-    def guaranteed(self) -> bool:
-        return "bound" in self.values
 
     @cached_property
     def algorithm(self) -> Algorithm | None:
@@ -166,49 +133,17 @@ class Result(Documented):
         """Whether the bound is no smaller than the initial squared gradient norm."""
         if not self.guaranteed:
             return None
-        with self._precision():
+        with self.precision():
             return is_vacuous(self.ball("bound"), self.setting.steepest_start.ball())
 
-    def _precision(self) -> precision:
-        return precision(bits_for(self.request.digits) + 64)
-
-    def _key(self, name: str) -> str:
-        one_of("value", name, [*_ANY_RESULT, *self.values])
-        return "alpha" if name == "lr" else name
-
-    def ball(self, name: str) -> arb:
-        """The Arb ball of one of ``values``."""
-        if (value := self.values.get(self._key(name))) is None:
-            raise refuse("name", name, f"this result has no such value: {self.reason or self.label}")
-        if isinstance(value, arb):
-            return value
-        with self._precision():
-            return value.ball()
-
-    def enclosure(self, name: str = "bound") -> tuple[mpf, mpf]:
-        """Two numbers between which the true value certainly lies."""
-        ball = self.ball(name)
-        return to_mpf(ball, DOWN), to_mpf(ball, UP)
-
-    def number(self, name: str) -> mpf | None:
-        """The safe end of the enclosure; None if this result has no such value."""
-        if (value := self.values.get(name)) is None:
-            return None
-        return to_mpf(value if isinstance(value, arb) else self.ball(name), safe_side(name))
-
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        """The value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""
+        """A value to the digits that were asked for, rounded to its safe side; a parameter, exactly."""
         expect(str, "name", name)
         if name == "beta2":
             return self.beta2
         if name in PARAMETERS:
             return str(self.setting.values[name]) if name in self.setting.values else None
-        if (name := self._key(name)) not in self.values:
-            return None
-        value, rounding = self.values[name], (self.request.digits, safe_side(name))
-        if isinstance(value, arb) and (text := settled_text(value, *rounding, scientific=scientific)):
-            return text
-        return rounded_text(self.rational(name) or value, *rounding, scientific=scientific)
+        return super().text(name, scientific=scientific)
 
     def fields(self) -> dict[str, Any]:
         """This theorem's entry under "results" in JSON."""

@@ -11,8 +11,8 @@ from flint import arb
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import UP, round_down, round_up, rounded_text
-from adambounds.theorems.result import STEPSIZES
 from adambounds.theorems.search import MAX_LOGARITHM, logarithm
+from adambounds.theorems.values import STEPSIZES
 
 ANY_BOUND = 1e300
 """The level that the logarithm of every certified bound is below."""

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
-
-from flint import arb
+from typing import Any, NamedTuple
 
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Exact
@@ -17,22 +15,12 @@ from adambounds.theorems.request import HYPERPARAMETERS, Request
 from adambounds.theorems.result import Result
 from adambounds.theorems.scan import Scan, least_horizon, why_no_horizon
 
-SWEPT = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3}
+SWEPT = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3, "grad_norm": 4}
 """Where each value stands among the balls of a sweep's cell."""
 
-
-class Axis(Protocol):
-    """The values that a table varies one parameter over."""
-
-    def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Exact]: ...
-
-
-class Sweep(Protocol):
-    """A quicker way to many results: along a table's last axis, for one ``point`` of the others."""
-
-    def row(self, point: Mapping[str, Exact]) -> Iterator[tuple[list[Exact], list[tuple[arb, ...]] | None]]:
-        """Runs of the axis's values, each with certified balls for ``SWEPT``, or None if it has none."""
+Points = Sequence[Mapping[str, Exact]]
+Sweep = Callable[[Points, Points], Any]
+"""A quicker way to many results: from a grid's rows and columns to an array with the balls of each cell."""
 
 
 class Definition(NamedTuple):
@@ -65,7 +53,8 @@ class Theorem:
     """The least T for ``request.target``. Without one, ``solve`` is asked about many horizons."""
     definitions: Callable[[], Mapping[str, Definition]] | None = None
     """Without them, ``formula`` shows the definitions of the statements."""
-    sweep: Callable[[Setting, Request, Mapping[str, Axis]], Sweep | None] | None = None
+    sweep: Callable[[Setting, Request], Sweep | None] | None = None
+    """Given any one valid question of a table, a sweep if one applies."""
     depends_on_units: bool = False
     """Whether the same run on k f(s x) gets a far different bound, so that ``best_bound`` should search."""
 

@@ -14,12 +14,11 @@ from adambounds.document import Block, Grid, Paragraph, assignments
 from adambounds.setting import BY_COORDINATE, Setting, variance_hint
 from adambounds.theorems.claims import Claim, Family
 from adambounds.theorems.request import Request
+from adambounds.theorems.values import HEADLINE
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
     from adambounds.theorems.result import Result
-
-HEADLINE = ("alpha_bar", "alpha", "bound", "height")
 
 
 def informal(ball: arb) -> str:
@@ -107,7 +106,7 @@ def _side_by_side(results: Sequence[Result]) -> list[Block]:
     goal = f" T is the least horizon found with bound <= {target}." if target else ""
     return [
         Paragraph(claim + goal),
-        Grid(("", *(result.theorem for result in results)), rows),
+        *([Grid(("", *(result.theorem for result in results)), rows)] if rows else []),
         *(Paragraph(" ".join([verdict(result), *result.advice()])) for result in results),
     ]
 

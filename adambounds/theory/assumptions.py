@@ -1,12 +1,21 @@
 """What Assumptions 3.2 and 3.3 give below a gradient norm G, for theorems that stop a run at a height."""
 
-from typing import Any
+from typing import Any, Self
 
 import sympy as sp
 
 from adambounds.theory.symbols import B, Lp, p, rho2
 
 Definitions = dict[sp.Symbol, sp.Expr]
+
+
+class Condition(sp.Symbol):
+    """The name of a margin. A theorem holds when all its margins are positive; ``says`` puts one in words."""
+
+    def __new__(cls, name: str, says: str = "", **assumptions: bool) -> Self:
+        symbol = sp.Symbol.__xnew__(cls, name, **assumptions)  # sympy would share one symbol for each name
+        symbol.says = says
+        return symbol
 
 
 def least(*values: Any) -> sp.Expr:

@@ -43,7 +43,7 @@ STAIRCASE = {
 """Proposition B.2: for every alpha_bar, some member of the class has expected stationarity >= ``rate``.
 
 The paper asks for T "sufficiently large". Its proof works from ``T_0`` on, which (72) needs. That
-``T_1`` suffices is this project's remark, proved in docs/lower-bounds.md, and not peer reviewed.
+``T_1`` suffices is this project's remark, proved in docs/witness-proofs.md, and not peer reviewed.
 """
 
 STAIRCASE_RANGE = sp.Ge(T, STAIRCASE[T_0])

@@ -14,27 +14,10 @@ import sympy as sp
 from adambounds.start import START_SLACK, gap_limit, second_moment_limit
 from adambounds.theory import branches, symbols
 from adambounds.theory.assumptions import when
-from adambounds.theory.symbols import (
-    L0,
-    A,
-    B,
-    C,
-    Lp,
-    T,
-    alpha,
-    alpha_bar,
-    beta1,
-    d,
-    delta,
-    eps,
-    gap,
-    grad_norm,
-    lr,
-    p,
-    rho1,
-    rho2,
-    v_init,
-)
+from adambounds.theory.symbols import L0, A, B, C, Lp, d, gap, grad_norm, p, rho1, rho2
+
+# isort: split
+from adambounds.theory.symbols import T, alpha, alpha_bar, beta1, delta, eps, lr, v_init
 
 Definitions = dict[sp.Symbol, sp.Expr]
 Statement = Literal["Theorem B.1", "Claim B.1", "Theorem B.2"]

@@ -6,7 +6,7 @@ A route holds with the bound S when each of its margins, defined last, is positi
 import sympy as sp
 from sympy.codegen.cfunctions import expm1, log1p
 
-from adambounds.theory.assumptions import Definitions, best_step, excess, least, margin
+from adambounds.theory.assumptions import Condition, Definitions, best_step, excess, least, margin, when
 from adambounds.theory.symbols import L0, A, B, C, Lp, T, delta, gap, grad_norm, lr, p, rho1, rho2
 
 G, S = sp.symbols("G S", positive=True)
@@ -16,9 +16,10 @@ L, radius, U, c, S_needed, S_prime, y, N0, a, m = sp.symbols(
     "L radius U c S_needed S_prime y N0 a m", real=True
 )
 A1, B1, C1, growth, W, floor = sp.symbols("A1 B1 C1 growth W floor", real=True)
-scope, descent, height, locality, average = sp.symbols("scope descent height locality average")
 
 n = T - 1  # steps
+_longest = lr * G + sp.sqrt((2 * a + m) / L0)
+_is_in_scope = sp.Eq(p, 0) & (sp.Eq(A, 0) | (rho1 <= 1)) & (sp.Eq(B, 0) | (rho2 <= 2))
 
 _STOPPED: Definitions = {  # in probability
     L: L0 + Lp * G**p,
@@ -31,10 +32,10 @@ _STOPPED: Definitions = {  # in probability
     N0: A * U**rho1 + C,
     a: lr**2 * T * ((L0 + Lp * y ** (p / 2)) * N0 + L * excess(y, G)) / (2 * delta),
     m: lr * sp.sqrt((N0 + excess(G**2, G)) * T * S_prime / delta),
-    descent: c,
-    height: U - gap - a - m,
-    locality: sp.Piecewise((1, sp.Eq(p, 0)), (1 - Lp * (lr * G + sp.sqrt((2 * a + m) / L0)), True)),
-    average: S - S_needed,
+    Condition("descent", "c > 0"): c,
+    Condition("height", "gap + a + m < U"): U - gap - a - m,
+    Condition("locality", "p = 0, or a step is shorter than 1/Lp"): when(sp.Eq(p, 0), 1, 1 - Lp * _longest),
+    Condition("average", "S_needed < S"): S - S_needed,
 }
 
 _MEAN: Definitions = {  # in expectation
@@ -48,9 +49,9 @@ _MEAN: Definitions = {  # in expectation
     c: 1 - lr * L * B1 / 2,
     S_needed: U / (c * lr * T),
     floor: (sp.sqrt(n * C * least(2 * L * gap, grad_norm**2)) - C / 2) / T,  # from below, if B >= 1, rho2 = 2
-    scope: margin(sp.Eq(p, 0) & (sp.Eq(A, 0) | (rho1 <= 1)) & (sp.Eq(B, 0) | (rho2 <= 2))),
-    descent: c,
-    average: S - S_needed,
+    Condition("scope", "p = 0, rho1 <= 1 and rho2 <= 2"): margin(_is_in_scope),
+    Condition("descent", "c > 0"): c,
+    Condition("average", "S_needed < S"): S - S_needed,
 }
 
 ROUTES = {"stopped": _STOPPED, "mean": _MEAN}

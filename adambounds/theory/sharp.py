@@ -8,7 +8,7 @@ budget D, the share c and the needs of conditions 4 and 5 are. Comments give the
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from adambounds.theory.assumptions import Definitions, best_step, excess, least
+from adambounds.theory.assumptions import Condition, Definitions, best_step, excess, least
 from adambounds.theory.symbols import L0, A, C, Lp, T, alpha_bar, beta1, d, delta, eps, gap, p, rho1
 from adambounds.theory.symbols import v_init as v0
 
@@ -168,15 +168,14 @@ ROUTES = {"basic": _BASIC, "joint": _JOINT, "logarithmic": _LOGARITHMIC}
 _NOISE = {"basic": mu_bar * N, "joint": bias**2 / (4 * eta) + cost - cost0, "logarithmic": N}
 
 CONDITIONS = {
-    "confidence": delta - delta1,  # the shape of a certificate
-    "momentum": 1 - q,  # 1
-    "descent": c,  # 1
-    "locality": 1 - reach,  # 2
-    "height": U - D,  # 3
-    "energy": Q - Q_needed,  # 4
-    "average": S - S_needed,  # 5
+    Condition("confidence", "delta1 < delta"): delta - delta1,  # the shape of a certificate
+    Condition("momentum", "q < 1"): 1 - q,  # 1
+    Condition("descent", "c > 0"): c,  # 1
+    Condition("locality", "p = 0, or Lp (y_bar + b u_bar) <= 1"): 1 - reach,  # 2
+    Condition("height", "D <= U"): U - D,  # 3
+    Condition("energy", "Q_needed <= Q"): Q - Q_needed,  # 4
+    Condition("average", "S_needed <= S"): S - S_needed,  # 5
 }
-"""The theorem holds when each of these margins is positive."""
 
 
 def definitions(route: str) -> Definitions:
@@ -188,5 +187,5 @@ def definitions(route: str) -> Definitions:
         curvature: L / 2 * Y_L**2,  # the cost in three parts, for explanations
         noise: _NOISE[route],
         inertia: cost - curvature - noise,
-        **{sp.Symbol(name): margin for name, margin in CONDITIONS.items()},
+        **CONDITIONS,
     }

@@ -6,32 +6,16 @@ numbers. Every route has a budget ``D`` and a bound ``S``, and says what each of
 Comments give the steps of the proof.
 """
 
+from collections.abc import Iterator
+
 import sympy as sp
 from sympy.codegen.cfunctions import log1p
 
-from adambounds.theory.assumptions import Definitions, best_step, excess, least, margin, when
-from adambounds.theory.symbols import (
-    C4,
-    L0,
-    A,
-    B,
-    C,
-    C_coord,
-    G_coord,
-    G_sample,
-    G_slope,
-    Lp,
-    T,
-    beta1,
-    d,
-    delta,
-    eps,
-    gap,
-    lr,
-    p,
-    rho1,
-    rho2,
-)
+from adambounds.theory.assumptions import Condition, Definitions, best_step, excess, least, margin, when
+from adambounds.theory.symbols import L0, A, B, C, Lp, T, beta1, d, delta, eps, gap, lr, p, rho1, rho2
+
+# isort: split
+from adambounds.theory.symbols import C4, C_coord, G_coord, G_sample, G_slope
 
 # Inputs. A flag is 0 or 1. has_G says that the setting has G_coord, G_sample and G_slope.
 kappa, warmup = sp.symbols("kappa warmup", positive=True)
@@ -265,34 +249,37 @@ def _passive_square() -> Definitions:
     }
 
 
-def _conditions(route: str, criterion: str) -> dict[str, sp.Expr]:
-    """The theorem holds when each of these margins is positive."""
-    in_probability, is_passive = criterion == "probability", route.startswith("passive")
-    margins = {"budget": D - D_needed, "average": S - S_needed}
-    if is_passive or not in_probability:
-        margins["smoothness"] = margin(sp.Eq(p, 0))
+def _conditions(route: str, in_probability: bool) -> Iterator[tuple[str, str, sp.Expr]]:
+    """The name, the words and the margin of each."""
+    if route.startswith("passive") or not in_probability:
+        yield "smoothness", "p = 0", margin(sp.Eq(p, 0))
     if in_probability:
-        margins["confidence"] = delta - delta1
+        yield "confidence", "delta1 < delta", delta - delta1
     else:
-        margins["variance"] = margin(_has_bounded_variance)
-    if is_passive:
-        margins["correction"] = margin(is_corrected > 0)
-        margins["momentum"] = (1 - kappa) ** 3 - beta1**2
-        margins |= {"level": c - s, "storage": room, "descent": kept, "weights": 1 - knee}
+        yield "variance", "one number bounds the variance everywhere", margin(_has_bounded_variance)
+    if route.startswith("passive"):
+        yield "correction", "both moments are bias-corrected", margin(is_corrected > 0)
+        yield "momentum", "beta1 < beta2^(3/2)", (1 - kappa) ** 3 - beta1**2
+        yield "level", "s < c", c - s
+        yield "storage", "room > 0", room
+        yield "descent", "eta + eta2 < 1", kept
+        yield "weights", "knee < 1", 1 - knee
     else:
-        margins["correction"] = margin((is_corrected > 0) | sp.Eq(beta1, 0))
-        margins["momentum"] = 1 - kappa - beta1
-        margins["descent"] = 1 - eta if route == "small-eps" else 1 - o
+        is_unbiased = (is_corrected > 0) | sp.Eq(beta1, 0)
+        yield "correction", "both moments are bias-corrected, or beta1 = 0", margin(is_unbiased)
+        yield "momentum", "beta1 < beta2", 1 - kappa - beta1
+        yield ("descent", "eta < 1", 1 - eta) if route == "small-eps" else ("descent", "o < 1", 1 - o)
     if route == "passive":
-        margins["conversion"] = 1 - k * lam
+        yield "conversion", "k lam < 1", 1 - k * lam
     elif route == "passive-square":
-        margins["conversion"] = z - s**2
-        margins["moments"] = margin((has_C4 > 0) & (has_G > 0))
+        yield "conversion", "s^2 < z", z - s**2
+        yield "moments", "C4, G_coord, G_sample and G_slope are given", margin((has_C4 > 0) & (has_G > 0))
     elif in_probability:  # S.7
-        longest_step = least(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
-        margins["height"] = U - D
-        margins["locality"] = when(sp.Eq(p, 0), 1, 1 - Lp**2 * longest_step)
-    return margins
+        longest = least(alpha**2 * d * (1 - beta1) / kappa, 2 * (D - gap) / L)
+        yield "height", "D < U", U - D
+        yield "locality", "p = 0, or a step is shorter than 1/Lp", when(sp.Eq(p, 0), 1, 1 - Lp**2 * longest)
+    yield "budget", "D_needed < D", D - D_needed
+    yield "average", "S_needed < S", S - S_needed
 
 
 def definitions(route: str, criterion: str, is_scheduled: bool = False) -> Definitions:
@@ -304,6 +291,5 @@ def definitions(route: str, criterion: str, is_scheduled: bool = False) -> Defin
         chain = _passive(False) | _passive_square()
     else:
         chain = _surrogate({"small-eps": True, "large-eps": False}[route], in_probability)
-    margins = _conditions(route, criterion)
-    chain = (_SCHEDULED if is_scheduled else _CONSTANT) | _SHARED | chain
-    return chain | {sp.Symbol(name): value for name, value in margins.items()}
+    margins = {Condition(name, says): value for name, says, value in _conditions(route, in_probability)}
+    return (_SCHEDULED if is_scheduled else _CONSTANT) | _SHARED | chain | margins

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.exact import Numeral, exact, integer
+from adambounds.arithmetic.exact import Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.audit.check import Options, Outcome
 from adambounds.audit.claim import (
     CONDITIONAL,

@@ -13,7 +13,7 @@ from fractions import Fraction
 import sympy
 from sympy import Expr
 
-from adambounds.arithmetic.backends import ELEMENTARY
+from adambounds.arithmetic.rigorous import ELEMENTARY
 from adambounds.errors import InputError, refuse
 
 MAX_LENGTH = 20_000

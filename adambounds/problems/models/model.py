@@ -11,7 +11,8 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Numeral, exact, integer
+from adambounds.arithmetic.exact import Numeral, exact
+from adambounds.arithmetic.reading import integer
 from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.conversions import BITS

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from adambounds.algorithms.adam import Adam
-from adambounds.arithmetic.exact import Exact, Numeral, exact, positive, read_seed
+from adambounds.arithmetic.exact import Exact, Numeral, exact
+from adambounds.arithmetic.reading import positive, read_seed
 from adambounds.arithmetic.rounding import round_down
 from adambounds.bounds.questions import bound
 from adambounds.document import Progress
@@ -27,7 +28,7 @@ from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.claims import MEAN_SQUARE, Claim
 from adambounds.theorems.registry import theorem_named
 from adambounds.theorems.result import Result
-from adambounds.theorems.stock.statement import StockAdam
+from adambounds.theorems.stock.family import StockAdam
 
 _SEARCH_STEPS, _FRESH_STEPS, _RUN_STEPS = 4e9, 3e9, 2**23  # at effort 1
 _VALLEY_STEPS, _LONGEST_VALLEY = 1.2e9, 10**7  # likewise

@@ -14,7 +14,8 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.document import Block, Grid, Paragraph
-from adambounds.theorems.paper.evaluation import TERMS, PaperResult
+from adambounds.theorems.paper.evaluation import TERMS
+from adambounds.theorems.paper.result import PaperResult
 from adambounds.theorems.wording import orders
 from adambounds.theory import paper
 from adambounds.theory.branches import on_branch

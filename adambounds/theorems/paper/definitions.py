@@ -4,7 +4,7 @@ from functools import partial
 
 import sympy as sp
 
-from adambounds.setting import read_parameters
+from adambounds.parameters import read_parameters
 from adambounds.theorems.theorem import Definition
 from adambounds.theory import paper
 from adambounds.theory.branches import on_branch

@@ -1,90 +1,80 @@
-"""Theorem B.1 along the rows of a table, with all that a row or a column shares computed once."""
+"""Theorem B.1 on a grid. Arrays of balls broadcast, so what a row or a column shares is computed once."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Mapping
-from itertools import groupby, islice
-from operator import itemgetter
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from itertools import groupby, product
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from flint import arb
 
 from adambounds.arithmetic.balls import bits_for, precision, rising_precisions
 from adambounds.arithmetic.exact import Exact
-from adambounds.arithmetic.program import Branch
-from adambounds.setting import PARAMETERS, Setting
+from adambounds.arithmetic.program import Program
+from adambounds.arithmetic.rigorous import ON_BALLS
+from adambounds.errors import InputError
+from adambounds.parameters import CURVATURE, PARAMETERS, proved_grad_norm
+from adambounds.setting import Setting
+from adambounds.start import grad_norm_guesses
 from adambounds.theorems.paper.evaluation import program_for
 from adambounds.theorems.request import Request
-from adambounds.theorems.theorem import SWEPT, Axis
-
-_CHUNK = 1024
-_KEPT_COLUMNS = 20_000
-
-Segment = tuple[list[Exact], Callable[..., Any] | None]
+from adambounds.theorems.theorem import SWEPT, Points
 
 
-def in_range(name: str, value: Exact) -> bool:
-    return PARAMETERS[name].holds(value) if name in PARAMETERS else value.top > 0
+def _by_shape(operation: np.ufunc, operands: Iterable[Any]) -> Any:
+    """A sum or product, with operands of one shape gathered first, so that few steps span the grid."""
+    groups = groupby(sorted(operands, key=np.shape), key=np.shape)
+    return reduce(operation, [reduce(operation, group) for _, group in groups])
 
 
-def sweep(setting: Setting, request: Request, axes: Mapping[str, Axis]) -> PaperSweep | None:
-    """A sweep, if one applies."""
-    varies_grad_norm = not setting.grad_norm_given and not axes.keys().isdisjoint(("L0", "Lp", "p", "gap"))
-    if request.criterion != "probability" or request.target or varies_grad_norm:
-        return None
-    return PaperSweep(setting, request, axes)
+_ON_GRIDS = SimpleNamespace(
+    **{name: np.frompyfunc(getattr(ON_BALLS, name), 1, 1) for name in ("sqrt", "log")},
+    **{name: np.frompyfunc(getattr(ON_BALLS, name), 2, 1) for name in ("pow", "maximum", "minimum")},
+    number=ON_BALLS.number,
+    add=lambda *terms: _by_shape(np.add, terms),
+    mul=lambda *factors: _by_shape(np.multiply, factors),
+)
+_balls = np.frompyfunc(lambda value: arb.nan() if value is None else value.ball(), 1, 1)
+_accuracy = np.frompyfunc(arb.rel_accuracy_bits, 1, 1)
 
 
-class PaperSweep:
-    """Evaluates rows, given any one valid ``setting`` of the table."""
+def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> np.ndarray:
+    """For each row and column, the balls of ``SWEPT``; or Nones, unless all margins are positive."""
+    program, cells = program_for(setting, request), np.full((len(rows), len(columns), len(SWEPT)), None)
+    margins = {"start_margin": setting.grad_norm_given, "stepsize_margin": request.options}
+    outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *filter(margins.get, margins))
+    fixed = setting.parameters | request.numbers
+    for down, across in product(_by_branch(program, rows), _by_branch(program, columns)):
+        inputs: dict[str, Any] = fixed | {x: np.array([[rows[i][x]] for i in down]) for x in rows[0]}
+        inputs |= {x: np.array([[columns[j][x] for j in across]]) for x in columns[0]}
+        if not setting.grad_norm_given:
+            inputs["grad_norm"] = np.frompyfunc(_grad_norm, 4, 1)(*[inputs[x] for x in CURVATURE])
+        branch = program.branch({**fixed, **rows[down[0]], **columns[across[0]]})
+        with precision(next(rising_precisions(request.digits + 5))):
+            balls = {name: _balls(values) for name, values in inputs.items()}
+            bound, alpha_bar, alpha, height, *needs = program.function(outputs, branch, _ON_GRIDS)(balls)
+        is_narrow = _accuracy(bound) >= bits_for(request.digits)
+        is_sound = reduce(np.logical_and, [margin > 0 for margin in needs], is_narrow)
+        places = np.ix_(down, across)
+        for k, values in enumerate((bound, alpha_bar, alpha, height, balls["grad_norm"])):
+            cells[..., k][places] = np.where(is_sound, values, np.array(None))
+    return cells
 
-    def __init__(self, setting: Setting, request: Request, axes: Mapping[str, Axis]) -> None:
-        *self._rows, self._column = axes
-        self._axis = axes[self._column]
-        self._program = program_for("Theorem B.1", request)
-        self._values = {**setting.values, **request.numbers}
-        self._bits = next(rising_precisions(request.digits + 5))
-        with precision(self._bits):
-            self._fixed = {name: value.ball() for name, value in self._values.items()}
-        self._needed = bits_for(request.digits)
-        margins = {"start_margin": setting.grad_norm_given, "stepsize_margin": bool(request.options)}
-        self._outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *filter(margins.get, margins))
-        self._kept: dict[Branch, list[Segment]] = {}
 
-    def row(self, point: Mapping[str, Exact]) -> Iterator[tuple[list[Exact], list[tuple[Any, ...]] | None]]:
-        """Runs of column values, each with its cells' balls, or with None if they are not all certified."""
-        valid = all(in_range(name, value) for name, value in point.items())
-        values = {**self._values, **point}
-        key = tuple([holds(values[x], limit) for x, holds, limit in self._program.tests if x in point])
-        if len(self._axis) <= _KEPT_COLUMNS and key not in self._kept:
-            self._kept[key] = list(self._segments(values))
-        for columns, function in self._kept.get(key) or self._segments(values):
-            with precision(self._bits):
-                balls = function({k: v.ball() for k, v in point.items()}) if valid and function else None
-            if balls is None or self._all_sound(balls):
-                yield columns, balls
-                continue
-            for value, cell in zip(columns, balls, strict=True):
-                yield [value], [cell] if self._all_sound([cell]) else None
+def _grad_norm(*curvature: Exact) -> Exact | None:
+    values = dict(zip(CURVATURE, curvature, strict=True))
+    with suppress(InputError):
+        return proved_grad_norm(values, grad_norm_guesses(values))
+    return None
 
-    def _all_sound(self, cells: list[tuple[arb, ...]]) -> bool:
-        """Whether every bound has its digits and every margin is certainly positive."""
-        if min(map(arb.rel_accuracy_bits, map(itemgetter(0), cells))) < self._needed:
-            return False
-        zero, margins = arb(0), range(len(SWEPT), len(cells[0]))
-        varying = [k for k in margins if cells[0][k] is not cells[-1][k]]  # the others are one shared ball
-        return all(cells[0][k] > zero for k in margins) and all(c[k] > zero for k in varying for c in cells)
 
-    def _segments(self, values: Mapping[str, Exact]) -> Iterator[Segment]:
-        tests = [(holds, limit) for name, holds, limit in self._program.tests if name == self._column]
-
-        def kind(value: Exact) -> tuple[bool, ...]:
-            return in_range(self._column, value), *[holds(value, limit) for holds, limit in tests]
-
-        for (valid, *_), run in groupby(self._axis, kind):
-            while columns := list(islice(run, _CHUNK)):
-                branch = self._program.branch({**values, self._column: columns[0]})
-                prepare = self._program.sweep(self._outputs, branch, self._rows, self._column)
-                with precision(self._bits):
-                    function = prepare(self._fixed, [value.ball() for value in columns]) if valid else None
-                yield columns, function
+def _by_branch(program: Program, points: Points) -> list[list[int]]:
+    """The places of the points that are in range, grouped by the branch that they take."""
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for place, point in enumerate(points):
+        if all(PARAMETERS[x].holds(value) if x in PARAMETERS else value > 0 for x, value in point.items()):
+            signs = tuple(point[x].compare(limit) for x, limit in program.thresholds if x in point)
+            groups.setdefault(signs, []).append(place)
+    return list(groups.values())

@@ -23,7 +23,8 @@ from adambounds.theorems.checker import Certified, Check, evaluate
 from adambounds.theorems.request import Request
 from adambounds.theorems.result import Result
 from adambounds.theorems.search import MAX_LOGARITHM, edge, logarithm, minimise
-from adambounds.theorems.sgd.statement import IDENTITY, MEAN, STOPPED
+from adambounds.theorems.sgd.family import IDENTITY
+from adambounds.theorems.sgd.statement import MEAN, STOPPED
 from adambounds.theorems.theorem import Theorem
 from adambounds.theorems.wording import informal
 

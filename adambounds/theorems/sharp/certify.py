@@ -14,13 +14,13 @@ from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.setting import Setting
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import Check, accept
-from adambounds.theorems.result import STEPSIZES
 from adambounds.theorems.scan import Scan
 from adambounds.theorems.search import OUTSIDE, fits_floats, in_range, logarithm, search_bits
 from adambounds.theorems.sharp import search
 from adambounds.theorems.sharp.model import Model
 from adambounds.theorems.sharp.search import Draft, Stepsizes
 from adambounds.theorems.sharp.statement import ROUTES, STATEMENTS
+from adambounds.theorems.values import STEPSIZES
 
 Answer = TypeVar("Answer")
 Drafts = Mapping[str, Draft]

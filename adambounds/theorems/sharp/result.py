@@ -12,10 +12,10 @@ from adambounds.caching import cached_property
 from adambounds.document import Block
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import Certified
-from adambounds.theorems.result import STEPSIZES
 from adambounds.theorems.sharp import diagnosis, explanation
 from adambounds.theorems.sharp.certify import Found, Question
 from adambounds.theorems.sharp.tuning import SLACK, halving
+from adambounds.theorems.values import STEPSIZES
 from adambounds.theorems.wording import bound_text
 
 

@@ -1,13 +1,11 @@
 """The sharp bound's routes, as statements for the checker."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from adambounds.arithmetic.exact import positive
 from adambounds.arithmetic.generated import Generated
+from adambounds.arithmetic.reading import positive
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.certificate import Case, Certificate, Statement
 from adambounds.theorems.claims import MEAN_SQUARE, OURS, Claim, Identity
@@ -16,15 +14,6 @@ IDENTITY = Identity("sharp", "the sharp bound", OURS, ALGORITHM_1, "3.1 to 3.3")
 CLAIM = Claim(MEAN_SQUARE, "probability")
 ROUTES = ("joint", "basic", "logarithmic")
 NUMBERS = ("G_z", "Q", "S", "delta1", "eta", "eta_prime", "tilt")
-CONDITIONS = {
-    "confidence": "delta1 < delta",
-    "momentum": "q < 1",
-    "descent": "c > 0",
-    "locality": "p = 0, or Lp (y_bar + b u_bar) <= 1",
-    "height": "D <= U",
-    "energy": "Q_needed <= Q",
-    "average": "S_needed <= S",
-}
 
 
 def _definitions(route: str) -> Mapping[Any, Any]:
@@ -35,8 +24,8 @@ def _definitions(route: str) -> Mapping[Any, Any]:
 
 def _both_stepsizes(certificate: Certificate) -> list[Case]:
     """A certificate is made for alpha_bar / sqrt(T) and for lr, which differ only by rounding."""
-    from_lr = certificate.lr.ball() * certificate.setting.values["T"].ball().sqrt()
-    return [{"alpha_bar": certificate.alpha_bar}, {"alpha_bar": from_lr}]
+    from_lr = certificate.choices["lr"].ball() * certificate.setting.parameters["T"].ball().sqrt()
+    return [{"alpha_bar": certificate.choices["alpha_bar"]}, {"alpha_bar": from_lr}]
 
 
 STATEMENTS = {
@@ -47,7 +36,6 @@ STATEMENTS = {
         formulas=Generated(f"sharp-{route}", partial(_definitions, route)),
         numbers=NUMBERS,
         optional=("tilt",),
-        conditions=CONDITIONS,
         choices={"alpha_bar": positive, "lr": positive},
         cases=_both_stepsizes,
         heights=("D", "D_theta"),

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from flint import arb
 
-from adambounds.algorithms.base import complement
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import exact
+from adambounds.arithmetic.exact import complement, exact
 from adambounds.document import Block, Grid, Paragraph
 from adambounds.theorems.certificate import Certificate
 from adambounds.theorems.checker import evaluate
@@ -38,7 +37,8 @@ _PARTS = {
 def _values(certificate: Certificate, *names: str) -> dict[str, arb]:
     """Those of ``names`` that the route defines."""
     with precision(search_bits(certificate.setting)):
-        return evaluate(certificate, certificate.statement.formulas.program.defined(names))[0]
+        defined = certificate.statement.formulas.program.names
+        return evaluate(certificate, tuple(name for name in names if name in defined))[0]
 
 
 def factors(certificate: Certificate) -> dict[str, arb]:

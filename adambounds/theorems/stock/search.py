@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 from flint import arb
 
-from adambounds.algorithms.base import complement
 from adambounds.arithmetic.backends import BALLS, FLOATS
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import exact
+from adambounds.arithmetic.exact import complement, exact
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.setting import Setting
 from adambounds.theorems import search
@@ -65,7 +64,7 @@ class Landscape:
 
         backend, branch = BALLS if self._wide else FLOATS, program.branch(given)
         margins = [name for name in statement.conditions if name not in ("budget", "average", "height")]
-        self._scale_names = program.defined(_SCALES)
+        self._scale_names = tuple(name for name in _SCALES if name in program.names)
         self._scales = program.function(self._scale_names, branch, backend)
         self._needs = program.function(("D_needed", "S_needed", *margins), branch, backend)
 

@@ -16,8 +16,9 @@ from adambounds.theorems.request import Request
 from adambounds.theorems.result import Result
 from adambounds.theorems.search import in_range
 from adambounds.theorems.stock import explanation
+from adambounds.theorems.stock.family import IDENTITY, WEIGHTED_MEAN
 from adambounds.theorems.stock.search import Question, certify
-from adambounds.theorems.stock.statement import IDENTITY, METHODS, WEIGHTED_MEAN
+from adambounds.theorems.stock.statement import METHODS
 from adambounds.theorems.theorem import Theorem
 from adambounds.theorems.wording import bound_text
 
