@@ -124,7 +124,7 @@ def proved_grad_norm(values: Mapping[str, Exact], guesses: Guesses) -> Exact:
     for guess, bits in guesses:
         with precision(bits):
             L0, Lp, gap, g = values["L0"].ball(), values["Lp"].ball(), values["gap"].ball(), guess.ball()
-            if not (values["p"] and values["gap"]):  # if p = 0, a step of any length is covered
+            if not (values["p"].top and values["gap"].top):  # if p = 0, a step of any length is covered
                 is_enough = g * g >= 2 * (L0 + Lp) * gap
             else:
                 is_enough = descent(L0, Lp, values["p"].ball(), g, arb.min) >= gap

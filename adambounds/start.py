@@ -89,14 +89,14 @@ def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
 
 def grad_norm_guesses(values: Mapping[str, Exact]) -> Guesses:
     """Numbers just above the root of descent = gap. One with few digits is left to the balls to find."""
-    if not values["gap"]:
+    if not values["gap"].top:
         yield values["gap"], 128
     if _is_tame(values) and (g := _root_in_floats(values)):
         tens = math.floor(math.log10(g)) - _DIGITS + 1
         mantissa = int(g * 10.0**-tens)
         if 3 < mantissa % 10**6 < 10**6 - 3:
             mantissa += int(2 + mantissa * 1e-15 / (2 - values["p"].nearest))
-            yield Exact(mantissa, 1, tens, tens), 128
+            yield Exact(mantissa, 1, tens, tens, mantissa / 10**-tens if tens < 0 else 0), 128
     for bits in rising_precisions(20):
         with precision(bits):
             L0, Lp, p, gap = (values[name].ball() for name in CURVATURE)

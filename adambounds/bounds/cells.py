@@ -85,27 +85,21 @@ class Cell:
         return f"<{self.theorem} at {assignments(self.inputs)}: {found}>"
 
 
+def _swept(name: str) -> Any:
+    place, side = SWEPT[name], safe_side(name)
+    return property(lambda cell: to_mpf(cell._outcome[place], side))
+
+
 class SweptCell(Cell):
     """A cell that holds only the balls of a sweep, and works out its full result if asked."""
 
     __slots__ = ()
     reason = ""
+    bound, alpha_bar, alpha = _swept("bound"), _swept("alpha_bar"), _swept("alpha")
 
     @property
     def result(self) -> Result:
         return self._row.solve(self.inputs)
-
-    @property
-    def bound(self) -> mpf:
-        return to_mpf(self._outcome[SWEPT["bound"]], safe_side("bound"))
-
-    @property
-    def alpha_bar(self) -> mpf:
-        return to_mpf(self._outcome[SWEPT["alpha_bar"]], safe_side("alpha_bar"))
-
-    @property
-    def alpha(self) -> mpf:
-        return to_mpf(self._outcome[SWEPT["alpha"]], safe_side("alpha"))
 
     @property
     def vacuous(self) -> bool | None:
