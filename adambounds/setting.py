@@ -154,7 +154,11 @@ class Setting(Documented):
         lines = [f'{name} = "{value}"' for name, value in self.given().items() if name != "start"]
         if self.start is not None:
             lines.append(f"start = {list(self.start) if len(self.start) > 1 else self.start[0]}")
-        return "\n".join([f"format = {FORMAT}", *lines, ""])
+        text = "\n".join([f"format = {FORMAT}", *lines, ""])
+        if len(text) > MAX_FILE:
+            advice = "save setting.replace(start=None)"
+            raise refuse("start", self.start, f"does not fit a file of {MAX_FILE:,} characters: {advice}")
+        return text
 
     def as_dict(self) -> dict[str, Any]:
         return {name: str(value) for name, value in self.values.items()}

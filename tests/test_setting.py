@@ -140,3 +140,11 @@ def test_bad_files_name_the_cause(content, message, tmp_path):
     (tmp_path / "s.toml").write_bytes(content)
     with pytest.raises(ab.InputError, match=message):
         ab.load_setting(tmp_path / "s.toml")
+
+
+def test_a_setting_that_could_not_be_read_back_is_not_written(monkeypatch):
+    monkeypatch.setattr("adambounds.setting.MAX_FILE", 1000)
+    setting = ab.Setting.preset("smooth", d=100, start=[k / 7 for k in range(100)])
+    with pytest.raises(ab.InputError, match="start = 100 coordinates: does not fit"):
+        setting.to_toml()
+    assert "start" not in setting.replace(start=None).to_toml()
