@@ -4,17 +4,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.bounds.questions import answer
-from adambounds.cli.common import (
-    NO_PARAMETERS,
-    PLAIN_QUESTION,
-    FormatFlag,
-    Parameters,
-    Question,
-    SettingFile,
-    check_output,
-    emit,
-    remark,
-)
+from adambounds.cli.common import FormatFlag, Parameters, Question, SettingFile, check_output, emit, remark
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
 from adambounds.setting import Setting
@@ -30,8 +20,8 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    parameters: Parameters = NO_PARAMETERS,
-    question: Question = PLAIN_QUESTION,
+    parameters: Parameters = Parameters(),
+    question: Question = Question(),
     certificate: CertificateFile = None,
     format: FormatFlag = "text",
 ) -> int:

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.cli.usage import ONE_VALUE, has_value
-from adambounds.document import WIDTH, Block, Documented, Paragraph, Progress, printable, text_lines
+from adambounds.document import WIDTH, Documented, Paragraph, Progress, printable
 from adambounds.errors import InputError, refuse
 from adambounds.files import check_writable
 from adambounds.parameters import PARAMETERS, REQUIRED
@@ -134,12 +134,16 @@ class Question:
 
 
 NO_PARAMETERS = Parameters()
-PLAIN_QUESTION = Question()
+
+
+def typed(*groups: object) -> dict[str, Any]:
+    """Those flags of the groups that the user gave."""
+    return {name: value for group in groups for name, value in vars(group).items() if value not in (None, ())}
 
 
 def emit(result: Documented, format: Format = "text") -> None:
     """Print a result, wrapping text to the terminal. CSV has no place for labels, so they go to stderr."""
-    sys.stdout.writelines(f"{line}\n" for line in lines(result, format, _width()))
+    sys.stdout.writelines(f"{line}\n" for line in lines(result, format, terminal_width()))
     if format == "csv":
         sys.stdout.flush()
         for block in result.blocks():
@@ -161,11 +165,7 @@ def check_output(name: str, path: Path | None, **inputs: Path | None) -> None:
             raise refuse(name, path, f"must not be the {kind} file, which would be lost")
 
 
-def show(blocks: list[Block]) -> None:
-    print(*text_lines(blocks, _width()), sep="\n")
-
-
-def _width() -> int:
+def terminal_width() -> int:
     return shutil.get_terminal_size((WIDTH, 24)).columns
 
 

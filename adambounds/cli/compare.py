@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
-from adambounds.cli.constants import NO_DATA, Data, read_model
+from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.constants import Data, read_model
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import InputError, refuse
 from adambounds.experiments.compare import compare
@@ -31,8 +31,8 @@ def command(
     optimiser: Annotated[list[str] | None, Parameter(help=_OPTIMISER, alias="--optimizer")] = None,
     runs: Annotated[Number, Parameter(help="Of each optimiser; 0 for none. [default: up to 200]")] = None,
     seed: Annotated[Number, Parameter(help="Of the noise that all the optimisers share.")] = "0",
-    data: Data = NO_DATA,
-    parameters: Parameters = NO_PARAMETERS,
+    data: Data = Data(),
+    parameters: Parameters = Parameters(),
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
@@ -40,8 +40,8 @@ def command(
     given = replace(parameters, preset=None).given()
     subject: Any
     notes: list[str] = []
-    is_setting = data == NO_DATA and (problem is None or problem.lower().endswith(".toml"))
-    is_formula = not (is_setting or data != NO_DATA or _is_file(str(problem)))
+    is_setting = data == Data() and (problem is None or problem.lower().endswith(".toml"))
+    is_formula = not (is_setting or data != Data() or _is_file(str(problem)))
     if (noise or f_star) and not is_formula:
         raise InputError("--noise and --f-star describe a formula: give one, such as x^4/4")
     if is_setting:

@@ -1,13 +1,5 @@
 from adambounds.bounds.explanation import explain
-from adambounds.cli.common import (
-    NO_PARAMETERS,
-    PLAIN_QUESTION,
-    FormatFlag,
-    Parameters,
-    Question,
-    SettingFile,
-    emit,
-)
+from adambounds.cli.common import FormatFlag, Parameters, Question, SettingFile, emit
 from adambounds.cli.plotting import PlotFile, plotter
 
 
@@ -15,8 +7,8 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    parameters: Parameters = NO_PARAMETERS,
-    question: Question = PLAIN_QUESTION,
+    parameters: Parameters = Parameters(),
+    question: Question = Question(),
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, THEOREM_NAMES, Parameters, SettingFile, emit, show
-from adambounds.document import Block, Documented, Grid
+from adambounds.cli.common import THEOREM_NAMES, Parameters, SettingFile, emit, terminal_width
+from adambounds.document import Block, Documented, Grid, text_lines
 from adambounds.errors import InputError
 from adambounds.version import __version__
 
@@ -36,7 +36,7 @@ def command(
         bool, Parameter(help="Also show what it rests on; in LaTeX, as lines for align.")
     ] = False,
     format: Annotated[Literal["text", "latex", "json"], Parameter(help="The form of the output.")] = "text",
-    parameters: Parameters = NO_PARAMETERS,
+    parameters: Parameters = Parameters(),
 ) -> int:
     from adambounds.bounds.formulas import definitions, formula
 
@@ -54,7 +54,8 @@ def command(
         names = [key for key in definitions(theorem) if key.partition(".")[2] == name] or names
     found = [formula(key, given or None, theorem=theorem, route=route) for key in names]
     if format == "text":
-        show([block for each in found for block in each.blocks(full=full)])
+        blocks = [block for each in found for block in each.blocks(full=full)]
+        print(*text_lines(blocks, terminal_width()), sep="\n")
     elif format == "latex":
         sys.stdout.writelines(f"{each.latex(full=full)}\n" for each in found)
     else:

@@ -3,17 +3,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from adambounds.cli.bound import CertificateFile, respond
-from adambounds.cli.common import (
-    NO_PARAMETERS,
-    PLAIN_QUESTION,
-    FormatFlag,
-    Number,
-    Parameters,
-    Question,
-    SettingFile,
-    check_output,
-    remark,
-)
+from adambounds.cli.common import FormatFlag, Number, Parameters, Question, SettingFile, check_output, remark
 
 
 def command(
@@ -21,8 +11,8 @@ def command(
     /,
     *,
     target: Annotated[Number, Parameter(help="The bound to reach.")],
-    parameters: Parameters = NO_PARAMETERS,
-    question: Question = PLAIN_QUESTION,
+    parameters: Parameters = Parameters(),
+    question: Question = Question(),
     certificate: CertificateFile = None,
     format: FormatFlag = "text",
 ) -> int:

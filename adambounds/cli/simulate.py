@@ -11,7 +11,6 @@ from adambounds.algorithms.named import OPTIMISERS, named_optimiser
 from adambounds.algorithms.sgd import SGD
 from adambounds.arithmetic.reading import nonnegative
 from adambounds.cli.common import (
-    NO_PARAMETERS,
     FormatFlag,
     Number,
     Parameters,
@@ -19,8 +18,9 @@ from adambounds.cli.common import (
     emit,
     progress_bar,
     remark,
+    typed,
 )
-from adambounds.cli.constants import NO_DATA, Data, read_model
+from adambounds.cli.constants import Data, read_model
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import refuse
 from adambounds.files import write_atomically
@@ -65,7 +65,7 @@ class Optimiser:
 
     def read(self, parameters: Parameters) -> Algorithm | None:
         """None for Algorithm 1. A setting file's beta1 and eps belong to that, so only flags count."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
+        given = typed(self)
         if self.optimiser is None:
             if others := sorted(given.keys() - {"lr"}):
                 raise refuse(others[0], given[others[0]], "needs --optimiser, such as --optimiser adam")
@@ -82,9 +82,6 @@ class Optimiser:
                 float(nonnegative(factor, "schedule")) for factor in self.schedule.split(",")
             ]
         return default.replace(**given)
-
-
-ALGORITHM_1 = Optimiser()
 
 
 def command(
@@ -107,13 +104,13 @@ def command(
     workers: Annotated[Number, Parameter(help="How many threads. [default: every core]")] = None,
     bits: Annotated[Number, Parameter(help="Run in numbers of this precision, slowly.")] = None,
     save: Annotated[Path | None, Parameter(help="Write each run's statistics to this CSV file.")] = None,
-    optimiser: Optimiser = ALGORITHM_1,
-    data: Data = NO_DATA,
-    parameters: Parameters = NO_PARAMETERS,
+    optimiser: Optimiser = Optimiser(),
+    data: Data = Data(),
+    parameters: Parameters = Parameters(),
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
-    data_file = Path(objective) if data != NO_DATA else None
+    data_file = Path(objective) if data != Data() else None
     check_output("save", save, setting=file, data=data_file)
     draw, algorithm, constants = plotter(plot), optimiser.read(parameters), parameters.given(file)
     options: dict[str, Any] = {name: constants.pop(name, None) for name in ("T", "delta", *HYPERPARAMETERS)}

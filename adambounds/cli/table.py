@@ -7,17 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.bounds.tables import Table, table
-from adambounds.cli.common import (
-    NO_PARAMETERS,
-    PLAIN_QUESTION,
-    FormatFlag,
-    Number,
-    Parameters,
-    Question,
-    SettingFile,
-    emit,
-    progress_bar,
-)
+from adambounds.cli.common import FormatFlag, Number, Parameters, Question, SettingFile, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
@@ -49,9 +39,6 @@ class Picture:
     start: Annotated[Number, Parameter(help="Its starting point. [default: 1]")] = None
 
 
-NO_PICTURE = Picture()
-
-
 def command(
     file: SettingFile = None,
     /,
@@ -60,13 +47,13 @@ def command(
     row: Annotated[list[str] | None, Parameter(help=_ROW, json_list=False, metavar="SETTING")] = None,
     columns: Annotated[str | None, Parameter(help=_COLUMNS, metavar="NAMES")] = None,
     target: Annotated[Number, Parameter(help="Tabulate the horizon that reaches this bound.")] = None,
-    parameters: Parameters = NO_PARAMETERS,
-    question: Question = PLAIN_QUESTION,
+    parameters: Parameters = Parameters(),
+    question: Question = Question(),
     format: FormatFlag = "text",
-    picture: Picture = NO_PICTURE,
+    picture: Picture = Picture(),
 ) -> int:
     draw = plotter(picture.plot)
-    if picture != NO_PICTURE and not picture.plot:
+    if picture != Picture() and not picture.plot:
         raise InputError("--witness, --simulate, --noise and --start add to a picture: give --plot FILE")
     if (picture.noise or picture.start) and not picture.simulate:
         raise InputError("--noise and --start describe a simulation: give --simulate OBJECTIVE")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, FormatFlag, Number, Parameters, emit, progress_bar
+from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar, typed
 from adambounds.cli.plotting import Draw, PlotFile, plotter
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
@@ -99,14 +99,13 @@ def command(
             "Setting; each other mode takes only those in its heading."
         ),
     ] = False,
-    parameters: Parameters = NO_PARAMETERS,
+    parameters: Parameters = Parameters(),
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
-    flags: dict[str, Any] = {name: _split(texts) for name, texts in vars(selection).items()}
-    flags |= vars(own_lemma) | vars(own_run) | vars(own_objective) | vars(search)
-    given = {name: value for name, value in flags.items() if value not in (None, [], ())}
+    given: dict[str, Any] = {name: _split(texts) for name, texts in typed(selection).items()}
+    given |= typed(own_lemma, own_run, own_objective, search)
 
     if slack or any(map(_is_file, what)):
         if not slack:

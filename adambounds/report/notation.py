@@ -57,13 +57,10 @@ def pieces(text: str) -> Iterator[tuple[str, bool]]:
     sure = [
         _is_mathematics(word, words[max(i - 1, 0) : i] + words[i + 1 : i + 2]) for i, word in enumerate(words)
     ]
-    position = 0
-    for is_math, group in groupby(sure):
-        count = len(list(group))
-        run = " ".join(words[position : position + count])
-        position += count
-        space = " " if position < len(words) else ""
-        yield from _clauses(run + space) if is_math else [(run + space, False)]
+    spaced = [f"{word} " for word in words[:-1]] + words[-1:]
+    for is_math, group in groupby(zip(sure, spaced, strict=True), lambda pair: pair[0]):
+        run = "".join(word for _, word in group)
+        yield from _clauses(run) if is_math else [(run, False)]
 
 
 def _is_mathematics(word: str, beside: list[str]) -> bool:

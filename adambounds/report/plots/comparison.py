@@ -45,10 +45,7 @@ def guarantees(comparison: Comparison, ax: Axes) -> None:
     if ours := dict.fromkeys(result.theorem for result in results if result.identity.origin == OURS):
         notes.append(f"Not peer reviewed: {', '.join(ours)}.")
     if results:
-        source = results[0].setting.source
-        notes.append(
-            f"With {source} constants" + (", so these are estimates." if source == "fitted" else ".")
-        )
+        notes.append(style.constants(results[0].setting.source))
     style.frame(ax, "What each optimiser is guaranteed", " ".join(notes), "", "")
 
 

@@ -79,13 +79,8 @@ def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) ->
     if table.request.target:
         _draw(ax, curves, place, lambda cell: exact(text) if (text := cell.text("T")) else None)
         panels.split(ax)
-        _frame(
-            table,
-            ax,
-            curves,
-            f"Steps needed to reach the target, in {_claim(ax, curves).criterion}",
-            "steps T",
-        )
+        title = f"Steps needed to reach the target, in {_claim(ax, curves).criterion}"
+        _frame(table, ax, curves, title, "steps T")
         return
     _draw(ax, curves, place, lambda cell: cell.bound)
     for index, (label, found) in enumerate(groups.items()):
@@ -140,11 +135,9 @@ def _nines(beta: Exact) -> float:
 
 
 def _beta_text(nines: float, position: float) -> str:
-    return (
-        f"{1 - 10**-nines:.{int(nines) + 3}f}".rstrip("0").rstrip(".")
-        if nines < 6
-        else f"$1-10^{{-{nines:g}}}$"
-    )
+    if nines < 6:
+        return f"{1 - 10**-nines:.{int(nines) + 3}f}".rstrip("0").rstrip(".")
+    return f"$1-10^{{-{nines:g}}}$"
 
 
 def _curves(table: Table) -> _Curves:

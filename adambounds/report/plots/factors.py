@@ -28,8 +28,7 @@ def factors(explanation: Explanation, ax: Axes) -> None:
         else:
             panel.text(0, 0, "no guarantee", **style.SMALL)
             panel.set_axis_off()
-    source = explanation.answer.setting.source
-    note = f"With {source} constants" + (", so these are estimates." if source == "fitted" else ".")
+    note = style.constants(explanation.answer.setting.source)
     style.frame(ax, "Where the bound comes from", f"{note} Each panel has its own scale.", "", "")
 
 

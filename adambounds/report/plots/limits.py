@@ -55,16 +55,9 @@ def expectation(limit: ExpectationLimit, ax: Axes) -> None:
 def _uppers(ax: Axes, x: np.ndarray, rows: Sequence[tuple[Upper, ...]]) -> None:
     for column in zip(*rows, strict=True):
         theorem, vacuous = column[0].theorem, [upper.vacuous for upper in column if upper.bound]
-        if any(upper.bound for upper in column):
-            y = [log10(upper.bound) for upper in column]
-            ax.plot(
-                x,
-                y,
-                "o-",
-                markersize=3.5,
-                color=style.colour(theorem),
-                label=style.titled(theorem, vacuous=vacuous),
-            )
+        if vacuous:
+            y, label = logs(upper.bound for upper in column), style.titled(theorem, vacuous=vacuous)
+            ax.plot(x, y, "o-", markersize=3.5, color=style.colour(theorem), label=label)
 
 
 def _own_stepsizes(rows: Sequence[tuple[Upper, ...]]) -> str:

@@ -63,6 +63,10 @@ def mathtext(text: str) -> str:
     return "\n".join(map(line, text.split("\n")))
 
 
+def constants(source: str) -> str:
+    return f"With {source} constants" + (", so these are estimates." if source == "fitted" else ".")
+
+
 def described(runs: "Runs") -> str:
     """What was simulated."""
     numbers = {"T": exact(runs.T), "lr": round_down(runs.algorithm.lr, 6), "delta": runs.delta}

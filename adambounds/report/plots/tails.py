@@ -38,7 +38,7 @@ def simulated(runs: Runs, ax: Axes) -> None:
         label = f"{name}: {'vacuous' if verdict.vacuous and verdict.status != 'refuted' else verdict.status}"
         ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **UPPER)
     if start is not None:
-        notes.insert(0, f"With {runs.setting.source} constants.")
+        notes.insert(0, style.constants(runs.setting.source))
     if runs.failed:
         notes.insert(0, f"{runs.failed:,} runs overflowed; they rank highest and are not drawn.")
     finish(ax, "The tail of the simulated runs", " ".join(notes), start)
