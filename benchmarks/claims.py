@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check, shrunk
-from adambounds.audit.claim import Claim, Kind
+from adambounds.audit.claim import Claim
 from adambounds.audit.domain import Domain
 from adambounds.audit.findings import Finding
 from adambounds.audit.given import Given
@@ -47,7 +47,7 @@ def main(selectors: list[str]) -> int:
         finding = examine(claim, Options(), claim.is_false)
         if not finding.passed:
             failures.append(f"{claim.id} is {finding.status}")
-        elif not claim.is_false and claim.kind != Kind.ASSEMBLY:  # mutations.py damages those
+        elif not claim.is_false and claim.kind != "assembly":  # mutations.py damages those
             for outcome, link, domain in inequalities(claim, finding):
                 count += 1
                 if not fails_once_shrunk(outcome, link, domain):

@@ -9,7 +9,7 @@ import sympy as sp
 from adambounds.audit.assembly import statement
 from adambounds.audit.catalogue import CATALOGUE, select
 from adambounds.audit.check import Options, Status
-from adambounds.audit.claim import ASSEMBLY, claim, on
+from adambounds.audit.claim import claim, on
 from adambounds.audit.language import formula
 from adambounds.audit.variables import magnitude
 from adambounds.audit.verify import examine
@@ -61,7 +61,9 @@ def test_false_changes_to_the_sharp_bound(route, name, change):
 def toy(bound="2*a + 1/a", margins=("room",), line="a + a + 1/a <= bound"):
     definitions = {"half": "a/2", "bound": bound} | dict.fromkeys(margins, "1 - half")
     stated = statement("toy", {sp.Symbol(name): formula(x) for name, x in definitions.items()}, ("room",))
-    return claim("toy.all", "", ASSEMBLY, "", on(stated.where(a=magnitude(0.1, 10)), line, "room <= 1 - a/2"))
+    return claim(
+        "toy.all", "", "assembly", "", on(stated.where(a=magnitude(0.1, 10)), line, "room <= 1 - a/2")
+    )
 
 
 def test_the_mechanism_on_a_toy_statement():

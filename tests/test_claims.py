@@ -10,7 +10,6 @@ import pytest
 
 from adambounds.audit.catalogue import CATALOGUE
 from adambounds.audit.check import Options, Status, confirm
-from adambounds.audit.claim import Kind
 from adambounds.audit.claims.descent import DESCENT
 from adambounds.audit.domains.oracles import STEPS
 from adambounds.audit.given import Given
@@ -50,7 +49,7 @@ def expected_status(claim):
     has_hypotheses = all(
         isinstance(x, Given) for part in claim.parts if part.is_needed for x in part.domains()
     )
-    is_exact = claim.kind in (Kind.ALGEBRAIC, Kind.LEDGER) and (claim.theorem == "paper" or has_hypotheses)
+    is_exact = claim.kind in ("algebraic", "ledger") and (claim.theorem == "paper" or has_hypotheses)
     return Status.PROVED if is_exact or claim.id in ALSO_PROVED else Status.UNREFUTED
 
 
@@ -73,7 +72,7 @@ def test_claim(id):
         assert outcome.ratio >= 0.9 * known, outcome
 
 
-SHRINKABLE = {id for id, claim in CATALOGUE.items() if not claim.is_false and claim.kind != Kind.ASSEMBLY}
+SHRINKABLE = {id for id, claim in CATALOGUE.items() if not claim.is_false and claim.kind != "assembly"}
 
 
 @pytest.mark.parametrize("id", sorted(SHRINKABLE - set(REACHED)) + list(REACHED)[::12])

@@ -167,6 +167,11 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("sqrt(1 - cosh(x^4)) >= 1", "x > 0", UNDECIDED),  # the root's ball reaches across 0
         ("norm(m/(1 - beta1) - g) >= 1", "t = 1; beta1 = 0.1", REFUTED),  # so does this one, of a true 0
         ("x^n >= 0", "n integer", REFUTED),
+        ("total(0*a_i + 1) <= d", "d >= 1e17", UNREFUTED),
+        ("highest(a_t) <= c", "a_t = 1/t; a_t <= c", UNREFUTED),  # at every step, and no choice of steps
+        ("Delta >= 0", "beta2 > 0", UNREFUTED),
+        ("lam_prev == previous(lam, lam_prev)", "alpha = alpha_bar/sqrt(t)", UNREFUTED),
+        ("theta_next == running(-lam*m)", "lam = alpha/sqrt(v + eps)", UNREFUTED),
         ("at(m, g_t, 0) == beta1*m_prev", "", UNREFUTED),
         ("lam*abs(g) <= alpha", "v = running(g^2)", UNREFUTED),
         ("tan(x)^2 + abs(x) >= x", "x < pi/2", UNREFUTED),
@@ -185,6 +190,7 @@ def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
         ("lam <= 0.1/eps", "lr = 0.1", "no longer follow alpha_bar"),
         ("t <= t^2", "0 <= t <= 1", "beyond a run's t >= 1"),
         ("beta1 <= 1", "beta1 <= 2", "beyond a run's 0 <= beta1 < 1"),
+        ("theta == previous(theta_next)", "theta_next = theta - alpha*g", "theta would not follow"),
         ("e >= 2", "e real", "is a constant"),
         ("at(running(g), g, 0) == previous(running(g))", "", "at other steps"),
         ("w == beta1*m_prev", "w = at(m, g, 0)", "must not use at"),
@@ -266,6 +272,11 @@ def test_optimisers_by_name_and_by_value():
     assert [finding(f"norm(m) <= {n}", **clipped).status for n in (10, 9)] == [UNREFUTED, REFUTED]
     with pytest.raises(InputError, match="must not add weight decay"):
         finding("m <= 1", optimiser=Adam(weight_decay=1))
+
+
+def test_a_running_maximum_follows_a_users_own_v():
+    own = "v = beta2*previous(v) + g^2"
+    assert finding("v_max == highest(v)", own, optimiser="amsgrad", steps=2, effort=0.02).passed
 
 
 def test_discounting_by_a_factor_that_varies():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from adambounds.audit.claim import Claim, Kind
+from adambounds.audit.claim import KINDS, Claim
 from adambounds.audit.claims import descent, lower, sgd, sharp, stock, theorem, tools
 from adambounds.errors import InputError, refuse, shown, suggestion, unknown
 
@@ -15,8 +15,6 @@ CATALOGUE: dict[str, Claim] = {
     for claim in module.CLAIMS
 }
 
-_KINDS = {kind.value: kind for kind in Kind}
-
 
 def _key(text: str) -> str:
     """So that "Lemma C.4" meets "lemmac4", and "(38)" meets "38"."""
@@ -25,11 +23,7 @@ def _key(text: str) -> str:
 
 def _matching(selector: str) -> list[Claim]:
     key = _key(selector)
-    if of_theorem := [claim for claim in CATALOGUE.values() if claim.theorem == key]:
-        return of_theorem
-    if key in _KINDS:
-        return [claim for claim in CATALOGUE.values() if claim.kind == _KINDS[key]]
-    if named := [claim for claim in CATALOGUE.values() if _key(claim.id) == key]:
+    if named := [claim for claim in CATALOGUE.values() if key in (claim.theorem, claim.kind, _key(claim.id))]:
         return named
     wanted = {
         re.sub("^eq(uation)?", "", key),
@@ -39,8 +33,7 @@ def _matching(selector: str) -> list[Claim]:
     if re.search("[<>≤≥]|==", selector):
         raise refuse("claim", selector, "names no claim; give a lemma of your own as --inequality")
     if not cited:
-        known = [*CATALOGUE, *_KINDS]
-        hint = suggestion(selector, known) or "verify, with no claim named, lists them all"
+        hint = suggestion(selector, [*CATALOGUE, *KINDS]) or "verify, with no claim named, lists them all"
         raise InputError(f"unknown claim {shown(selector)}: {hint}")
     return cited
 
@@ -55,10 +48,10 @@ def select(selectors: Iterable[str] = (), kinds: Iterable[str] = ()) -> list[Cla
     """
     selectors, kinds = list(selectors), list(kinds)
     for kind in kinds:
-        if _key(kind) not in _KINDS:
-            raise unknown("kind", kind, _KINDS)
+        if _key(kind) not in KINDS:
+            raise unknown("kind", kind, KINDS)
     ids = {claim.id for selector in selectors for claim in _matching(selector)} or set(CATALOGUE)
-    allowed = {_KINDS[_key(kind)] for kind in kinds} or set(Kind)
+    allowed = set(map(_key, kinds)) or KINDS
     chosen = [claim for claim in CATALOGUE.values() if claim.id in ids and claim.kind in allowed]
     if not chosen:
         raise refuse("kind", ", ".join(kinds), f"must be that of some claim among {', '.join(selectors)}")

@@ -4,27 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from adambounds.audit.domain import Domain
 from adambounds.audit.given import given
 
 Domains = Sequence[Domain] | Callable[[], Sequence[Domain]]
 
-
-class Kind(StrEnum):
-    ALGEBRAIC = "algebraic"
-    LEDGER = "ledger"
-    OBJECTIVE = "objective"
-    PATHWISE = "pathwise"
-    CONDITIONAL = "conditional"
-    PROBABILISTIC = "probabilistic"
-    ASSEMBLY = "assembly"
-
-
-ALGEBRAIC, LEDGER, OBJECTIVE, PATHWISE, CONDITIONAL, PROBABILISTIC, ASSEMBLY = Kind
+Kind = Literal["algebraic", "ledger", "objective", "pathwise", "conditional", "probabilistic", "assembly"]
+KINDS = get_args(Kind)
 
 
 class Part(NamedTuple):
@@ -74,13 +63,13 @@ class Claim:
 
     @property
     def theorem(self) -> str:
-        return theorem_of(self.id)
+        return own_theorem(self.id) or "paper"
 
 
-def theorem_of(id: str) -> str:
+def own_theorem(id: str) -> str | None:
     """The ids of this project's own theorems begin with their name and a dot."""
     name, dot, _ = id.partition(".")
-    return name if dot and name.isalpha() else "paper"
+    return name if dot and name.isalpha() else None
 
 
 def claim(id: str, source: str, kind: Kind, summary: str, *parts: Part, **notes: Any) -> Claim:

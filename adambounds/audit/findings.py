@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from adambounds.audit.check import Options, Outcome, Status
-from adambounds.audit.claim import theorem_of
+from adambounds.audit.claim import own_theorem
 from adambounds.audit.typeset import breakable
 from adambounds.document import Block, Documented, Grid, Heading, Math, Paragraph
 from adambounds.errors import unknown
@@ -206,7 +206,7 @@ class Audit(Documented):
             )
         if any(finding.status == Status.UNREFUTED for finding in self):
             notes.append("A search that finds no counterexample is not a proof.")
-        if ours := dict.fromkeys(name for finding in self if (name := theorem_of(finding.id)) != "paper"):
+        if ours := dict.fromkeys(filter(None, (own_theorem(finding.id) for finding in self))):
             notes.append(f"This project's own theorems ({', '.join(ours)}) are not peer reviewed.")
         if len(self) > DETAILED:
             notes.append(

@@ -17,6 +17,7 @@ from adambounds.arithmetic.backends import backend
 from adambounds.audit.language import formula
 from adambounds.audit.numbers import Array
 from adambounds.audit.scope import STEP, Definition, Scope
+from adambounds.problems.formulas.symbolic import with_operands
 from adambounds.theory.algorithm import update
 
 previous, discounted, highest = (sp.Function(name) for name in ("previous", "discounted", "highest"))
@@ -57,7 +58,11 @@ def history(algorithm: Algorithm, numbers: Mapping[str, sp.Expr]) -> dict[str, s
     g, theta, t, alpha, direction = sp.symbols("g theta t alpha direction")
     before = {name: sp.Symbol(f"{name}_prev") for name in algorithm.state}
     move, after = algorithm.step(_SYMBOLIC, numbers, before, g, theta, t)
-    move = move.xreplace({rule: sp.Symbol(name) for name, rule in after.items() if rule != g})
+    names = {rule: sp.Symbol(name) for name, rule in after.items() if rule != g}
+    move = move.xreplace(names)
+    after = {
+        name: with_operands(rule, [x.xreplace(names) for x in rule.args]) for name, rule in after.items()
+    }
     starts = {name: sp.sympify(value) for name, value in algorithm.init(numbers).items()}
     sequences = {name: solved(after[name], before[name], starts[name]) for name in after}
     path = solved(theta - alpha * move, theta, sp.S.Zero)

@@ -23,8 +23,8 @@ from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.bounds.questions import bound
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.errors import InputError, expect
-from adambounds.parameters import require
-from adambounds.setting import Setting
+from adambounds.setting import Setting, require
+from adambounds.theorems.claims import OURS
 from adambounds.theorems.search import edge
 from adambounds.version import __version__
 
@@ -125,7 +125,7 @@ def _largest(fits: Callable[[arb], bool], start: arb) -> arb:
 
 
 def slack(setting: Setting) -> Slack:
-    """The paper's bound with its losses undone in turn, and then the sharp bound.
+    """The paper's bound with its losses undone in turn, and then this project's, for the same algorithm.
 
     >>> setting = Setting(L0=1, Lp=1, p=0, C=1, gap="0.5", grad_norm=1, d=1, T="1e6")
     >>> round(slack(setting).stages[0].bound, 1)
@@ -160,7 +160,8 @@ def slack(setting: Setting) -> Slack:
         relax("the height 4 Psi(theta_1), not 2^20 P^8 ell^4", "direct_load", U_delta=value("4*(gap + 1)"))
         sums = [(name, value(name), value(printed), value("U/32")) for name, printed in _PRINTED.items()]
         rows = [Sum(n, _log10(p / x) if x > 0 else None, _log10(limit / p)) for n, x, p, limit in sums]
-        if (sharp := bound(setting, theorem="sharp")).guaranteed:
-            label = "this project's theorem, not peer reviewed"
-            stage("the sharp bound", label, sharp.ball("alpha_bar"), sharp.ball("bound"))
+        for result in bound(setting):
+            if result.guaranteed and result.identity.origin == OURS:
+                label = "this project's theorem, not peer reviewed"
+                stage(result.identity.title, label, result.ball("alpha_bar"), result.ball("bound"))
     return Slack(setting, tuple(stages), tuple(rows))

@@ -49,13 +49,18 @@ def momentum(highest: float = 0.9999) -> Variable:
     return scalar(lambda x: 1 - _geometric(1, 1 - highest, x))
 
 
+def sign_and_size(genes: Array, dead_zone: float) -> tuple[Array, Array]:
+    """A sign, which is 0 around the middle, and a size in [0, 1]."""
+    size = (np.abs(2 * genes - 1) - dead_zone) / (1 - dead_zone)
+    return np.where(size < 0, 0, np.sign(genes - 0.5)), np.maximum(size, 0)
+
+
 def signed(low: float, high: float, shape: tuple[int, ...] = ()) -> Variable:
     """Either sign, and 0 in the middle."""
 
     def decode(genes: Array) -> Array:
-        size = (np.abs(2 * genes - 1) - 0.06) / 0.94
-        values = np.where(size < 0, 0, np.sign(genes - 0.5) * _geometric(low, high, size))
-        return values.reshape(*shape, -1)
+        sign, size = sign_and_size(genes, 0.06)
+        return (sign * _geometric(low, high, size)).reshape(*shape, -1)
 
     return Variable(decode, prod(shape))
 

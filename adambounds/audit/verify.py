@@ -12,7 +12,7 @@ from adambounds.arithmetic.reading import integer, positive
 from adambounds.audit.assembly import Statement
 from adambounds.audit.catalogue import select
 from adambounds.audit.check import Options, Outcome, Status, check, shrunk
-from adambounds.audit.claim import OBJECTIVE, Claim, Part, claim, on
+from adambounds.audit.claim import Claim, Part, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives, of_instance, sublinear_objectives
 from adambounds.audit.domains.runs import RUNS
@@ -41,8 +41,9 @@ _MODES = {
 
 # fmt: off
 _ASSUMPTIONS = [
-    claim("assumption3.1", "Assumption 3.1", OBJECTIVE, "f_star is a lower bound", on(objectives, "0 <= F")),
-    claim("assumption3.2", "Assumption 3.2", OBJECTIVE, "the constants are valid for this objective",
+    claim("assumption3.1", "Assumption 3.1", "objective", "f_star is a lower bound",
+          on(objectives, "0 <= F")),
+    claim("assumption3.2", "Assumption 3.2", "objective", "the constants are valid for this objective",
           on(objectives, "change <= (L0 + Lp*G^p)*reach")),
 ]
 # fmt: on
@@ -138,7 +139,7 @@ def examine(entry: Claim, options: Options, is_excused: bool = False) -> Finding
         outcomes += found if part.is_needed else [replace(o, note=_CROSS_CHECK) for o in found]
         statuses += [o.status for o in found if part.is_needed or o.status != Status.UNREFUTED]
     status = max(statuses, key=lambda status: status.severity)
-    labels = entry.id, entry.source, entry.kind.value, entry.summary
+    labels = entry.id, entry.source, entry.kind, entry.summary
     return Finding(*labels, status, tuple(outcomes), entry.rests_on, entry.erratum, is_excused)
 
 

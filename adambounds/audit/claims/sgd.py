@@ -3,20 +3,7 @@
 import numpy as np
 
 from adambounds.audit.assembly import statement
-from adambounds.audit.claim import (
-    ALGEBRAIC,
-    ASSEMBLY,
-    CONDITIONAL,
-    OBJECTIVE,
-    PROBABILISTIC,
-    Claim,
-    Kind,
-    Part,
-    claim,
-    on,
-    sampled,
-    when,
-)
+from adambounds.audit.claim import Claim, Kind, Part, claim, on, sampled, when
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives
 from adambounds.audit.domains.runs import clock
@@ -126,13 +113,13 @@ def _step(label: str, kind: Kind, summary: str, *parts: Part) -> Claim:
 
 # fmt: off
 CLAIMS = [
-    _step("height", OBJECTIVE, "below the height U, the gradient is at most G", on(_heights, "U <= F")),
-    _step("descent", ALGEBRAIC, "(D), split into the descent and the terms of M and N",
+    _step("height", "objective", "below the height U, the gradient is at most G", on(_heights, "U <= F")),
+    _step("descent", "algebraic", "(D), split into the descent and the terms of M and N",
           when("lr > 0; L_t > 0; h real; xi real; g = h + xi",
                "lr^2*L_t*g^2/2 - lr*h*g"
                " == -lr*(1 - lr*L_t/2)*h^2 - lr*(1 - lr*L_t)*h*xi + lr^2*L_t*xi^2/2"),
           when("L > 0; 0 < lr <= 2/L; 0 < L_t <= L", "(1 - lr*L_t)^2 <= 1", "1 - lr*L/2 <= 1 - lr*L_t/2")),
-    _step("variance", CONDITIONAL, "the variance, and its mean when the gradient takes two sizes",
+    _step("variance", "conditional", "the variance, and its mean when the gradient takes two sizes",
           sampled(when([f"B >= 0; G > 0; 0 < high <= G; 0 < low <= high; 0 <= share <= 1;"
                         f" share*high^2 + (1 - share)*low^2 <= y <= G^2; {case}" for case in _POWERS],
                        "B*high^rho2 - high^2 <= psi_G",
@@ -140,21 +127,21 @@ CLAIMS = [
                        **_EXCESS)),
           sampled(when("0 <= p < 2; high > 0; low > 0; 0 <= share <= 1",
                        "share*high^p + (1 - share)*low^p <= (share*high^2 + (1 - share)*low^2)^(p/2)"))),
-    _step("event", ALGEBRAIC, "while Z <= a + m/2, the noise costs at most a + m, and its steps are short",
+    _step("event", "algebraic", "while Z <= a + m/2, the noise costs at most a + m, and its steps are short",
           when("m > 0; M real; N >= 0; a >= 0", "M + N <= (N + M^2/(2*m)) + m/2"),
           when("m > 0; a >= 0; L0 > 0; L_t >= L0; 0 <= N <= a + m/2; step = sqrt(2*N/L_t)",
                "step^2 <= (2*a + m)/L0")),
-    _step("stopped", PROBABILISTIC, "the moments of M and N, and the theorem in probability",
+    _step("stopped", "probabilistic", "the moments of M and N, and the theorem in probability",
           on([_one_spike(10).assuming("c > 0", "height > 0")],
              "expect(M^2) <= delta*m^2", "expect(N) <= delta*a", "expect(final(highest(stopped))) <= delta")),
-    _step("powers", CONDITIONAL, "an exponent below 1 is traded for a linear term",
+    _step("powers", "conditional", "an exponent below 1 is traded for a linear term",
           sampled(when("x > 0; 0 <= rho <= 1", "x^rho <= rho*x + 1 - rho"))),
-    _step("mean", PROBABILISTIC, "the theorem in expectation",
+    _step("mean", "probabilistic", "the theorem in expectation",
           on([_moments(T).assuming("c > 0") for T in (10, 100)], "mean_S <= S_needed")),
-    _step("floor", PROBABILISTIC, "the lower bound, at every constant stepsize",
+    _step("floor", "probabilistic", "the lower bound, at every constant stepsize",
           on([_moments(T).where(A="0", B="1") for T in (10, 100)], "floor <= mean_S")),
 
-    _step("assembly.stopped", ASSEMBLY, "the statement in probability follows from its steps",
+    _step("assembly.stopped", "assembly", "the statement in probability follows from its steps",
           on(_BY_POWER,
              "lr^2/2*T*((L0 + Lp*y^(p/2))*N0 + L*psi_y)/delta <= a",  # E N <= delta a
              "sqrt(lr^2*(N0 + psi_G)*T*S_prime/delta) <= m"),  # E M^2 <= delta m^2
@@ -165,7 +152,7 @@ CLAIMS = [
           on(_STOPPED_INPUTS.where("p = 0", p="0"), "U <= G^2/(2*L)"),
           on(_STOPPED_INPUTS, "U <= G*min(G/L, 1/Lp) - L*min(G/L, 1/Lp)^2/2",
              "locality <= 1 - Lp*(lr*G + sqrt(2*(a + m/2)/L0))")),
-    _step("assembly.mean", ASSEMBLY, "the statement in expectation follows from its steps",
+    _step("assembly.mean", "assembly", "the statement in expectation follows from its steps",
           on(_IN_SCOPE,
              "L == L0 + Lp", "A*rho1 <= A1", "B*(rho2/2) <= B1", "C + A*(1 - rho1) + B*(1 - rho2/2) <= C1",
              "lr^2*L/2*A1 <= growth", "c <= 1 - lr*L/2*B1",

@@ -5,7 +5,7 @@ the proof uses from both sides, as it does the weight Omega_max, must be equal t
 """
 
 from adambounds.audit.assembly import statement
-from adambounds.audit.claim import ASSEMBLY, Claim, Part, claim, on
+from adambounds.audit.claim import Claim, Part, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.variables import between, magnitude, momentum, one_of, whole, zero_or
 from adambounds.theory import sharp
@@ -161,7 +161,7 @@ def _assembly(route: str, lines: tuple[str, ...]) -> Claim:
     return claim(
         f"sharp.assembly.{route}",
         "sharp bound, statement",
-        ASSEMBLY,
+        "assembly",
         f"route {route} follows from its steps",
         on(inputs, *_SCALES, *lines),
         on(inputs.where("p = 0", p="0"), *_GLOBALLY_SMOOTH),

@@ -6,7 +6,7 @@ Each line says what a step gives for one name of ``theory.stock``, and is typed 
 from collections.abc import Sequence
 
 from adambounds.audit.assembly import statement
-from adambounds.audit.claim import ASSEMBLY, Claim, claim, on
+from adambounds.audit.claim import Claim, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.variables import between, magnitude, momentum, one_of, whole, zero_or
 from adambounds.theory import stock
@@ -225,7 +225,7 @@ def _route(method: str, criterion: str, lines: Sequence[str], *admissible: str, 
     return claim(
         f"stock.assembly.{route}",
         "stock bound, statement",
-        ASSEMBLY,
+        "assembly",
         f"route {route} follows from its steps",
         on(inputs, *lines),
         *(on(domain, line) for domain, line in _variances(inputs, in_probability)),
@@ -249,7 +249,7 @@ def _schedules() -> Claim:
     return claim(
         "stock.assembly.schedules",
         "stock bound, statement",
-        ASSEMBLY,
+        "assembly",
         "the numbers of the named schedules",
         on(inputs.where(is_cosine="1"), *named, *cosine),
         on(inputs.where(is_cosine="0"), *named, "T <= T1", "T <= T2", "fall == 0", "T0 <= T - (m - 1)/2"),

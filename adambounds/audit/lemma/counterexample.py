@@ -71,6 +71,8 @@ def _refutes(lemma: Lemma, link: Relation, inputs: Inputs) -> bool:
     def is_broken(relation: Relation) -> bool:
         return confirm(relation, lemma.at(inputs), inputs).status == Status.REFUTED
 
+    if "copies" in inputs and sum(map(int, inputs["copies"].flat)) != int(inputs["d"].item()):
+        return False  # beyond 2^53, floats do not add the groups up exactly
     roots = [root for root in lemma.roots if not root.is_Pow or root.exp.is_number]  # (-1)^n may be fine
     return is_broken(link) and not any(is_broken(has_value(root)) for root in roots)
 

@@ -9,17 +9,7 @@ from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.arithmetic.reading import integer
 from adambounds.audit.check import Options, Outcome
-from adambounds.audit.claim import (
-    CONDITIONAL,
-    OBJECTIVE,
-    PATHWISE,
-    PROBABILISTIC,
-    Claim,
-    Domains,
-    Kind,
-    claim,
-    on,
-)
+from adambounds.audit.claim import Claim, Domains, Kind, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives
 from adambounds.audit.domains.oracles import STEPS, TREE
@@ -27,18 +17,18 @@ from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.hypotheses import read_hypotheses
 from adambounds.audit.lemma.reading import Lemma, axes_of, check_acyclic, read_lemma
-from adambounds.audit.lemma.search import Ranges, attack
+from adambounds.audit.lemma.search import attack
 from adambounds.audit.variables import signed
 from adambounds.errors import refuse, unknown
 
 MAX_STEPS, MAX_DECADES = 10**6, 30
 
 FAMILIES: dict[str, tuple[Kind, Domains]] = {
-    "runs": (PATHWISE, RUNS),
-    "split": (PATHWISE, SPLIT_RUNS),
-    "step": (CONDITIONAL, STEPS),
-    "tree": (PROBABILISTIC, (TREE,)),
-    "objective": (OBJECTIVE, objectives),
+    "runs": ("pathwise", RUNS),
+    "split": ("pathwise", SPLIT_RUNS),
+    "step": ("conditional", STEPS),
+    "tree": ("probabilistic", (TREE,)),
+    "objective": ("objective", objectives),
 }
 
 _COMMON_LETTERS = {"p", "q", "u", "w", "x1", "x2"}  # alone, these do not point to a family
@@ -83,13 +73,12 @@ class OwnLemma(Domain):
     """Stands for all the sizes of run at which a lemma is searched."""
 
     lemma: Lemma
-    ranges: Ranges
 
     def read(self, text: str) -> list[Relation]:
         return self.lemma.links
 
     def check(self, relation: Relation, options: Options) -> Outcome:
-        return attack(self.lemma, relation, options, self.ranges)
+        return attack(self.lemma, relation, options)
 
 
 def own_claim(
@@ -115,21 +104,18 @@ def own_claim(
         over = over or min(own, key=lambda name: len(own[name].lacks(text)))
     over = over or ("runs" if optimiser is not None else _named_family(text, assume))
     kind, domains = FAMILIES[over]
-    if kind == PATHWISE and not own:
-        lemma, usual = read_lemma(text, assume, optimiser, is_split=over == "split"), Ranges()
-        ranges = Ranges(
-            usual.steps if steps is None else integer(steps, "steps", 1, MAX_STEPS),
-            usual.decades if decades is None else integer(decades, "decades", 2, MAX_DECADES),
-        )
-        kind, domains = (
-            kind if lemma.axes else Kind.ALGEBRAIC,
-            [OwnLemma("", {}, {}, lemma=lemma, ranges=ranges)],
-        )
+    if kind == "pathwise" and not own:
+        lemma = read_lemma(text, assume, optimiser, is_split=over == "split")
+        if steps is not None:
+            lemma = replace(lemma, steps=integer(steps, "steps", 1, MAX_STEPS))
+        if decades is not None:
+            lemma = replace(lemma, decades=integer(decades, "decades", 2, MAX_DECADES))
+        kind, domains = kind if lemma.axes else "algebraic", [OwnLemma("", {}, {}, lemma=lemma)]
     else:
         unused = {"optimiser": optimiser, "steps": steps, "decades": decades}
         if given := [name for name, value in unused.items() if value is not None]:
             raise refuse(given[0], unused[given[0]], f"does not apply to these inputs, over {over}")
-        if kind == PATHWISE and assume:
+        if kind == "pathwise" and assume:
             raise refuse("assume", assume[0], "does not apply to recorded gradients")
         domains = [_narrowed(domain, assume, text) for domain in on(own.get(over, domains)).domains()]
     return claim(f"inequality{number}", "your own", kind, "an inequality of your own", on(domains, text))

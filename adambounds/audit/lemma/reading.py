@@ -22,6 +22,7 @@ MAX_INPUTS, MAX_DEPTH = 30, 100
 _SUFFIXES = {"t": (STEP,), "i": (COORDINATE,), "ti": (STEP, COORDINATE)}
 _SUBSCRIPTED = {"g", "m", "v", "lam", "theta", "h", "xi", "m_hat", "v_hat"}  # m_t is m
 _COMMON = {"r", "z", "Z", "Delta"}  # the user's own, in a lemma that is not about the run
+_OF_THE_PATH = {"theta", "theta_next", "direction", "m_hat", "v_hat"}  # a run's path is solved without these
 SLACK = "slack of "
 
 Inputs = dict[str, Array]
@@ -47,6 +48,10 @@ class Lemma:
     """Whether it looks at the last step. If not, the first steps of a longer run will do."""
     roots: list[sp.Expr]
     """The logarithms, and the powers that may not be whole, in the claim and its definitions."""
+    steps: int = 10**5
+    """Of the longest run to search."""
+    decades: int = 12
+    """Numbers reach 10^decades in size, and come within its inverse of 0 and of their bounds."""
 
     def at(self, inputs: Inputs) -> Domain:
         counted = {STEP: "t", COORDINATE: "copies"}
@@ -138,6 +143,10 @@ def _check_ties(run: Run, domain: Domain, reached: set[str], own: set[str], give
         if axes_of(name) and (stem := name.rpartition("_")[0]) in _SUBSCRIPTED & reached - own:
             raise refuse("assume", name, f"would be apart from the run's {stem}, which is used; write {stem}")
     for name in sorted(given.definitions.keys() & run.definitions.keys() - own):
+        if name in _OF_THE_PATH and (others := reached & {"theta", "theta_next", "direction"} - {name}):
+            raise refuse(
+                "assume", name, f"is defined anew, but {min(others)} would not follow: use a new name"
+            )
         inputs = of_run.reached([run.definitions[name]]) - {*run.definitions, *COUNTS}
         if dropped := inputs & reached - domain.reached([sp.Symbol(name)]):
             listed = " and ".join(sorted(dropped))
@@ -145,7 +154,7 @@ def _check_ties(run: Run, domain: Domain, reached: set[str], own: set[str], give
             raise refuse("assume", name, f"is defined anew, and would no longer follow {listed}: {advice}")
 
 
-def _numeric_range(name: str, links: Iterable[Relation]) -> tuple[sp.Expr, sp.Expr]:
+def _stated_range(name: str, links: Iterable[Relation]) -> tuple[sp.Expr, sp.Expr]:
     bounds = [bound for link in links for bound in bounds_on(name, link) if bound.formula.is_number]
     low = max((bound.formula for bound in bounds if bound.is_lower), default=-sp.oo)
     return low, min((bound.formula for bound in bounds if not bound.is_lower), default=sp.oo)
@@ -154,8 +163,8 @@ def _numeric_range(name: str, links: Iterable[Relation]) -> tuple[sp.Expr, sp.Ex
 def _check_ranges(names: Iterable[str], given: Hypotheses) -> None:
     """A bound that a run's parameter cannot come near, as in 0 <= t <= 1, shows that another is meant."""
     for name in names:
-        least, most = _numeric_range(name, relations(RANGES[name], formula, "assume"))
-        low, high = _numeric_range(name, given.inequalities)
+        least, most = _stated_range(name, relations(RANGES[name], formula, "assume"))
+        low, high = _stated_range(name, given.inequalities)
         if -sp.oo < low < least or most < high < sp.oo:
             raise refuse("assume", name, f"is bounded beyond a run's {RANGES[name]}; {_own_hint(name)}")
 
@@ -185,7 +194,7 @@ def _solve_recursions(
 
 def _usual_ranges(reached: set[str], domain: Domain, given: Hypotheses) -> list[str]:
     """A parameter that is fixed at a number has none, and T may be put below 10."""
-    ranges, (low, high) = dict(RANGES), _numeric_range("T", given.inequalities)
+    ranges, (low, high) = dict(RANGES), _stated_range("T", given.inequalities)
     if low.is_finite or high < 10:
         ranges["T"] = "T >= 2" if "t" in reached else "T >= 1"
     fixed = {name for name, body in given.definitions.items() if body.is_number}
@@ -265,7 +274,8 @@ def read_lemma(
     def picks_steps(link: Relation) -> bool:
         uses = domain.reached(_sides([link]))
         is_fixed = not any(inputs[name].axes for name in uses & set(inputs))
-        return STEP in axes and "t" in uses and is_fixed and "final" not in _operators(domain, _sides([link]))
+        is_bound = any("t" not in domain.reached([x.formula]) for x in bounds_on("t", link))
+        return STEP in axes and is_bound and is_fixed and "final" not in _operators(domain, _sides([link]))
 
     steps = [link for link in stated if picks_steps(link)]
     hypotheses = [link for x in (*usual, *implied) for link in relations(x, formula, "assume")]

@@ -45,7 +45,16 @@ def paper_run(is_split: bool, has_beta2: bool) -> Run:
     """Algorithm 1. If it is split, g = h + xi for any h."""
     numbers = PAPER_NUMBERS | define(kappa="1 - beta2") if has_beta2 else PAPER_NUMBERS
     definitions = by_name(descent.STEP) | (history(ALGORITHM_1, numbers) or {})
-    definitions |= define(lam="alpha/(sqrt(v) + eps)", lr="alpha", Z=SUMS["Z"])
+    definitions |= define(  # in terms of one another, so that they follow a user's own alpha, lam, m or v
+        lam="alpha/(sqrt(v) + eps)",
+        lam_prev="previous(lam, alpha/(sqrt(v_init) + eps))",
+        lam_tilde=formula("alpha/(sqrt(v_prev) + eps)") / sp.sqrt(1 - numbers["kappa"]),  # (26)
+        direction="lam*m/alpha",
+        theta="previous(running(-lam*m))",
+        theta_next="theta - lam*m",
+        lr="alpha",
+        Z=SUMS["Z"],
+    )
     about = "Algorithm 1, with beta2 in place of 1 - 1/T" if has_beta2 else "Algorithm 1"
     return Run(about, definitions | SPLIT, ("g", "h")) if is_split else Run(about, definitions)
 

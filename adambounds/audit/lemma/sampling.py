@@ -14,6 +14,7 @@ from adambounds.audit.domains.runs import clock
 from adambounds.audit.lemma.reading import Input, Inputs, Lemma
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP, Scope
+from adambounds.audit.variables import sign_and_size
 
 SHORT = 9
 """The longest sequence whose entries are all searched."""
@@ -21,22 +22,16 @@ _SHAPE_GENES, _TREND_GENES = 7, 2
 _STEEPEST = 140  # the largest logarithm of a trend; its fourth power still fits a float
 
 
-def _signed(genes: Array, dead_zone: float) -> tuple[Array, Array]:
-    """A sign, which is 0 around the middle, and a size in [0, 1]."""
-    size = (np.abs(2 * genes - 1) - dead_zone) / (1 - dead_zone)
-    return np.where(size < 0, 0, np.sign(genes - 0.5)), np.maximum(size, 0)
-
-
 def _number(genes: Array, decades: float) -> Array:
     """Any real number: most are of ordinary size, and some reach 10^decades or its inverse."""
-    sign, size = _signed(genes, 0.05)
+    sign, size = sign_and_size(genes, 0.05)
     x = 2 * size - 1
     return sign * 10 ** (2 * x + (decades - 2) * x**5)
 
 
 def _trend(genes: Array, t: Array) -> Array:
     """A power of t, times a geometric sequence."""
-    (up, power), (growing, rate) = (_signed(gene, 0.5) for gene in genes)
+    (up, power), (growing, rate) = (sign_and_size(gene, 0.5) for gene in genes)
     logarithm = up * np.ceil(4 * power) / 2 * np.log(t) + growing * 10 ** (5.5 * rate - 5) * (t - 1)
     return np.exp(np.clip(logarithm, -_STEEPEST, _STEEPEST))
 
@@ -45,7 +40,7 @@ def _shape(genes: Array, t: Array, decades: float) -> Array:
     """A constant with a spike, which may repeat, or lead to another constant. The signs may alternate."""
     before, spike, after = _number(genes[:3], decades)
     changes, position, period, alternates = genes[3:]
-    (side, distance), n = _signed(position, 0.3), len(t)
+    (side, distance), n = sign_and_size(position, 0.3), len(t)
     when = np.where(side == 0, np.inf, np.round(np.where(side < 0, n**distance, n + 1 - n**distance)))
     gap = np.where(period > 0.75, np.round(2 * n ** (4 * period - 3)), 2 * n)
     values = np.where((t > when) & (changes > 0.5), after, before)
@@ -96,7 +91,6 @@ class Size(NamedTuple):
 class Sampler(NamedTuple):
     lemma: Lemma
     size: Size
-    decades: float
 
     def _blocks(self, name: str) -> list[int]:
         """The genes of one input, in the blocks that a mutation may move together."""
@@ -125,9 +119,9 @@ class Sampler(NamedTuple):
         """An input before its bounds are applied."""
         width = self.size.groups if COORDINATE in entry.axes else 1
         if STEP not in entry.axes:
-            return _number(genes[:width], self.decades)
+            return _number(genes[:width], self.lemma.decades)
         trend, rest = np.split(genes.reshape(-1, width, genes.shape[-1]), [_TREND_GENES])
-        values = _number(rest, self.decades) if len(t) <= SHORT else _shape(rest, t, self.decades)
+        values = _number(rest, self.lemma.decades) if len(t) <= SHORT else _shape(rest, t, self.lemma.decades)
         return values * _trend(trend, t)
 
     def decode(self, genes: Array) -> Inputs:

@@ -26,13 +26,6 @@ from adambounds.audit.typeset import Inequality
 from adambounds.errors import refuse
 
 
-class Ranges(NamedTuple):
-    steps: int = 10**5
-    """Of the longest run."""
-    decades: float = 12
-    """Numbers reach 10^decades in size, and come within its inverse of 0 and of their bounds."""
-
-
 class _Budget(NamedTuple):
     """For each island."""
 
@@ -63,14 +56,14 @@ def _numeric_range(lemma: Lemma, name: str) -> tuple[float, float]:
     return low.item(), high.item()
 
 
-def _sizes(lemma: Lemma, ranges: Ranges) -> list[Size]:
+def _sizes(lemma: Lemma) -> list[Size]:
     """From the smallest. A few groups of equal coordinates stand for any dimension."""
     lengths = [1]
     if STEP in lemma.axes:
         least, most = (T - 1 for T in _numeric_range(lemma, "T"))
-        if lemma.is_whole_run and least > ranges.steps:
-            raise refuse("steps", ranges.steps, f"must be at least T - 1 = {least:g}, since final is used")
-        longest = int(max(1, min(most, ranges.steps)))
+        if lemma.is_whole_run and least > lemma.steps:
+            raise refuse("steps", lemma.steps, f"must be at least T - 1 = {least:g}, since final is used")
+        longest = int(max(1, min(most, lemma.steps)))
         shortest = int(least) if lemma.is_whole_run else 1
         usual = (1, 2, SHORT, 40, 300, 3000, 20_000, 10**5, longest)
         lengths = sorted({min(max(n, shortest), longest) for n in usual})
@@ -93,8 +86,8 @@ def _last_balance(link: Relation, scope: Scope) -> Array:
 class _Search:
     """One inequality's search, and what it has seen so far."""
 
-    def __init__(self, lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> None:
-        self.lemma, self.link, self.effort, self.ranges = lemma, link, options.effort, ranges
+    def __init__(self, lemma: Lemma, link: Relation, options: Options) -> None:
+        self.lemma, self.link, self.effort = lemma, link, options.effort
         self.rng = np.random.default_rng([options.seed, zlib.crc32(link.text.encode())])
         self.evaluations = self.steps = 0
         self.champions: dict[int, Array] = {}
@@ -107,7 +100,7 @@ class _Search:
         """An admissible input at which the lemma takes a root or the logarithm of a negative number."""
 
     def counterexample(self, size: Size) -> Inputs | None:
-        sampler, self.steps = Sampler(self.lemma, size, self.ranges.decades), size.steps
+        sampler, self.steps = Sampler(self.lemma, size), size.steps
         is_decided = size.steps > (40 if self.is_confirmed else 3000)
         for score, inputs in self._candidates(sampler):
             if score > CLEAR:
@@ -186,14 +179,14 @@ class _Search:
         return None
 
     def extent(self) -> str:
-        far, inputs = f"1e{self.ranges.decades:g}", self.lemma.inputs
+        far, inputs = f"1e{self.lemma.decades:g}", self.lemma.inputs
         parts = [f"runs of up to {self.steps:,} steps"] if STEP in self.lemma.axes else []
         for name in [name for name in COUNTS if name in inputs and inputs[name].is_whole]:
             if all(x.is_lower for x in inputs[name].bounds) and not (name == "T" and self.lemma.is_whole_run):
                 parts.append(f"{name} up to at least {far}")
         if any(name not in COUNTS or not entry.is_whole for name, entry in inputs.items()):
             parts.append(
-                f"numbers up to at least {far} in size, and within 1e-{self.ranges.decades:g} of 0 or a bound"
+                f"numbers up to at least {far} in size, and within 1e-{self.lemma.decades:g} of 0 or a bound"
             )
         return "; ".join(parts)
 
@@ -209,9 +202,9 @@ class _Search:
         return f"left/right is still rising with the run, from {rise[0]:.3g} to {rise[1]:.3g}: try more steps"
 
 
-def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Outcome:
+def attack(lemma: Lemma, link: Relation, options: Options) -> Outcome:
     """Refute the link, or else prove it, or else say how near it came to failing."""
-    search = _Search(lemma, link, options, ranges)
+    search = _Search(lemma, link, options)
     sequences, vectors = (
         [name for name, x in lemma.inputs.items() if axis in x.axes] for axis in (STEP, COORDINATE)
     )
@@ -225,7 +218,7 @@ def attack(lemma: Lemma, link: Relation, options: Options, ranges: Ranges) -> Ou
         return Outcome(link.text, about, status, ratio, shown, search.evaluations, searched, note, inequality)
 
     with np.errstate(all="ignore"):
-        for size in _sizes(lemma, ranges):
+        for size in _sizes(lemma):
             if (inputs := search.counterexample(size)) is not None:
                 ratio, note = violation(lemma, link, inputs)
                 return outcome(Status.REFUTED, ratio, inputs, note)
