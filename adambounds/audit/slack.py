@@ -23,7 +23,8 @@ from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.bounds.questions import bound
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.errors import InputError, expect
-from adambounds.setting import Setting, require
+from adambounds.parameters import require
+from adambounds.setting import Setting
 from adambounds.theorems.claims import OURS
 from adambounds.theorems.search import edge
 from adambounds.version import __version__
