@@ -24,7 +24,7 @@ from adambounds.problems.models.enclosure import (
     least_multiple,
 )
 from adambounds.problems.models.losses import KINDS, LeastSquares, PhaseRetrieval
-from adambounds.problems.models.losses.logistic import SQUARED_SLOPE_OVER_LOSS
+from adambounds.problems.models.losses.bounded import SQUARED_SLOPE_OVER_LOSS
 from adambounds.problems.models.model import (
     build,
     exponential_loss,

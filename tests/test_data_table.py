@@ -9,8 +9,7 @@ import pytest
 
 from adambounds.cli import main
 from adambounds.errors import InputError
-from adambounds.problems.data.dataset import read_dataset
-from adambounds.problems.data.table import read_table
+from adambounds.problems.data.table import read_dataset, read_table
 from adambounds.problems.models.model import logistic
 from adambounds.setting import load_setting
 

@@ -9,7 +9,7 @@ from flint import arb
 from adambounds.arithmetic.backends import BALLS, mpmath_backend
 from adambounds.arithmetic.balls import precision
 from adambounds.errors import InputError
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.formulas.objectives import read_formula
 from adambounds.problems.formulas.parser import parse
 from adambounds.problems.formulas.ranges import RANGES, Range
@@ -235,7 +235,7 @@ def test_the_stable_form_is_the_same_function():
     for _ in range(20):
         plain = parse(f"log({positive(2)}) - x", {"x": x})
         at = {"x": rng.uniform(-2, 2)}
-        (found,), (expected,) = (program(form).evaluate(FLOATS, at) for form in (stable(plain), plain))
+        (found,), (expected,) = (program(form).evaluate(ARRAYS, at) for form in (stable(plain), plain))
         assert found == pytest.approx(expected, rel=1e-9, abs=1e-12), plain
 
 

@@ -9,7 +9,7 @@ from sympy import Symbol
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.rigorous import ELEMENTARY
 from adambounds.errors import InputError
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.formulas.parser import parse
 from adambounds.problems.formulas.ranges import Range, image
 from adambounds.problems.formulas.stable import stable
@@ -112,7 +112,7 @@ def test_ranges_hold_every_value_and_slope(text):
             (xs, x), (ys, y) = random_range(rng), random_range(rng)
             with precision(128), np.errstate(all="ignore"):
                 if found := image(part, {"x": xs, "y": ys}):
-                    values = np.atleast_1d(program(part).evaluate(FLOATS, {"x": x, "y": y})[0])
+                    values = np.atleast_1d(program(part).evaluate(ARRAYS, {"x": x, "y": y})[0])
                     assert holds(found, values[np.isfinite(values)])
                     checked += 1
     assert checked > 5
@@ -138,4 +138,4 @@ def test_tails_hold_every_value(text, start):
     formula = stable(parse(text, {"x": X}))
     with precision(128):
         found = HalfLine(start).image(formula)
-    assert holds(found, program(formula).evaluate(FLOATS, {"x": start * np.geomspace(1, 50, 400)})[0])
+    assert holds(found, program(formula).evaluate(ARRAYS, {"x": start * np.geomspace(1, 50, 400)})[0])

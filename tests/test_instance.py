@@ -125,11 +125,16 @@ def test_piecewise_linear_against_interpolation_and_quadrature(count):
     for end in (-3, 0.5, 6):
         area = quad(np.interp, -6, end, args=(xs, hs), points=xs[xs < end])[0]
         assert objective.value([end]) - objective.value([-6]) == pytest.approx(area)
-    assert worst_ratio(objective, Smoothness(objective.sufficient_L0(2), 2, 1)) <= 1 + 1e-9
+    assert worst_ratio(objective, Smoothness(sufficient_L0(objective, 2), 2, 1)) <= 1 + 1e-9
+
+
+def sufficient_L0(f, Lp):
+    """For p = 1, it covers each piece's slope from within 1/Lp."""
+    return max(abs(c) - Lp * f.least_slope(i, Fraction(1, Lp)) for i, c in enumerate(f.curvatures))
 
 
 def test_sufficient_L0_recovers_appendix_F():
-    assert Instance("staircase:6").objective.sufficient_L0(1) == 1
+    assert sufficient_L0(Instance("staircase:6").objective, 1) == 1
 
 
 def test_instances_pickle():

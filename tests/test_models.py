@@ -235,3 +235,9 @@ def test_duplicate_sparse_entries_are_summed_unless_their_type_makes_the_sum_amb
     for entries in (np.int8([100, 100, 3]), np.ones(3, bool)):
         with pytest.raises(InputError, match="duplicate entries"):
             with_entries(entries)
+
+
+def test_softmax_does_not_merge_labels_that_differ_in_case():
+    with pytest.raises(InputError, match=r"\[A, a, ...\]: these may be one class or two"):
+        softmax(np.eye(4), ["a", "A", "b", "c"], batch=2)
+    assert softmax(np.eye(4), ["a", "a ", "B", "c"], batch=2).outputs == 3

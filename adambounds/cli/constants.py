@@ -183,8 +183,7 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
 
 def read_model(file: Path | None, data: Data, start: str | None) -> tuple["Model", list[str]]:
     """The model of a CSV file, and lines that say how the file was read."""
-    from adambounds.problems.data.dataset import read_dataset
-    from adambounds.problems.data.table import read_table
+    from adambounds.problems.data.table import read_dataset, read_table
     from adambounds.problems.models.losses import KINDS, Huber
     from adambounds.problems.models.model import build
     from adambounds.problems.models.reading import read_moderate

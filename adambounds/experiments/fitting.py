@@ -80,11 +80,10 @@ class Fit(Documented):
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
         problem = self.problem
-        facts = {"ridge": exact(problem.l2)} if isinstance(problem, Model) else {}
-        refuse_changes(parameters, "change the problem and fit again", d=problem.d, **facts)
-        return self.constants.setting(
-            {**facts, "source": "fitted", "start": problem.start_floats}, parameters
-        )
+        ridge = {"ridge": exact(problem.l2)} if isinstance(problem, Model) else {}
+        refuse_changes(parameters, "change the problem and fit again", d=problem.d, **ridge)
+        facts = {**ridge, "source": "fitted", "start": problem.start_floats}
+        return self.constants.setting(facts, parameters)
 
     def as_dict(self) -> dict[str, Any]:
         return {

@@ -85,7 +85,7 @@ class Noise(NamedTuple):
     C4: float
 
 
-class Objective:
+class Replica:
     """A private copy of the module and the loss, on batches drawn with replacement."""
 
     def __init__(self, script: Script, batch: int, l2: float) -> None:
@@ -158,14 +158,14 @@ class Objective:
 def fit_network(script: Script, *, batch: int, l2: Exact, steps: int, seed: int, reason: str) -> NetworkFit:
     originals = [tensor for tensor in script.module.parameters() if tensor.requires_grad]
     with private_randomness(seed), users_code():
-        objective = Objective(script, batch, float(l2))
-        _require_own_parameters(objective, originals)
-        noises, curvatures = [objective.noise(4 * _PAIRS)], [objective.curvature()]
+        replica = Replica(script, batch, float(l2))
+        _require_own_parameters(replica, originals)
+        noises, curvatures = [replica.noise(4 * _PAIRS)], [replica.curvature()]
         for lr in PROBE_RATES:
-            objective = Objective(script, batch, float(l2))
-            for _ in objective.train(lr, steps):
-                noises.append(objective.noise(_PAIRS))
-                curvatures.append(objective.curvature())
+            replica = Replica(script, batch, float(l2))
+            for _ in replica.train(lr, steps):
+                noises.append(replica.noise(_PAIRS))
+                curvatures.append(replica.curvature())
     if not (np.isfinite(noises).all() and np.isfinite(curvatures).all() and np.any(curvatures)):
         raise InputError(
             "the probe runs overflowed, or met no curvature: check the data, and that the loss is smooth"
@@ -179,9 +179,9 @@ def fit_network(script: Script, *, batch: int, l2: Exact, steps: int, seed: int,
     return NetworkFit(fitted, script, batch, steps, reason)
 
 
-def _require_own_parameters(objective: Objective, originals: Sequence[Tensor]) -> None:
+def _require_own_parameters(replica: Replica, originals: Sequence[Tensor]) -> None:
     """A closure over the user's module would see it stand still while the copy trains."""
-    reached = torch.autograd.grad(objective.sample(), originals, allow_unused=True)
+    reached = torch.autograd.grad(replica.sample(), originals, allow_unused=True)
     if any(gradient is not None for gradient in reached):
         raise InputError(
             "the loss or a hook refers to the module's own parameters; give a ridge as weight_decay= instead"

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from adambounds.arithmetic.backends import Backend, backend
+from adambounds.arithmetic.backends import Backend, Value, backend
 from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.arithmetic.rigorous import STANDARD
 from adambounds.errors import refuse
@@ -28,11 +28,18 @@ def to_float(value: Fraction | float) -> float:
         return np.inf if value > 0 else -np.inf
 
 
-FLOATS: Backend = backend(
+def _sigmoid(x: Value) -> Value:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+ARRAYS: Backend = backend(
     **{name: getattr(np, name) for name in (*STANDARD, "abs", "sign", "maximum", "minimum", "where")},
     number=lambda value: np.float64(to_float(value)),
     pow=pow,
+    sigmoid=_sigmoid,
 )
+FLOATS = ARRAYS
 
 FRACTIONS: Backend = backend(number=Fraction)
 """Enough for a piecewise linear gradient."""

@@ -23,7 +23,7 @@ from adambounds.errors import InputError, refuse, shown
 from adambounds.problems.backends import rational, to_float
 from adambounds.problems.descriptions import refuse_changes
 from adambounds.problems.formulas.curves import TOLERANCE
-from adambounds.problems.formulas.objectives import Objective
+from adambounds.problems.formulas.objectives import UNBOUNDED, Objective
 from adambounds.problems.noise import Gaussian, Law, Variance
 from adambounds.problems.reading import (
     MAX_DIMENSION,
@@ -76,9 +76,8 @@ class Instance:
         if len(point) not in (1, size):
             raise refuse("start", f"{len(point)} numbers", f"must be one number or d = {size} of them")
         given = None if f_star is None else rational(f_star, "f_star")
-        vars(self).update(
-            objective=objective, noise=read_noise(noise), d=size, start=point, given_f_star=given
-        )
+        laws = read_noise(noise)
+        vars(self).update(objective=objective, noise=laws, d=size, start=point, given_f_star=given)
         self._check_start()
 
     def _check_start(self) -> None:
@@ -172,15 +171,10 @@ class Instance:
         varying, constant = self.without_constant()
         reached = varying.objective.infimum.high * self.terms + to_float(constant)
         if reached < -1e90:
-            return refuse(
-                "objective",
-                self.objective.text,
-                "must be bounded below (Assumption 3.1), but falls under -1e90",
-            )
+            return refuse("objective", self.objective.text, UNBOUNDED)
         seen = f" (f reaches {reached + 0.0:.12g})" if isfinite(reached) else ""
-        return InputError(
-            f"f_star is needed: inf f could not be proved for {shown(self.objective.text)}{seen}"
-        )
+        text = shown(self.objective.text)
+        return InputError(f"f_star is needed: inf f could not be proved for {text}{seen}")
 
     def variances(self) -> Variance:
         """Of one coordinate's noise: those of independent laws add."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -29,6 +29,7 @@ class PiecewiseLinear(Objective):
     """
 
     rigorous = FRACTIONS
+    infimum = Bracket(0.0, 0.0)
 
     def __init__(
         self, knots: Iterable[tuple[Numeral, Numeral]], text: str = "", smoothness: Smoothness | None = None
@@ -41,9 +42,9 @@ class PiecewiseLinear(Objective):
             raise refuse("knots", listed, f"must be 2 to {MAX_KNOTS} points in increasing order of x")
         if self.knots[0][1] > 0 or self.knots[-1][1] < 0:
             raise refuse("knots", listed, "must start with f' <= 0 and end with f' >= 0, for f* to be finite")
-        self.size = 5 * len(self.knots)
+        self.size, self.structure = 5 * len(self.knots), (PiecewiseLinear, len(self.knots))
         self.curvatures = [(k - h) / (b - a) for (a, h), (b, k) in pairwise(self.knots)]
-        self._smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
+        self.smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
 
         values, minima = [_ZERO], []
         for ((a, h), (b, k)), curvature in zip(pairwise(self.knots), self.curvatures, strict=True):
@@ -60,31 +61,14 @@ class PiecewiseLinear(Objective):
         last_start = self.knots[-2][0] if len(self.knots) > 2 else (self.knots[0][0] + self.knots[1][0]) / 2
         self.numbers = (*(n for end, curvature in pieces for n in (*end, curvature)), last_start)
 
-    @property
-    def structure(self) -> Hashable:
-        return PiecewiseLinear, len(self.knots)
-
-    @property
-    def infimum(self) -> Bracket:
-        return Bracket(0.0, 0.0)
-
-    @property
-    def smoothness(self) -> Smoothness:
-        return self._smoothness
-
     def shifted(self, origin: Sequence[Fraction]) -> PiecewiseLinear:
-        return PiecewiseLinear([(x - origin[0], h) for x, h in self.knots], self.text, self._smoothness)
+        return PiecewiseLinear([(x - origin[0], h) for x, h in self.knots], self.text, self.smoothness)
 
     def least_slope(self, piece: int, radius: Fraction) -> Fraction:
         """The least |f'| within ``radius`` of one piece."""
         left, right = self.knots[piece][0] - radius, self.knots[piece + 1][0] + radius
         near = [*self.gradient([left, right], FRACTIONS), *(h for x, h in self.knots if left < x < right)]
         return max(min(near), -max(near), _ZERO)
-
-    def sufficient_L0(self, Lp: Numeral) -> Fraction:
-        """An L0 with which Assumption 3.2 holds for p = 1: it covers each piece's slope from within 1/Lp."""
-        Lp = rational(Lp, "Lp")
-        return max(_ZERO, *(abs(c) - Lp * self.least_slope(i, 1 / Lp) for i, c in enumerate(self.curvatures)))
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
         return _value_and_slope(xp, numbers, xs[0])[0]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial, reduce
 from math import isfinite
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -37,69 +37,14 @@ class Reading(NamedTuple):
     gradient: list[arb]
 
 
-class Probe(Protocol):
+class InstanceProbe:
     """The float methods take an array of points, one in each row. The others use Arb's current precision."""
 
-    @property
-    def problem(self) -> Model | Instance: ...
-    @property
-    def start(self) -> Floats: ...
-    @property
-    def exact_start(self) -> Point: ...
-    @property
-    def is_rigorous(self) -> bool:
-        """Whether a reading's radii are proved, and not estimated."""
-
-    @property
-    def kinks(self) -> list[Callable[[arb], Point]] | None:
-        """Lines through known jumps of the gradient, each crossing at 0; None if there can be no jump."""
-
-    def value(self, points: Floats) -> Floats:
-        """f, perhaps less a constant."""
-
-    def gradient(self, points: Floats) -> Floats: ...
-    def variance(self, points: Floats) -> Floats: ...
-    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
-        """In each coordinate, E xi² and a lower bound on E xi⁴."""
-
-    def largest_sample(self, points: Floats) -> Floats:
-        """In each coordinate, a size that a sampled gradient can reach."""
-
-    def floor(self) -> arb:
-        """A proved or given lower bound on ``value``; InputError if there is none."""
-
-    def least_value(self) -> float:
-        """The least ``value``, or an estimate of it."""
-
-    def read(self, point: Point) -> Reading: ...
-    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]: ...
-    def read_largest_sample(self, point: Point) -> list[arb]: ...
-
-
-def probe(problem: object) -> Probe:
-    """``problem`` is a data model, an ``Instance``, or a formula for one."""
-    if isinstance(problem, Model):
-        view: Probe = _ModelProbe(problem)
-    else:
-        from adambounds.problems.instance import Instance
-
-        instance = Instance(problem) if isinstance(problem, str) else problem
-        if not isinstance(instance, Instance):
-            raise refuse(
-                "problem", problem, "must be a formula, a data model or an Instance, which takes callables"
-            )
-        view = _InstanceProbe(instance)
-    if view.problem.d > MAX_DIMENSION:
-        raise refuse("d", view.problem.d, f"must be at most {MAX_DIMENSION} to be searched or fitted")
-    return view
-
-
-class _InstanceProbe:
     def __init__(self, instance: Instance) -> None:
         self.problem, self.start = instance, instance.start_floats
         self.varying = instance.without_constant()[0]  # an added constant would swamp differences of f
         self.objective = self.varying.objective
-        self.is_rigorous = self.objective.rigorous is not None
+        self.is_rigorous = self.objective.rigorous is not None  # or else a reading's radii are estimates
 
     @property
     def exact_start(self) -> Point:
@@ -107,6 +52,7 @@ class _InstanceProbe:
 
     @property
     def kinks(self) -> list[Callable[[arb], Point]]:
+        """Lines through known jumps of the gradient, each crossing at 0."""
         return [partial(self._beside, *kink) for kink in self.objective.kinks]
 
     def _beside(self, point: Sequence[Fraction], across: Sequence[Fraction], offset: arb) -> Point:
@@ -119,6 +65,7 @@ class _InstanceProbe:
         return points.reshape(len(points), self.problem.terms, self.objective.width).T
 
     def value(self, points: Floats) -> Floats:
+        """f, less its additive constant."""
         values = self.objective.value(self._terms(points))
         return np.broadcast_to(values, (self.problem.terms, len(points))).sum(axis=0)
 
@@ -129,13 +76,16 @@ class _InstanceProbe:
         return self.problem.variance(self.gradient(points).T)
 
     def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
+        """In each coordinate, E xi² and a lower bound on E xi⁴."""
         variances = self.problem.variance(self.gradient(points)[None])
         return variances, variances**2
 
     def largest_sample(self, points: Floats) -> Floats:
+        """In each coordinate, a size that a sampled gradient can reach."""
         return abs(self.gradient(points))
 
     def floor(self) -> arb:
+        """A proved or given lower bound on ``value``; InputError if there is none."""
         return BALLS.number(self.varying.f_star)
 
     def least_value(self) -> float:
@@ -174,29 +124,21 @@ class _InstanceProbe:
         return self.read(point).gradient
 
 
-class _ModelProbe:
+class ModelProbe:
+    """As ``InstanceProbe``."""
+
     is_rigorous = True
-    kinks = None
+    kinks = None  # there can be none
 
     def __init__(self, model: Model) -> None:
-        self.problem, self.start = model, model.start
-
-    @property
-    def exact_start(self) -> Point:
-        return exact_point(self.start)
+        self.problem, self.start, self.exact_start = model, model.start, exact_point(model.start)
+        self.value = partial(self._in_pieces, model.value)
+        self.gradient = partial(self._in_pieces, model.gradient)
+        self.variance = partial(self._in_pieces, model.variance)
 
     def _in_pieces(self, function: Callable[[Floats], Floats], points: Floats) -> Floats:
         size = max(1, _CELLS // (self.problem.n * self.problem.outputs))
         return np.concatenate([function(points[i : i + size]) for i in range(0, len(points), size)])
-
-    def value(self, points: Floats) -> Floats:
-        return self._in_pieces(self.problem.value, points)
-
-    def gradient(self, points: Floats) -> Floats:
-        return self._in_pieces(self.problem.gradient, points)
-
-    def variance(self, points: Floats) -> Floats:
-        return self._in_pieces(self.problem.variance, points)
 
     def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
         both = self._in_pieces(lambda some: np.stack(moments.noise_moments(self.problem, some), 1), points)
@@ -224,10 +166,26 @@ class _ModelProbe:
         return balls(second), balls(fourth)
 
     def read_largest_sample(self, point: Point) -> list[arb]:
-        gradients = (
-            moments.enclosed_objective(self.problem, floats(point), rows)[1] for rows in self._batches
-        )
+        theta = floats(point)
+        gradients = (moments.enclosed_objective(self.problem, theta, rows)[1] for rows in self._batches)
         return balls(reduce(Enclosure.maximum, map(abs, gradients)))
+
+
+Probe = InstanceProbe | ModelProbe
+
+
+def probe(problem: object) -> Probe:
+    """``problem`` is a data model, an ``Instance``, or a formula for one."""
+    if not isinstance(problem, Model):
+        from adambounds.problems.instance import Instance  # it needs sympy, which a model does not
+
+        problem = Instance(problem) if isinstance(problem, str) else problem
+        if not isinstance(problem, Instance):
+            condition = "must be a formula, a data model or an Instance, which takes callables"
+            raise refuse("problem", problem, condition)
+    if problem.d > MAX_DIMENSION:
+        raise refuse("d", problem.d, f"must be at most {MAX_DIMENSION} to be searched or fitted")
+    return ModelProbe(problem) if isinstance(problem, Model) else InstanceProbe(problem)
 
 
 def exact_point(point: Floats) -> Point:

@@ -10,7 +10,7 @@ from adambounds.errors import InputError
 from adambounds.problems.data.numerals import MISSING, is_number
 
 JOINT = "\x1f"  # A row is held as one string, with this between its cells. `strip` takes it for a space.
-Rows = dict[int, str]  # by line number
+Lines = dict[int, str]  # by line number
 NOT_DATA = "if the line is not data, delete it or start it with #"
 _SAMPLE = 100  # rows
 _NUMBER_LIKE = re.compile(r"\W*(\d|(inf|infinity|true|false)$)", re.IGNORECASE)
@@ -23,7 +23,7 @@ def cells(row: str) -> list[str]:
     return [cell.strip() for cell in row.split(JOINT)]
 
 
-def split_lines(lines: list[str], mark: str | None) -> tuple[str, Rows, Rows]:
+def split_lines(lines: list[str], mark: str | None) -> tuple[str, Lines, Lines]:
     """The separator, the rows, and the comments without their #. Empty lines are in neither."""
     plain = [line for line in lines if line and not line.lstrip().startswith("#")]
     comment_start = "#" if len(plain) > 1 else "# "  # or else every row starts with an id such as #7
@@ -54,9 +54,9 @@ def _quoted(number: int, line: str, rest: Iterator[tuple[int, str]], separator: 
         found = next(reader)
     except csv.Error as error:
         raise InputError(f"line {number}: a quote is not closed where its cell ends ({error})") from None
-    for cell in found if reader.line_num > 1 else ():
-        pieces = cell.replace("\n", separator).split(separator)
-        if "\n" in cell and len(pieces) > len(found) and any(map(is_number, pieces)):
+    if reader.line_num > 1:
+        long_cells = (cell.replace("\n", separator).split(separator) for cell in found if "\n" in cell)
+        if any(len(pieces) > len(found) and any(map(is_number, pieces)) for pieces in long_cells):
             raise InputError(f"line {number}: a quote runs over lines that could be rows of data; remove it")
     return JOINT.join(found).replace("\n", " ")
 
@@ -72,7 +72,7 @@ def _separator(sample: list[str], mark: str | None) -> str:
     return "\t"
 
 
-def find_head(rows: Rows, comments: Rows, header: bool | None) -> tuple[int, dict[int, str]]:
+def find_head(rows: Lines, comments: Lines, header: bool | None) -> tuple[int, dict[int, str]]:
     """The cells in a row of data, and what the lines above the data are: "title", "names" or "units"."""
     sample = {number: cells(row) for number, row in islice(rows.items(), _SAMPLE)}
     data = {number: row for number, row in sample.items() if any(map(is_number, row))}

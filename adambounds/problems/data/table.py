@@ -1,23 +1,25 @@
 """Read a table of numbers from a CSV file as people save it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from adambounds.errors import InputError, refuse, shown, suggestion
 from adambounds.files import PathLike, expect_path, read_text
-from adambounds.problems.data.layout import JOINT, NOT_DATA, Rows, cells, find_head, split_lines
+from adambounds.problems.data.layout import JOINT, NOT_DATA, Lines, cells, find_head, split_lines
 from adambounds.problems.data.numerals import MISSING, MISSING_LABEL, is_number, read_number
 
 MAX_CHARACTERS = 2**32
 _CHUNK = 1024  # rows
 _MARKS = {None: None, "point": ".", "comma": ","}
+_USUAL_TARGETS = ("y", "target", "label", "class")
 _ROW_LABELS = ("", "Unnamed: 0", "row.names", "rownames")
 _OTHER_FORMATS = {  # by suffix, or by how a line starts
     r"\.libsvm$|[-+.\d]+(\s+\d+:[-+.\de]+)+\s*$": ("LIBSVM", "sklearn.datasets.load_svmlight_file"),
@@ -36,7 +38,7 @@ class Table:
     path: str
     names: tuple[str, ...]
     places: tuple[int, ...]  # of the named columns among a row's cells
-    rows: Rows = field(repr=False)
+    rows: Lines = field(repr=False)
     separator: str
     mark: str | None
     facts: dict[str, str]  # where the names are, and all that was passed over: a result must show these
@@ -129,6 +131,33 @@ def read_table(path: PathLike, *, header: bool | None = None, decimal: str | Non
         return _table(str(path), lines, header, _MARKS[decimal])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+class Dataset(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    features: tuple[str, ...]
+    target: str
+
+
+def read_dataset(table: Table, target: str | None, drop: Iterable[str], *, labels: bool) -> Dataset:
+    """The target defaults to the one column that is called y, target, label or class."""
+    names = [name for text in drop for name in ([text] if text in table.names else text.split(","))]
+    dropped = {table.find(name, "drop") for name in names}
+    kept = [j for j in range(len(table.names)) if j not in dropped]
+    usual = [j for j in kept if table.names[j].casefold() in _USUAL_TARGETS]
+    if target is None and len(usual) != 1:
+        raise InputError(f"{table.path}: name the target's column, as in --target {table.names[-1]!r}")
+    column = usual[0] if target is None else table.find(target, "target")
+    features = [j for j in kept if j != column]
+    if not features:
+        raise InputError(f"{table.path}: needs a column of features as well as the target")
+    if labels:
+        X, y = table.numbers(features), np.array(table.text(column))
+    else:
+        both = table.numbers([*features, column])
+        X, y = both[:, :-1], both[:, -1]
+    return Dataset(X, y, tuple(table.names[j] for j in features), table.names[column])
 
 
 def _refuse_other_format(path: PathLike, signs: list[str]) -> None:

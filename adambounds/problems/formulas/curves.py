@@ -90,18 +90,15 @@ class Curve:
         return self.minimum(bounded, tolerance=inf).low > -inf
 
     @cached_property
-    def _jumps(self) -> dict[Fraction, tuple[Value, Value]]:
+    def _jumps(self) -> dict[Fraction, tuple[Value, ...]]:
         """Of the value and the slope, at each cut. An undecided ball is neither equal to 0 nor unequal."""
         jumps = {}
         for (_, cut, before), (_, _, after) in pairwise(self.pieces):
             x, change = Fraction(cut), stable(after - before)
             try:
-                value, slope = program(change, derivative(change)).evaluate(
-                    RATIONALS, {"x": RATIONALS.number(x)}
-                )
+                jumps[x] = program(change, derivative(change)).evaluate(RATIONALS, {"x": RATIONALS.number(x)})
             except ZeroDivisionError:
-                value = slope = arb("nan")
-            jumps[x] = value, slope
+                jumps[x] = arb("nan"), arb("nan")
         return jumps
 
     def minimum(self, quantity: Callable[[Expr], Expr], tolerance: float, *, attain: bool = False) -> Bracket:
@@ -195,9 +192,9 @@ def _one_period(formula: Expr, left: End, right: End) -> tuple[End, End]:
 
 
 def _has_x_outside(formula: Expr, parts: list[Expr]) -> bool:
-    return formula not in parts and (
-        formula == X or any(_has_x_outside(part, parts) for part in formula.args)
-    )
+    if formula in parts:
+        return False
+    return formula == X or any(_has_x_outside(part, parts) for part in formula.args)
 
 
 def _pieces(formula: Expr) -> list[Piece]:
@@ -217,9 +214,8 @@ def _pieces(formula: Expr) -> list[Piece]:
 def _simplified(piece: Piece) -> list[Piece]:
     """The piece with one switch decided, or cut where one changes sides. Empty if neither can be done."""
     left, right, formula = piece
-    rooted = {
-        power.base for power in formula.atoms(sympy.Pow) if not power.exp.is_Integer and _is_flat(power)
-    }
+    roots = [power for power in formula.atoms(sympy.Pow) if not power.exp.is_Integer]
+    rooted = {power.base for power in roots if _is_flat(power)}
     for switch in sympy.ordered(formula.atoms(*SWITCHES) - rooted):
         is_abs = switch.func is sympy.Abs
         operands = (switch.args[0], -switch.args[0]) if is_abs else switch.args
@@ -232,9 +228,8 @@ def _simplified(piece: Piece) -> list[Piece]:
             if left < (cut := Fraction(root.p, root.q)) < right:
                 return [Piece(left, cut, formula), Piece(cut, right, formula)]
             smaller, larger = (second, first) if (slope.low > 0) == (cut <= left) else (first, second)
-            kept = [
-                part for part in operands if part is not (larger if switch.func is sympy.Min else smaller)
-            ]
+            loser = larger if switch.func is sympy.Min else smaller
+            kept = [part for part in operands if part is not loser]
             decided = kept[0] if is_abs else switch.func(*kept, evaluate=False)
             with suppress(TypeError, ValueError):  # as in log(max(0, x)), it may be undefined on this piece
                 simpler = substituted(formula, {switch: decided})
@@ -246,10 +241,8 @@ def _simplified(piece: Piece) -> list[Piece]:
 def _is_flat(power: Expr) -> bool:
     """Whether it is |u|, max(0, u) or min(0, u) to a power of 2 or more, which has no kink."""
     base, exponent = power.args
-    vanishes = base.func is sympy.Abs or (
-        isinstance(base, SWITCHES) and len(base.args) == 2 and 0 in base.args
-    )
-    return bool(vanishes and exponent.is_Rational and exponent >= 2)
+    is_ramp = isinstance(base, SWITCHES) and len(base.args) == 2 and 0 in base.args
+    return bool((is_ramp or base.func is sympy.Abs) and exponent.is_Rational and exponent >= 2)
 
 
 def _may_kink(formula: Expr) -> bool:

@@ -16,17 +16,15 @@ from sympy import Expr
 
 from adambounds.arithmetic.backends import RATIONALS
 from adambounds.arithmetic.program import Program
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.formulas.curves import EFFORT, TOLERANCE, Bracket
 from adambounds.problems.formulas.ranges import LINE, Range, above, below, image
 from adambounds.problems.formulas.symbolic import gradient, is_quadratic, program, summands, value_of
-from adambounds.problems.formulas.terms import Profile, Terms, Unproved, are_independent, rescaled
+from adambounds.problems.formulas.terms import Profile, Terms, Unproved, are_independent, normalised
 
 _PROBES = (0.0, 1.0, -1.0, 1e3, -1e3, 1e100, -1e100)
 _MAX_EXACT = 12  # variables, for elimination in fractions
 _STARTS = 8  # of the local search
-
-Point = dict[str, float]
 
 
 def lowest_probe(formula: Expr) -> float:
@@ -35,7 +33,7 @@ def lowest_probe(formula: Expr) -> float:
     return min(_value_at(formula, dict.fromkeys(names, x)) for x in _PROBES)
 
 
-def _value_at(formula: Expr, point: Point) -> float:
+def _value_at(formula: Expr, point: dict[str, float]) -> float:
     """Rounded up."""
     return above((image(formula, {name: Range.of(x) for name, x in point.items()}) or LINE).high)
 
@@ -78,7 +76,7 @@ def _termwise(terms: Terms) -> Bracket:
 
 
 def _least(profile: Profile) -> Bracket:
-    scale, _, _, shape = rescaled(profile.shape)
+    scale, _, shape = normalised(profile.shape)
     low, high = shape.minimum(lambda f: f, TOLERANCE / 100, attain=True)
     return Bracket(below(arb(low) * value_of(scale)), above(arb(high) * value_of(scale)))
 
@@ -95,9 +93,8 @@ def _uncoupled(formula: Expr) -> Expr:
 
 def _above_a_bowl(formula: Expr) -> float:
     """The least value of the quadratic terms, plus a lower bound on the rest."""
-    quadratic, rest = (
-        Terms(sympy.Add(*part)) for part in sympy.sift(summands(formula), is_quadratic, binary=True)
-    )
+    parts = sympy.sift(summands(formula), is_quadratic, binary=True)
+    quadratic, rest = (Terms(sympy.Add(*part)) for part in parts)
     origin = {x.name: 0.0 for x in quadratic.variables}
     return below(arb(_convex_floor(quadratic, origin)) + _termwise(rest).low)
 
@@ -106,22 +103,18 @@ def _with_gradient(terms: Terms) -> Program:
     return program(terms.formula, *gradient(terms.formula, terms.variables))
 
 
-def _convex_floor(terms: Terms, point: Point) -> float:
+def _convex_floor(terms: Terms, point: dict[str, float]) -> float:
     """f* >= f(x) - g'M^-1 g / 2, if the Hessian is everywhere at least a positive definite M."""
+    number = RATIONALS.number if len(terms.variables) <= _MAX_EXACT else arb
+    inputs = {name: number(x) for name, x in point.items()}
     try:
-        floor = terms.hessian(-1, terms.profiles)
-    except Unproved:
+        if (matrix := terms.hessian(-1, terms.profiles)) is None:
+            return -inf
+        bound, *steepness = _with_gradient(terms).evaluate(RATIONALS, inputs)
+    except (Unproved, ZeroDivisionError):
         return -inf
-    if floor is None:
-        return -inf
-    number = RATIONALS.number if len(floor) <= _MAX_EXACT else arb
-    matrix = floor if len(floor) <= _MAX_EXACT else [[arb(entry) for entry in row] for row in floor]
-    try:
-        bound, *steepness = _with_gradient(terms).evaluate(
-            RATIONALS, {k: number(x) for k, x in point.items()}
-        )
-    except ZeroDivisionError:
-        return -inf
+    if number is arb:
+        matrix = [[arb(entry) for entry in row] for row in matrix]
     for i, row in enumerate(matrix):  # Gaussian elimination: every pivot must be positive, or its row empty
         if steepness[i] == 0 and all(entry == 0 for entry in row[i:]):
             continue
@@ -133,19 +126,18 @@ def _convex_floor(terms: Terms, point: Point) -> float:
                 continue
             ratio = row[j] / row[i]
             steepness[j] -= ratio * steepness[i]
-            matrix[j][j:] = [
-                entry - ratio * pivot for entry, pivot in zip(matrix[j][j:], row[j:], strict=True)
-            ]
+            for k in range(j, len(row)):
+                matrix[j][k] -= ratio * row[k]
     return below(arb(bound))
 
 
-def _local_minima(terms: Terms) -> Iterator[Point]:
+def _local_minima(terms: Terms) -> Iterator[dict[str, float]]:
     from scipy.optimize import minimize
 
     slopes, names = _with_gradient(terms), [x.name for x in terms.variables]
 
     def value_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, *partials = slopes.evaluate(FLOATS, dict(zip(names, point, strict=True)))
+        value, *partials = slopes.evaluate(ARRAYS, dict(zip(names, point, strict=True)))
         return value, np.array(partials)
 
     for start in np.random.default_rng(0).normal(1, 1, (_STARTS, len(names))):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from math import inf
@@ -22,7 +21,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.formulas.curves import Bracket, curve
 from adambounds.problems.formulas.infimum import infimum, lowest_probe
 from adambounds.problems.formulas.parser import parse
@@ -41,6 +40,7 @@ from adambounds.problems.formulas.terms import Terms, Unproved
 
 MAX_COUPLED = 200
 MAX_OPERATIONS = 10_000
+UNBOUNDED = "must be bounded below (Assumption 3.1), but falls under -1e90"
 _BITS = 128
 _VARIABLES = "write x, which is summed over the coordinates, or x1, x2, ... for several variables"
 
@@ -64,37 +64,17 @@ class Objective(ABC):
     numbers: tuple[Fraction, ...] = ()  # reach the kernel at run time
     rigorous: Backend | None = BALLS
     size: int = 0  # roughly, the operations in a term's gradient
-
-    @property
-    @abstractmethod
-    def structure(self) -> Hashable:
-        """Equal for objectives that differ only in ``numbers``, and so share a kernel."""
+    structure: Hashable  # equal for objectives that differ only in ``numbers``, and so share a kernel
+    infimum = Bracket(-inf, inf)  # of one term
+    smoothness: Smoothness | None = None  # proved constants for Assumption 3.2, in any dimension
+    obstacle = "only a formula can be given a proof"  # why there are none
+    kinks: tuple[Kink, ...] = ()  # those that can be placed exactly; there may be others
 
     @abstractmethod
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value: ...
 
     @abstractmethod
     def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]: ...
-
-    @property
-    def infimum(self) -> Bracket:
-        """Of one term."""
-        return Bracket(-inf, inf)
-
-    @property
-    def smoothness(self) -> Smoothness | None:
-        """Proved constants for Assumption 3.2, in any dimension."""
-        return None
-
-    @property
-    def obstacle(self) -> str:
-        """Why there are no proved constants."""
-        return "only a formula can be given a proof"
-
-    @property
-    def kinks(self) -> tuple[Kink, ...]:
-        """Those that can be placed exactly. There may be others."""
-        return ()
 
     def without_constant(self) -> tuple[Objective, Fraction]:
         """The objective less the additive constant of its term, and that constant."""
@@ -104,14 +84,14 @@ class Objective(ABC):
         """The objective whose term at x is this one's at ``origin`` + x, if that can be written exactly."""
         return None
 
-    def value(self, theta: Any, xp: Backend = FLOATS) -> Value:
+    def value(self, theta: Any, xp: Backend = ARRAYS) -> Value:
         numbers = [xp.number(number) for number in self.numbers]
         return sum(self.term(xp, numbers, xs) for xs in self._split(theta))
 
-    def gradient(self, theta: Any, xp: Backend = FLOATS) -> list[Value]:
+    def gradient(self, theta: Any, xp: Backend = ARRAYS) -> list[Value]:
         numbers = [xp.number(number) for number in self.numbers]
         slopes = [slope for xs in self._split(theta) for slope in self.slopes(xp, numbers, xs)]
-        return list(np.broadcast_arrays(theta[0], *slopes)[1:]) if xp is FLOATS else slopes
+        return list(np.broadcast_arrays(theta[0], *slopes)[1:]) if xp is ARRAYS else slopes
 
     def _split(self, theta: Any) -> list[Any]:
         return [theta[i : i + self.width] for i in range(0, len(theta), self.width)]
@@ -130,7 +110,7 @@ class FormulaObjective(Objective):
         self.text, self.expression, self.variables = text, expression, variables
         self.width, self.is_summed = len(variables), variables == [X]
         self._names, self._stable = [x.name for x in variables], stable(expression)
-        self._value = program(self._stable)
+        self._value, self.structure = program(self._stable), (self._stable, self.width)
         self._check_size(derivative_size(self._stable))
         self._slopes = program(*gradient(self._stable, variables))
         self.size = self._slopes.size
@@ -140,10 +120,6 @@ class FormulaObjective(Objective):
         if size > MAX_OPERATIONS:
             condition = f"must take at most {MAX_OPERATIONS} operations, gradient too"
             raise refuse("objective", self.text, condition)
-
-    @property
-    def structure(self) -> Hashable:
-        return self._stable, self.width
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
         return self._value.evaluate(xp, dict(zip(self._names, xs, strict=True)))[0]
@@ -168,11 +144,11 @@ class FormulaObjective(Objective):
         except Unproved as reason:
             return str(reason)
 
-    @property
+    @cached_property
     def smoothness(self) -> Smoothness | None:
         return self._proof if isinstance(self._proof, Smoothness) else None
 
-    @property
+    @cached_property
     def obstacle(self) -> str:
         if self.kinks and not self._terms.others:  # another kind of term might cancel the jump
             place = zip(self._names, self.kinks[0].point, strict=True)
@@ -240,7 +216,7 @@ def read_formula(text: str, d: int | None = None) -> FormulaObjective:
         raise refuse("objective", text, "must be real and differentiable everywhere") from None
     with precision(_BITS):
         if lowest_probe(constant_term(objective._stable)[1]) < -1e90:
-            raise refuse("objective", text, "must be bounded below (Assumption 3.1), but falls under -1e90")
+            raise refuse("objective", text, UNBOUNDED)
     return objective
 
 
@@ -248,23 +224,17 @@ def _variable(name: str) -> Symbol | None:
     return Symbol(name, real=True) if re.fullmatch("x([1-9][0-9]{0,8})?", name) else None
 
 
-@dataclass(frozen=True)
 class Callables(Objective):
     """A user's value and gradient, each a function of one point, an array of shape (d,)."""
 
-    f: Callable[[np.ndarray], float]
-    grad: Callable[[np.ndarray], Any]
-    width: int
     is_summed = False
     rigorous = None
 
-    @property
-    def text(self) -> str:  # type: ignore[override]
-        return f"the function {getattr(self.f, '__name__', type(self.f).__name__)}"
-
-    @property
-    def structure(self) -> Hashable:
-        return self
+    def __init__(
+        self, f: Callable[[np.ndarray], float], grad: Callable[[np.ndarray], Any], width: int
+    ) -> None:
+        self.f, self.grad, self.width, self.structure = f, grad, width, (f, grad, width)
+        self.text = f"the function {getattr(f, '__name__', type(f).__name__)}"
 
     def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
         return self._at_each_point("objective", self.f, xs, 1)[0]

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from typing import NamedTuple
 
 import sympy
 from sympy import Expr
@@ -38,6 +39,7 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {name: getattr(sympy, name) for name
     "logsigmoid": lambda x: -sympy.log(1 + sympy.exp(-x)),
     "logcosh": lambda x: sympy.log(sympy.cosh(x)),
 }
+_NOT_A_FORMULA = "must be a formula such as 3*x**2 + exp(-x)"
 _EXPONENTIAL = ("exp", "expm1", "softplus", "sigmoid", "logsigmoid")
 TYPOGRAPHY = str.maketrans(
     {"^": "**", "−": "-", "·": "*", "×": "*", "π": "pi", "²": "**2", "³": "**3", "⁴": "**4"}
@@ -83,14 +85,10 @@ def parse(
         return _bounded(reader.read(tree.body))
     except InputError:
         raise
-    except _UnknownVariable as problem:
-        raise refuse(name, text, _advised(str(problem), _notation(source) or advice)) from None
-    except _Unreadable as problem:
-        raise refuse(name, text, _advised(str(problem), _notation(source))) from None
-    except (SyntaxError, ValueError):
-        raise refuse(
-            name, text, _advised("must be a formula such as 3*x**2 + exp(-x)", _notation(source))
-        ) from None
+    except (_Unreadable, SyntaxError, ValueError) as error:
+        condition = str(error) if isinstance(error, _Unreadable) else _NOT_A_FORMULA
+        hint = _notation(source) or (advice if isinstance(error, _UnknownVariable) else "")
+        raise refuse(name, text, f"{condition}; {hint}" if hint else condition) from None
     except (RecursionError, MemoryError):
         raise refuse(name, text, "must have fewer terms or less nesting") from None
 
@@ -103,10 +101,6 @@ def _notation(source: str) -> str:
     return ""
 
 
-def _advised(condition: str, advice: str) -> str:
-    return f"{condition}; {advice}" if advice else condition
-
-
 class _Unreadable(Exception):
     """Carries the condition that the text breaks."""
 
@@ -115,14 +109,10 @@ class _UnknownVariable(_Unreadable):
     """The condition is broken by the name of a variable."""
 
 
-class _Reader:
-    def __init__(
-        self,
-        source: bytes,
-        lookup: Callable[[str], Expr | None],
-        functions: Mapping[str, Callable[..., Expr]],
-    ) -> None:
-        self.source, self.lookup, self.functions = source, lookup, functions
+class _Reader(NamedTuple):
+    source: bytes
+    lookup: Callable[[str], Expr | None]
+    functions: Mapping[str, Callable[..., Expr]]
 
     def read(self, node: ast.expr, depth: int = 0) -> Expr:
         if depth > MAX_NESTING:

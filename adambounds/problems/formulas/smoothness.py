@@ -39,7 +39,7 @@ from adambounds.problems.formulas.terms import (
     largest_eigenvalue,
     largest_size,
     least_eigenvalue,
-    rescaled,
+    normalised,
 )
 
 _TOLERANCE = 1e-3  # of a search whose result is a loose bound anyway
@@ -98,15 +98,11 @@ _DIRECT = {
 
 def proved_smoothness(terms: Terms) -> Smoothness:
     """Constants for Assumption 3.2, with p = 0 if that can be proved. Raises ``Unproved``."""
-    steep = [profile for profile in terms.profiles if _is_steep(profile)]
+    steep = [profile for profile in terms.profiles if any(bound is None for bound in profile.curvature)]
     if not steep:
         return Smoothness.lipschitz(_rounded_up(_lipschitz(terms, terms.profiles), 6))
     a, b, p, reach = _perturbed(terms, steep)
     return Smoothness(_rounded_up(a, 16), _rounded_up(RATIONALS.maximum(b, reach), 16), _fraction(p))
-
-
-def _is_steep(profile: Profile) -> bool:
-    return any(bound is None for bound in profile.curvature)
 
 
 def _fraction(value: fmpq) -> Fraction:
@@ -151,17 +147,14 @@ def _perturbed(terms: Terms, steep: list[Profile]) -> Local:
     else:
         raise Unproved(_COUPLED)
     a, b, p, reach = inner  # |grad g| <= ratio |grad f| + excess, and p <= 1
-    return Local(a + L + b * RATIONALS.pow(_upper(excess), p), b * RATIONALS.pow(ratio, p), p, reach)
-
-
-def _upper(value: Value) -> Value:
-    """A power of a ball around 0 is NaN, so its upper end stands in for it."""
-    return value if isinstance(value, fmpq) else value.upper()
+    if isinstance(excess, arb):  # a power of a ball around 0 is NaN
+        excess = excess.upper()
+    return Local(a + L + b * RATIONALS.pow(excess, p), b * RATIONALS.pow(ratio, p), p, reach)
 
 
 def _largest_slope(profile: Profile) -> Value | None:
     """A bound on the norm of the profile's gradient."""
-    scale, stretch, _, shape = rescaled(profile.shape)
+    scale, stretch, shape = normalised(profile.shape)
     slope = -shape.minimum(lambda f: -magnitude(derivative(f)), _TOLERANCE).low
     if slope == inf:
         return None
@@ -177,9 +170,8 @@ def _largest_cancellation(terms: Terms, steep: list[Profile], L: Value) -> Value
     weight = sympy.Rational(_rounded_up(2 * L / least, 3))
     offsets = []
     for profile in steep:  # |y| <= offset + |shape'(y)| / weight
-        lowest = curve(profile.shape).minimum(
-            lambda f: magnitude(derivative(f)) - weight * magnitude(X), _TOLERANCE
-        )
+        shape = curve(profile.shape)
+        lowest = shape.minimum(lambda f: magnitude(derivative(f)) - weight * magnitude(X), _TOLERANCE)
         if not isfinite(lowest.low):
             raise Unproved(_COUPLED)
         offsets.append(RATIONALS.number(max(-lowest.low, 0)))
@@ -207,7 +199,7 @@ def _separable(profiles: list[Profile]) -> Local:
 
 def _growth(profile: Profile) -> Local:
     """For a shape whose second derivative is not bounded."""
-    scale, stretch, _, shape = rescaled(profile.shape)
+    scale, stretch, shape = normalised(profile.shape)
     k, square = value_of(scale), value_of(stretch**2)
     if not (shape.is_defined and shape.is_smooth):
         raise Unproved(_TOO_FAST)

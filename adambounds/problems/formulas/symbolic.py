@@ -50,9 +50,8 @@ def derivative(formula: Expr, x: Symbol = X) -> Expr:
 
 def derivative_size(formula: Expr) -> int:
     """Roughly the operations in a derivative, without forming it. The product rule squares their number."""
-    return max(
-        program(formula).size, sum(len(product.args) ** 2 for product in formula.atoms(sympy.Mul)) // 2
-    )
+    products = sum(len(product.args) ** 2 for product in formula.atoms(sympy.Mul))
+    return max(program(formula).size, products // 2)
 
 
 def gradient(formula: Expr, variables: Sequence[Symbol]) -> list[Expr]:

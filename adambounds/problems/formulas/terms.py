@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from itertools import combinations_with_replacement
 from math import isfinite
-from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -19,7 +18,6 @@ from flint import arb, arb_mat
 from sympy import Expr, Symbol
 
 from adambounds.arithmetic.backends import RATIONALS, Value
-from adambounds.caching import cached_property
 from adambounds.problems.formulas.curves import Curve, curve
 from adambounds.problems.formulas.ranges import LINE, above, image
 from adambounds.problems.formulas.symbolic import (
@@ -51,21 +49,13 @@ class Unproved(Exception):
     """No rule gives constants. The message says why, for the user."""
 
 
-class Rescaled(NamedTuple):
-    """A formula in x, as ``scale`` > 0 times ``curve`` at ``stretch`` x + ``shift``."""
-
-    scale: Expr
-    stretch: Expr
-    shift: Expr
-    curve: Curve
-
-
-def rescaled(formula: Expr) -> Rescaled:
+def normalised(formula: Expr) -> tuple[Expr, Expr, Curve]:
+    """A formula in x, as a scale > 0, a stretch, and the curve that it is at stretch x + some shift."""
     scale, rest = formula.primitive()
     forms = list(affine_parts(rest))
     if len(forms) != 1 or not (line := coefficients(forms[0])):
-        return Rescaled(scale, sympy.S.One, sympy.S.Zero, curve(rest))
-    return Rescaled(scale, line[X], constant_term(forms[0])[0], curve(substituted(rest, {forms[0]: X})))
+        return scale, sympy.S.One, curve(rest)
+    return scale, line[X], curve(substituted(rest, {forms[0]: X}))
 
 
 @dataclass(frozen=True, eq=False)  # two that differ only in c must both be counted
@@ -91,7 +81,7 @@ def _curvature(shape: Expr) -> tuple[Value | None, Value | None]:
         raise Unproved("it is too long to be differentiated twice")
     quadratic, others = sympy.sift(summands(shape), is_quadratic, binary=True)
     constant = value_of(derivative(derivative(sympy.Add(*quadratic))))
-    scale, stretch, _, rest = rescaled(sympy.Add(*others))
+    scale, stretch, rest = normalised(sympy.Add(*others))
     if not rest.is_defined:
         raise Unproved("it could not be shown to have a value and a gradient at every point")
     if not rest.is_smooth:
@@ -122,25 +112,22 @@ class Terms:
                 self.others.append(term)
         self.profiles = [Profile(sympy.Add(*parts), rows) for (rows, _), parts in shapes.items()]
 
-    @cached_property
-    def _index(self) -> dict[Symbol, int]:
-        return {x: i for i, x in enumerate(self.variables)}
-
     def hessian(self, side: int, profiles: Iterable[Profile]) -> Matrix | None:
         """A matrix that is everywhere below (-1) or above (1) the Hessian of ``profiles`` plus ``others``."""
         matrix = [[RATIONALS.number(0)] * len(self.variables) for _ in self.variables]
+        index = {x: i for i, x in enumerate(self.variables)}
         for profile in profiles:
             low, high = profile.curvature
             if (bound := high if side > 0 else low) is None:
                 return None
             for row in profile.rows:
-                entries = [(self._index[x], value_of(coefficient)) for x, coefficient in row]
+                entries = [(index[x], value_of(coefficient)) for x, coefficient in row]
                 for i, first in entries:
                     for j, second in entries:
                         matrix[i][j] += bound * first * second
         for term in self.others:
             for (x, y), entry in _second_derivatives(term).items():
-                i, j = self._index[x], self._index[y]
+                i, j = index[x], index[y]
                 if entry.is_number:
                     matrix[i][j] += value_of(entry)
                 elif (size := largest_size(entry)) is not None:

@@ -1,4 +1,4 @@
-"""What a loss provides. Each module of ``losses`` is one of them.
+"""What a loss provides. ``losses`` has a module for each kind of proof.
 
 A row has one target y and one or more predictions z, each the row's dot product with its own weights.
 The formulas are written once for floats, enclosures and compiled lanes.
@@ -6,61 +6,32 @@ The formulas are written once for floats, enclosures and compiled lanes.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from types import SimpleNamespace
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import Backend, Value, backend
+from adambounds.arithmetic.exact import exact
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models.design import Design
 from adambounds.problems.models.enclosure import ULP, Enclosure, Floats
 from adambounds.problems.models.reading import Targets, read_reals, read_signs
 
+TINY = 1e-300
+"""It stands for 0 in a logarithm, so that 0 log 0 = 0."""
 
-class Arithmetic(Protocol):
-    def __neg__(self) -> Self: ...
-    def __add__(self, other: Any, /) -> Self: ...
-    def __sub__(self, other: Any, /) -> Self: ...
-    def __mul__(self, other: Any, /) -> Self: ...
-    def __rtruediv__(self, other: float, /) -> Self: ...
-
-
-N = TypeVar("N", bound=Arithmetic)
-
-
-class Functions(Protocol[N]):
-    """The functions of one kind of number."""
-
-    def number(self, constant: float, /) -> N: ...
-    def abs(self, x: N, /) -> N: ...
-    def maximum(self, x: N, y: N, /) -> N: ...
-    def exp(self, x: N, /) -> N: ...
-    def log(self, x: N, /) -> N: ...
-    def sigmoid(self, x: N, /) -> N: ...
-    def softplus(self, x: N, /) -> N: ...
-
-
-_MONOTONE: dict[str, Callable[[Floats], Floats]] = {
-    "exp": np.exp,
-    "log": lambda y: np.log(np.maximum(y, 1e-300)),  # finite at 0, so that 0 log 0 = 0
-    "sigmoid": lambda t: 1 / (1 + np.exp(np.minimum(-t, 700))),
-    "softplus": lambda t: np.maximum(t, 0) + np.log1p(np.exp(-abs(t))),
-}
-
-
-def _image(monotone: Callable[[Floats], Floats], x: Enclosure) -> Enclosure:
-    return x.through(monotone)
-
-
-FLOATS: Functions[Floats] = SimpleNamespace(number=np.float64, abs=abs, maximum=np.maximum, **_MONOTONE)
-ENCLOSURES: Functions[Enclosure] = SimpleNamespace(
+ENCLOSURES: Backend = backend(
     number=Enclosure.of,
-    abs=abs,
     maximum=Enclosure.maximum,
-    **{name: partial(_image, function) for name, function in _MONOTONE.items()},
+    exp=lambda x: x.through(np.exp),
+    log=lambda x: x.through(lambda end: np.log(np.maximum(end, TINY))),
+    sigmoid=lambda x: x.through(ARRAYS.sigmoid),
+    softplus=lambda x: x.through(ARRAYS.softplus),
 )
 
 
@@ -92,20 +63,17 @@ class Training(NamedTuple):
 class Loss(Protocol):
     """A frozen, hashable record. The loss of a row is ``value`` + ``offset``, and is never negative."""
 
+    has_classes: ClassVar[bool] = False  # whether the targets are labels, which may be text
+
     @property
     def title(self) -> str: ...
 
-    @property
-    def has_classes(self) -> bool:
-        """Whether the targets are labels, which may be text."""
-        return False
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value: ...
 
-    def value(self, xp: Functions[N], z: Sequence[N], y: N) -> N: ...
-
-    def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
         """The derivative in each prediction."""
 
-    def offset(self, xp: Functions[N], y: N) -> N:
+    def offset(self, xp: Backend, y: Value) -> Value:
         """The part of the loss that does not depend on the predictions."""
         return xp.number(0)
 
@@ -118,3 +86,35 @@ class Loss(Protocol):
 
     def prove(self, training: Training) -> Constants:
         """The constants of the objective, rounded up. docs/model-proofs.md derives them."""
+
+
+@dataclass(frozen=True)
+class Scaled(Loss):
+    """A loss times a constant, as when a batch's losses are summed and not averaged."""
+
+    loss: Loss
+    factor: float
+
+    @property
+    def title(self) -> str:
+        return f"{self.loss.title}, with the loss times {exact(self.factor)}"
+
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value:
+        return self.loss.value(xp, z, y) * self.factor
+
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
+        return [slope * self.factor for slope in self.loss.slope(xp, z, y)]
+
+    def offset(self, xp: Backend, y: Value) -> Value:
+        return self.loss.offset(xp, y) * self.factor
+
+    def targets(self, y: object, n: int) -> Targets:
+        return self.loss.targets(y, n)
+
+    def default_start(self, design: Design, targets: Targets) -> Floats:
+        return self.loss.default_start(design, targets)
+
+    def prove(self, training: Training) -> Constants:
+        """The objective is the factor times that of the plain loss with a smaller ridge."""
+        plain = self.loss.prove(training._replace(l2=training.l2 / self.factor))
+        return plain.times(exact(Fraction(self.factor)))

@@ -15,13 +15,13 @@ from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.arithmetic.reading import integer
 from adambounds.caching import cached_property
 from adambounds.errors import InputError, refuse, unknown
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.conversions import BITS
 from adambounds.problems.descriptions import Constants, Parameters, refuse_changes
 from adambounds.problems.models.design import Design, Rows, read_design, squared_lengths
 from adambounds.problems.models.enclosure import Floats
-from adambounds.problems.models.loss import FLOATS, Loss, Training
+from adambounds.problems.models.loss import Loss, Scaled, Training
 from adambounds.problems.models.losses import KINDS, Huber, Softmax
-from adambounds.problems.models.losses.scaled import Scaled
 from adambounds.problems.models.reading import MAX_CLASSES, Targets, read_flag, read_moderate, read_start
 from adambounds.setting import Setting
 
@@ -92,7 +92,7 @@ class Model:
     @cached_property
     def offset(self) -> float:
         """The part of f that ``loss.value`` leaves out."""
-        return float(self.loss.offset(FLOATS, self.y).mean())
+        return float(self.loss.offset(ARRAYS, self.y).mean())
 
     @property
     def start_floats(self) -> Floats:
@@ -111,12 +111,8 @@ class Model:
 
     def _facts(self, parameters: Parameters) -> dict[str, Any]:
         """What a setting records of the model. The user's ``parameters`` must not contradict it."""
-        refuse_changes(
-            parameters,
-            "give the model itself a start or an l2, as model.changed does",
-            d=self.d,
-            ridge=self.l2,
-        )
+        advice = "give the model itself a start or an l2, as model.changed does"
+        refuse_changes(parameters, advice, d=self.d, ridge=self.l2)
         return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
 
     def changed(self, **changes: Any) -> Model:
@@ -129,7 +125,7 @@ class Model:
     def value(self, theta: ArrayLike) -> Floats:
         """f at a point, or at each row of an array of points, in floats."""
         theta = self._points(theta)
-        losses = self.loss.value(FLOATS, self.predictions(theta), self.y)
+        losses = self.loss.value(ARRAYS, self.predictions(theta), self.y)
         return losses.mean(axis=-1) + self.offset + self.l2 / 2 * np.vecdot(theta, theta)
 
     def gradient(self, theta: ArrayLike, rows: Any = None) -> Floats:
@@ -137,14 +133,14 @@ class Model:
         theta = self._points(theta)
         X, y = (self.X, self.y) if rows is None else (self.X[rows], self.y[rows])
         gradient = self.l2 * theta
-        slopes = self.loss.slope(FLOATS, self.predictions(theta, X), y)
+        slopes = self.loss.slope(ARRAYS, self.predictions(theta, X), y)
         for own, slope in zip(self.coordinates, slopes, strict=True):
             gradient[..., own] += slope @ X / len(y)
         return gradient
 
     def variance(self, theta: ArrayLike) -> Floats:
         """E|g - grad f|² over all batches."""
-        slopes = self.loss.slope(FLOATS, self.predictions(self._points(theta)), self.y)
+        slopes = self.loss.slope(ARRAYS, self.predictions(self._points(theta)), self.y)
         lengths, means = squared_lengths(self.X), (slope @ self.X / self.n for slope in slopes)
         spread = sum(slope**2 @ lengths for slope in slopes) / self.n - sum(np.vecdot(m, m) for m in means)
         return float(self.training.w) * np.maximum(spread, 0)

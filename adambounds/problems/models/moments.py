@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.models.design import Rows, dense
 from adambounds.problems.models.enclosure import ULP, UNDERFLOW, Enclosure, Floats
-from adambounds.problems.models.loss import ENCLOSURES, FLOATS
+from adambounds.problems.models.loss import ENCLOSURES
 from adambounds.problems.models.model import Model
 from adambounds.problems.models.survey import length_bounds, predictions, survey
 
@@ -23,7 +24,7 @@ _BATCHES = 4
 def noise_moments(model: Model, points: Floats) -> tuple[Floats, Floats]:
     """E xi² and E xi⁴ in each coordinate, at each row of ``points``, in floats."""
     (second, fourth), powers = np.empty((2, *points.shape)), _powers(model.X)
-    slopes = model.loss.slope(FLOATS, model.predictions(points), model.y)
+    slopes = model.loss.slope(ARRAYS, model.predictions(points), model.y)
     for own, slope in zip(model.coordinates, slopes, strict=True):
         second[:, own], fourth[:, own] = _batch_moments(model, slope, powers, operator.matmul)
     return second, fourth

@@ -15,7 +15,6 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.errors import InputError
 from adambounds.problems.conversions import Keywords, rounded_up
 from adambounds.problems.descriptions import Constants, Hessian
-from adambounds.problems.models.coordinates import SlopeRange, row_bounds
 from adambounds.problems.models.enclosure import UNDERFLOW, Enclosure, Floats, largest_eigenvalue
 from adambounds.problems.models.loss import Loss, Training
 from adambounds.problems.models.norm import squared_norm
@@ -47,45 +46,6 @@ def gram_norm(x: Training, seen: Survey) -> arb:
     if seen.grams:
         return finite(largest_eigenvalue(seen.grams[0][:-1, :-1]))
     return (finite(squared_norm(x.design)) / x.design.n).min(mean(seen.lengths))  # the mean is the trace
-
-
-class BoundedSlopes(NamedTuple):
-    """What is known of a convex loss whose slopes are bounded, whatever the predictions."""
-
-    curvature: arb  # of the Hessian in the predictions
-    slopes: SlopeRange
-    squared_slope: arb  # summed over the outputs
-    squared_slope_over_loss: arb
-    loss_at_zero: arb | None = None  # if it is the same for every target
-
-
-def prove_bounded_slopes(x: Training, loss: Loss, known: BoundedSlopes) -> Constants:
-    first = at_start(x, loss, grams=int(x.design.is_narrow))
-    L = known.curvature * gram_norm(x, first.seen) + x.l2
-    C, by_coordinate = _by_coordinate(x, known.slopes, known.squared_slope * mean(first.seen.lengths))
-    A = x.w * known.squared_slope_over_loss * first.seen.lengths.max()
-    least = first.value if known.loss_at_zero is None else first.value.min(known.loss_at_zero)
-    noises = [noise(C=C), noise(A=A, C=A * least)]
-    found = constants(x, first.convex_gap(x), first.grad_norm, hessian(L), noises)
-    return found._replace(by_coordinate=by_coordinate)
-
-
-def _by_coordinate(x: Training, slopes: SlopeRange, Q: arb) -> tuple[arb, Keywords]:
-    """The total variance of a batch, and the constants of single coordinates."""
-    row = row_bounds(x.design, x.y, x.targets.outputs, slopes)
-    variance, total_variance = finite(row.variance.max()), total(row.variance).min(Q)
-    squared_variances = squared(row.variance.ravel()).min(variance * total_variance)
-    # Without replacement, the noise of the batch's sum is minus that of the rows left out.
-    draws = x.batch if x.replace else min(x.batch, x.design.n - x.batch)
-    fourth_moments = draws * (total(row.fourth_moment) + 3 * (draws - 1) * squared_variances)
-    ridge = x.ridge_gradient(x.start).magnitude
-    return x.w * total_variance, rounded_up(
-        C_coord=x.w * variance.min(total_variance),
-        C4=fourth_moments / x.batch**4,
-        G_coord=upper(Enclosure.of(row.mean) + ridge[x.design.coordinates(x.targets.outputs)]),
-        G_sample=upper(Enclosure.of(row.largest) + ridge.max()),
-        G_slope=x.l2,
-    )
 
 
 def tangents(linear: arb, steep: arb, rho: Exact, gap: arb, least: arb) -> list[Keywords]:

@@ -93,7 +93,7 @@ def read_classes(y: object, n: int, count: int | None) -> Targets:
             row = is_class.argmin()
             raise refuse(f"y[{row}]", values[row], f"must be a whole number below classes = {count}")
         return Targets(values, f"the classes 0 to {count - 1}", count)
-    classes, index = _classes(y, n)
+    classes, index = _classes(y, n, are_many=True)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise refuse("y", f"[{_listed(classes, 5)}]", f"must have from 2 to {MAX_CLASSES} classes")
     if any(isinstance(label, float) and not label.is_integer() for label in classes):
@@ -101,7 +101,7 @@ def read_classes(y: object, n: int, count: int | None) -> Targets:
     return Targets(index.astype(np.float64), f"the classes {_listed(classes)}", len(classes))
 
 
-def _classes(y: object, n: int) -> tuple[list[str | float], np.ndarray]:
+def _classes(y: object, n: int, *, are_many: bool = False) -> tuple[list[str | float], np.ndarray]:
     """The labels in order, and each row's place among them. Letter case and spaces do not count."""
     column = _column(y, n)
     if column.dtype.kind in _REAL:
@@ -114,9 +114,19 @@ def _classes(y: object, n: int) -> tuple[list[str | float], np.ndarray]:
         if (is_missing := np.isin(words, list(MISSING_LABEL))).any():
             raise bad_value(f"y[{is_missing[index].argmax()}]", np.nan)
         numbers = [read_number(word, "," if "," in word else ".") for word in words]
+        if None in numbers and are_many:  # a and A may then well be two classes
+            _refuse_two_cases(spellings)
         column = np.array(words if None in numbers else numbers)[index]
     classes = np.unique(column)
     return classes.tolist(), np.searchsorted(classes, column)
+
+
+def _refuse_two_cases(spellings: np.ndarray) -> None:
+    first: dict[str, str] = {}
+    for label in map(str.strip, spellings):
+        if (other := first.setdefault(label.casefold(), label)) != label:
+            cure = "spell them alike, or number the classes"
+            raise refuse("y", f"[{other}, {label}, ...]", f"these may be one class or two; {cure}")
 
 
 def _listed(labels: list[str | float], most: int = MAX_CLASSES) -> str:

@@ -1,15 +1,12 @@
-"""The losses, one to a module, by the names that ``--model`` takes."""
+"""The losses, by the names that ``--model`` takes."""
 
 from collections.abc import Callable
 
 from adambounds.problems.models.loss import Loss
-from adambounds.problems.models.losses.exponential import Exponential
-from adambounds.problems.models.losses.huber import Huber
+from adambounds.problems.models.losses.bounded import Huber, Logistic, Softmax
 from adambounds.problems.models.losses.least_squares import LeastSquares
-from adambounds.problems.models.losses.logistic import Logistic
 from adambounds.problems.models.losses.phase_retrieval import PhaseRetrieval
-from adambounds.problems.models.losses.poisson import Poisson
-from adambounds.problems.models.losses.softmax import Softmax
+from adambounds.problems.models.losses.poisson import Exponential, Poisson
 
 KINDS: dict[str, Callable[[], Loss]] = {
     "logistic": Logistic,

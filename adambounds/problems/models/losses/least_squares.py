@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.models import proofs
 from adambounds.problems.models.enclosure import LARGEST, Enclosure, Floats, least_multiple
-from adambounds.problems.models.loss import Functions, Loss, N, Training
+from adambounds.problems.models.loss import Loss, Training
 from adambounds.problems.models.proofs import noise, squared, upper
 from adambounds.problems.models.survey import survey
 
@@ -22,11 +23,11 @@ _SOLVER_STEPS = 10
 class LeastSquares(Loss):
     title = "least squares"
 
-    def value(self, xp: Functions[N], z: Sequence[N], y: N) -> N:
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value:
         residual = z[0] - y
         return residual * residual * 0.5
 
-    def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
         return [z[0] - y]
 
     def prove(self, training: Training) -> Constants:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.errors import InputError
 from adambounds.problems.descriptions import Constants
@@ -20,7 +21,7 @@ from adambounds.problems.models.enclosure import (
     largest_eigenvalue,
     least_multiple,
 )
-from adambounds.problems.models.loss import Functions, Loss, N, Training
+from adambounds.problems.models.loss import Loss, Training
 from adambounds.problems.models.proofs import finite, upper
 from adambounds.problems.models.reading import Targets, read_reals
 
@@ -29,11 +30,11 @@ from adambounds.problems.models.reading import Targets, read_reals
 class PhaseRetrieval(Loss):
     title = "phase retrieval"
 
-    def value(self, xp: Functions[N], z: Sequence[N], y: N) -> N:
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value:
         residual = z[0] * z[0] - y
         return residual * residual * 0.25
 
-    def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
         return [(z[0] * z[0] - y) * z[0]]
 
     def targets(self, y: object, n: int) -> Targets:

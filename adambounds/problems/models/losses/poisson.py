@@ -1,4 +1,4 @@
-"""Poisson regression: exp(z) - y z, plus the constant that makes it half the deviance."""
+"""Poisson regression and the exponential loss, whose curvature grows with the gradient."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.errors import InputError
 from adambounds.problems.conversions import smoothness
@@ -15,43 +16,62 @@ from adambounds.problems.descriptions import Constants
 from adambounds.problems.models import proofs
 from adambounds.problems.models.direction import margins
 from adambounds.problems.models.enclosure import Enclosure, Floats
-from adambounds.problems.models.loss import Functions, Loss, N, Training
+from adambounds.problems.models.loss import TINY, Loss, Training
 from adambounds.problems.models.proofs import noise, squared, upper
 from adambounds.problems.models.reading import Targets, read_reals
 
 
 @dataclass(frozen=True)
 class Poisson(Loss):
+    """exp(z) - y z, plus the constant that makes it half the deviance."""
+
     title = "Poisson regression"
 
-    def value(self, xp: Functions[N], z: Sequence[N], y: N) -> N:
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value:
         return xp.exp(z[0]) - z[0] * y
 
-    def slope(self, xp: Functions[N], z: Sequence[N], y: N) -> list[N]:
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
         return [xp.exp(z[0]) - y]
 
-    def offset(self, xp: Functions[N], y: N) -> N:
-        return (xp.log(y) - 1) * y
+    def offset(self, xp: Backend, y: Value) -> Value:
+        return (xp.log(xp.maximum(y, xp.number(TINY))) - 1) * y
 
     def targets(self, y: object, n: int) -> Targets:
         return read_reals(y, n, nonnegative=True)
 
     def prove(self, training: Training) -> Constants:
-        found = prove_for_counts(training, self, np.ones(training.design.n), training.y)
-        if found is None:
-            raise InputError(
-                "no constants are proved for Poisson regression unless the rows lie on one side of a plane "
-                "through 0: add an intercept"
-            )
-        return found
+        need = "Poisson regression unless the rows lie on one side of a plane through 0: add an intercept"
+        return _prove(training, self, np.ones(training.design.n), training.y, need)
 
 
-def prove_for_counts(x: Training, loss: Loss, signs: Floats, counts: Floats) -> Constants | None:
-    """For the rows times their ``signs``. None if no plane through 0 is found with them all on one side."""
+@dataclass(frozen=True)
+class Exponential(Loss):
+    """exp(-y z), with y = -1 or 1."""
+
+    title = "classification with the exponential loss"
+    has_classes = True
+
+    def value(self, xp: Backend, z: Sequence[Value], y: Value) -> Value:
+        return xp.exp(z[0] * -y)
+
+    def slope(self, xp: Backend, z: Sequence[Value], y: Value) -> list[Value]:
+        return [xp.exp(z[0] * -y) * -y]
+
+    def prove(self, training: Training) -> Constants:
+        """This is the Poisson loss of the rows -y x with counts of 0."""
+        need = (
+            "the exponential loss unless the classes are separable, and no separating plane was found: "
+            "use logistic regression"
+        )
+        return _prove(training, self, -training.y, np.zeros(training.design.n), need)
+
+
+def _prove(x: Training, loss: Loss, signs: Floats, counts: Floats, need: str) -> Constants:
+    """For the rows times their ``signs``, which must all lie on one side of a plane through 0."""
     first = proofs.at_start(x, loss)
     lengths, has_ridge = first.seen.lengths, x.l2 > 0
     if (margin := margins(x.design, signs, lengths)) is None:
-        return None
+        raise InputError(f"no constants are proved for {need}")
     # mean(exp(z) margin) <= k |grad f| + c, and the ridge's pull is bounded by strong convexity
     k, c = 1, upper((margin * counts).mean())
     if has_ridge:
