@@ -383,6 +383,11 @@ def test_the_command(capsys):
             "total(g^2) == (-a)^2 + norm(c)",
             r"\left\|g\right\|^2 = \left(-a\right)^{2} + \sqrt{d} \left|c\right|",
         ),
+        (
+            "at(x^2, x, 1) <= derivative(log(x, 2), x)",
+            r"\left[x^{2}\right]_{x = 1} \le \frac{\partial}{\partial x} \log_{2}\left(x\right)",
+        ),
+        ("discounted(g, c_t) <= 0", r"\sum_{s=1}^{t} \left(\prod_{k=s+1}^{t} c_{k}\right) g_{s} \le 0"),
         ("total(x^2) <= i_i", r"\sum_{a=1}^{d} x^{2} \le i_{j}"),
     ],
 )
