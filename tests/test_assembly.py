@@ -78,3 +78,9 @@ def test_a_loose_line_lets_a_mutant_pass_that_is_not_weaker():
     mutant = next(x for x in mutants(read) if x.change == "drop 1/a")
     assert not is_caught(read, mutant, Options())
     assert not is_weaker(read, mutant, Options())
+
+
+def test_a_corner_that_only_floats_admit_leaves_nothing_undecided():
+    inputs = statement("a tie", {}).where(x=magnitude(1e-3, 0.1)).assuming("x <= 1/10")  # 0.1 is above 1/10
+    found = examine(claim("tie", "", "assembly", "", on(inputs, "x <= 1")), Options())
+    assert found.status == Status.UNREFUTED

@@ -44,6 +44,10 @@ class Statement(Domain):
         genes, scope = _sampled(self, options)
         with np.errstate(all="ignore"):
             found = np.broadcast_to(scores(relation, self, scope), genes.shape[1:])
+            for link in self.hypotheses:  # at a tie, floats may admit an input that balls do not
+                left, right = map(scope.value, link.sides)
+                is_clear = left.value + left.error < right.value - right.error
+                found = np.where(is_clear.ravel(), found, -np.inf)
             inputs = self.decode(genes[:, [found.argmax()]])
         decision = confirm(relation, self, inputs)
         return Outcome(relation.text, self.about, *decision, self.witness(inputs), len(found))
