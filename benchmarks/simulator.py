@@ -1,4 +1,4 @@
-"""The simulator, through its public API, against tuned JAX and against the hardware's limit."""
+"""The simulator, through its public API, against tuned JAX and optax."""
 
 import os
 import time
@@ -13,10 +13,6 @@ from timing import Comparison, command, interleave
 from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import logistic
-from adambounds.simulation.compiler.recording import CHUNK
-from adambounds.simulation.compiler.simd import Code, Compiled, Memory, aligned
-from adambounds.simulation.compiler.streams import seed_streams
-from adambounds.simulation.oracle import Draws
 from adambounds.simulation.simulate import simulate
 
 COUPLED = " + ".join(f"log(1 + (x{i} - x{i + 1})**2) + (x{i}*x{i + 1} - 1)**2/4" for i in range(1, 10))
@@ -118,37 +114,12 @@ def measured(instance: Instance, **options: object) -> tuple[np.ndarray, ...]:
     return result.stationarity, result.max_psi, result.mean_norm
 
 
-def bare_steps(instance: Instance, count: int) -> Callable[[], None]:
-    """A floor: ``count`` variates of this noise, with a root and a division for each, and nothing else."""
-    draws, size = Draws(instance, 128), CHUNK * 128
-    streams = np.ascontiguousarray(seed_streams(0, range(128), 1))
-
-    def trace(code: Code, given: Memory, words: Memory, drawn: Memory) -> None:
-        with code.loop(0, count, size):
-            draws.draw(given, words, code.index(0), drawn, code.index(CHUNK))
-            with code.loop(0, size, drawn.width) as i:
-                drawn[i] = drawn[i] / (drawn[i] * drawn[i] + 1).intrinsic("sqrt")
-
-    given = np.array([*instance.objective.numbers, *instance.noise[0].numbers], float)
-    return partial(Compiled(trace, "fwf", 8), given, streams, aligned(draws.shape))
-
-
-def against_the_floor() -> Iterator[Comparison]:
-    for name, (instance, _, runs, T, _) in list(workloads().items())[:4]:
-        ours = partial(measured, instance, T=T, runs=runs, optimiser=Adam(), workers=1)
-        times = interleave({"ours": ours, "floor": bare_steps(instance, runs * T * instance.d)}, repeats=3)
-        yield Comparison(
-            f"simulate stock Adam, {name}", *times.values(), "its noise, roots and divisions alone"
-        )
-
-
 def measure() -> Iterator[Comparison]:
     instance = Instance("x**4/4", "gaussian:1")
     with one_core():
         yield from against_jax()
         yield from against_optax("stock Adam", None, 6)
         yield from against_optax("clipped Adam", 1, 3)
-        yield from against_the_floor()
 
     jobs = {
         f"{n}": partial(measured, instance, alpha_bar=1, T=10_000, runs=65_536, workers=n) for n in (1, 2)

@@ -68,7 +68,7 @@ def test_matches_optax_adam(objective, f, beta1):
 
 
 @pytest.mark.parametrize("d", [1, 10])
-def test_stopping_inside_a_pair_of_steps_changes_nothing(d):
+def test_stopping_on_the_way_changes_nothing(d):
     instance = Instance("x^4/4", ["student:3", "spike:2:0.2", "ambush:3:0.1:20"], d)
     options = {"T": 70, "runs": 1, "optimiser": Adam(0.1, schedule=np.linspace(1, 2, 69))}
     stopped = simulate(instance, keep=1, points=[2, 3, 4, 21, 54, 55], **options)

@@ -5,10 +5,11 @@ import pytest
 from scipy import stats
 
 from adambounds.errors import InputError
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query
 from adambounds.simulation.compiler.streams import seed_streams, xoshiro
+from adambounds.simulation.draws import tables
 from adambounds.simulation.engines import variates
 
 
@@ -18,7 +19,7 @@ def sample(noise, slope=0.0, steps=64, runs=2**15):
     for law, drawn in zip(instance.noise, variates(instance, steps, runs)[..., 0], strict=True):
         numbers, memory = [float(number) for number in law.numbers], np.zeros(runs)
         for step in range(steps):
-            added, memory = law.noise(FLOATS, numbers, drawn[step], Query(slope, step + 1, memory))
+            added, memory = law.noise(ARRAYS, numbers, drawn[step], Query(slope, step + 1, memory))
             total[step] += added
     return total
 
@@ -57,6 +58,54 @@ def test_continuous_laws(noise, inverse):
     ):
         assert_share(first & second, 0.04)  # independent between steps and between runs
     assert_share(draws[::2] * draws[1::2] > 0, 0.5)
+
+
+TABLED = [
+    ("gaussian:2", stats.norm(0, 2)),
+    ("student:2.1:3", stats.t(2.1, scale=3)),
+    ("student:5", stats.t(5)),
+    ("student:1e300", stats.norm()),
+    ("pareto:2.01", stats.pareto(2.01)),
+    ("pareto:1e6:7", stats.pareto(1e6, scale=7)),
+]
+
+
+def tabled(noise, within):
+    """The table's variates at these places in each piece, by octave, sign and piece; and their tail."""
+    octaves, pieces = np.arange(-51, 0)[:, None, None, None], np.arange(64)[:, None]
+    cubics = tables(Instance("quadratic", noise).noise).reshape(64, 2, 64, 4, 1)[12:63]
+    share = (pieces + within) / 64
+    u = 2.0**octaves * (1 + (np.arange(2)[:, None, None] + share) / 2)
+    return sum(cubics[..., k, :] * u**k for k in range(4)), 2.0**octaves * (1 + share)
+
+
+@pytest.mark.parametrize(("noise", "law"), TABLED)
+def test_the_tables_are_accurate_to_the_last_tail(noise, law):
+    variates, tail = tabled(noise, np.array([0, 0.37, 1]))
+    size = law.isf(tail if noise.startswith("pareto") else tail / 2)
+    np.testing.assert_allclose(variates, size * [[[1]], [[-1]]], rtol=1e-9, atol=2e-10)
+    np.testing.assert_allclose(variates[:, 0], -variates[:, 1], rtol=1e-13, atol=1e-13)
+
+
+@pytest.mark.parametrize("noise", [noise for noise, _ in TABLED])
+def test_the_tables_keep_within_the_proved_moments(noise):
+    nodes, weights = np.polynomial.legendre.leggauss(7)  # exact for the fourth power of a cubic
+    variates, _ = tabled(noise, (1 + nodes) / 2)
+    chances = 2.0 ** np.arange(-51, 0)[:, None, None, None] / 128 * weights / 2
+    (law,) = Instance("quadratic", noise).noise
+    for power, proved in ((2, law.variance().constant), (4, law.fourth_moment())):
+        if proved is not None:
+            assert 0.15 * proved < (chances * variates**power).sum() < proved  # far tails hold the rest
+
+
+def test_the_kernel_inverts_its_own_stream():
+    state = seed_streams(3, range(4096), 1)[:, 0]
+    u = ((state[0] + state[3] >> 12) + 0.5) * 2.0**-52
+    mantissa, exponent = np.frexp(u)
+    is_upper, share = np.divmod(4 * mantissa - 2, 1)
+    expected = (1 - 2 * is_upper) * stats.t(3).isf(np.ldexp(1 + share, exponent - 2))
+    drawn = variates(Instance("quadratic", "student:3"), 1, 4096, seed=3)
+    np.testing.assert_allclose(drawn.ravel(), expected, rtol=1e-9, atol=2e-10)
 
 
 def test_spikes():

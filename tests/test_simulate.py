@@ -39,6 +39,7 @@ def test_a_run_depends_only_on_the_seed_and_its_index(instance):
     assert np.array_equal(everything, run(runs=1100, workers=3))
     assert np.array_equal(everything[:, :1], run(runs=1))
     assert np.array_equal(everything[:, :21], run(runs=21, keep=2, points=[2, 5, 38]))
+    assert np.array_equal(everything[:, :24], run(runs=24))  # whole vectors, which are added up another way
     assert len(np.unique([everything[0, :21], run(runs=21, seed=1)[0]])) == 42
 
 

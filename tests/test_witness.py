@@ -13,7 +13,7 @@ from scipy.stats import binom, ks_2samp
 from adambounds.algorithms.adam import Adam
 from adambounds.cli import main
 from adambounds.errors import InputError
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.noise import Query
 from adambounds.setting import Setting
 from adambounds.simulation.simulate import simulate
@@ -335,7 +335,7 @@ def test_a_hill_is_harder_than_a_valley():
 def test_the_noise_on_a_hill_is_as_described():
     law, slope = valley.instance(replace(SKEWED, climbing=0.9)).noise[0], np.array([[-1.0], [1.0]])
     uniform = np.arange(0.05, 1, 0.1)
-    noise, _ = law.noise(FLOATS, list(map(float, law.numbers)), uniform, Query(slope, 1, 0))
+    noise, _ = law.noise(ARRAYS, list(map(float, law.numbers)), uniform, Query(slope, 1, 0))
     assert np.allclose(noise, [[1 / 6] * 9 + [-1.5], [-0.25] * 8 + [1] * 2])
 
 

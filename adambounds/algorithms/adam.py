@@ -135,12 +135,12 @@ class Adam:
         after = {"m": m, "v": v}
         if self.amsgrad:
             v = after["v_max"] = xp.maximum(state["v_max"], v)
-        root = xp.sqrt(v)
-        if self.bias_correction:  # 1 - beta**t, without cancellation
-            root = root * (1 / xp.sqrt(-xp.expm1(t * xp.log1p(-h["kappa"]))))
-            if self.beta1:
-                m = m * (1 / -xp.expm1(t * xp.log(h["beta1"])))
-        direction = m / (root + h["eps"])
+        root, eps = xp.sqrt(v), h["eps"]
+        if self.bias_correction:  # each is 1 - beta**t, without cancellation. Both go into the denominator
+            of_m = -xp.expm1(t * xp.log(h["beta1"])) if self.beta1 else 1
+            of_v = -xp.expm1(t * xp.log1p(-h["kappa"]))
+            root, eps = root * (of_m / xp.sqrt(of_v)), eps * of_m
+        direction = m / (root + eps)
         if self.weight_decay and self.decoupled:
             direction = direction + h["weight_decay"] * theta
         return direction, after

@@ -6,9 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
+from statistics import NormalDist
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from adambounds.arithmetic.backends import Backend, Binary, Unary, Value
+import numpy as np
+
+from adambounds.arithmetic.backends import Backend, Binary, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational
@@ -16,17 +19,10 @@ from adambounds.problems.backends import rational
 MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
-Uniform = Callable[[], Value]
-"""Each call gives a fresh variate, uniform on the open interval (0, 1)."""
-
 
 class Sampler(Backend, Protocol):
-    """A backend that can also turn uniform variates into others. The compiled one can."""
+    """The compiled backend."""
 
-    log_normal: Unary  # the logarithm of a positive float that is not subnormal
-    expm1_normal: Unary  # for a float whose exponential is not subnormal
-    circle: Callable[[Value], tuple[Value, Value]]  # a uniform point on the unit circle
-    arcsine: Unary  # one coordinate of such a point
     copysign: Binary
 
 
@@ -79,15 +75,12 @@ class Law(ABC):
 
     @property
     def numbers(self) -> tuple[Fraction, ...]:
-        """What the two methods below need. These reach the kernel at run time."""
+        """What ``noise`` needs. These reach the kernel at run time."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
-    def variates(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
-        """Independent variates for two successive steps."""
-        return self.variate(xp, numbers, uniform), self.variate(xp, numbers, uniform)
-
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
-        return uniform()
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Value) -> Value:
+        """Work that needs no query is quicker done here, in the compiled backend."""
+        return uniform
 
     def noise(
         self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
@@ -109,14 +102,21 @@ class Law(ABC):
         return index / (index - 2)
 
 
+class Continuous(Law):
+    """A symmetric law whose last field is its scale. Its variate is drawn from the law itself."""
+
+    isf: ClassVar[Callable[..., np.ndarray]]
+    """The value that is exceeded with each probability below 1/2, at scale 1, given the other fields."""
+
+
 @dataclass(frozen=True)
-class Gaussian(Law):
+class Gaussian(Continuous):
     sd: Any = _ONE
     name = "gaussian"
 
-    def variates(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Sequence[Value]:
-        radius = numbers[0] * 2**0.5 * xp.sqrt(-xp.log_normal(uniform()))  # Box and Muller
-        return [radius * side for side in xp.circle(uniform())]
+    @staticmethod
+    def isf(tail: np.ndarray) -> np.ndarray:
+        return -np.vectorize(NormalDist().inv_cdf)(tail)
 
     def variance(self) -> Variance:
         return Variance(self.sd**2)
@@ -144,15 +144,18 @@ class Multiplicative(Gaussian):
 
 
 @dataclass(frozen=True)
-class Student(Law):
+class Student(Continuous):
     nu: Any
     scale: Any = _ONE
     name = "student"
 
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
-        nu, scale = numbers  # Bailey's formula; its sine is not independent of its cosine
-        radius = xp.sqrt(nu * xp.expm1_normal(-2 / nu * xp.log_normal(uniform())))
-        return scale * radius * xp.arcsine(uniform())
+    @staticmethod
+    def isf(tail: np.ndarray, nu: float) -> np.ndarray:
+        from scipy.special import betainccinv, betaincinv  # slow to load, and only this law needs it
+
+        nu = min(nu, 1e20)  # beyond that, floats cannot tell it from a Gaussian
+        share = betaincinv(nu / 2, 0.5, 2 * tail)  # nu / (nu + t**2). Where it underflows, t**2 overflows
+        return np.where(share > 1e-300, np.sqrt(nu * betainccinv(0.5, nu / 2, 2 * tail) / share), np.inf)
 
     def variance(self) -> Variance:
         return Variance(self.scale**2 * self.tail_factor(self.nu))
@@ -162,19 +165,16 @@ class Student(Law):
 
 
 @dataclass(frozen=True)
-class Pareto(Law):
+class Pareto(Continuous):
     """With a random sign."""
 
     shape: Any
     minimum: Any = _ONE
     name = "pareto"
 
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
-        shape, minimum = numbers
-        signed = 2 * uniform() - 1
-        return xp.copysign(
-            minimum * (1 + xp.expm1_normal(-1 / shape * xp.log_normal(xp.abs(signed)))), signed
-        )
+    @staticmethod
+    def isf(tail: np.ndarray, shape: float) -> np.ndarray:
+        return np.float_power(2 * tail, -1 / shape)
 
     def variance(self) -> Variance:
         return Variance(self.minimum**2 * self.tail_factor(self.shape))
@@ -191,9 +191,9 @@ class Spike(Law):
     probability: Any
     name = "spike"
 
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Uniform) -> Value:
+    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Value) -> Value:
         height, probability = numbers
-        signed = uniform() - 0.5
+        signed = uniform - 0.5
         return xp.where(xp.abs(signed) < probability / 2, xp.copysign(height, signed), 0)
 
     def variance(self) -> Variance:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from adambounds.simulation.compiler.elementary import fma
 from adambounds.simulation.compiler.recording import Playback
 from adambounds.simulation.compiler.simd import Lanes, Memory
 from adambounds.simulation.plan import Plan
@@ -25,12 +26,14 @@ class Totals(NamedTuple):
     is_sound: np.ndarray  # whether the optimiser's state is finite: once v overflows, a run stands still
 
 
-def add_to_sums(plan: Plan, update: Playback, k: Lanes, totals: Memory, stride: int, *terms: Lanes) -> None:
-    """Trace the adding of |grad f|^2 and |grad f| at the chunk's step k."""
-    for place, term in zip((SQUARED, NORM), terms, strict=True):
-        totals[stride * place] += term
-        if plan.algorithm.schedule:
-            totals[stride * (place + WEIGHTED_SQUARED)] += update.factor(k, term.width) * term
+def add_to_sums(plan: Plan, update: Playback, k: Lanes, totals: Memory, stride: int, norm: Lanes) -> None:
+    """Trace the counting of |grad f| at the chunk's step k."""
+    weighted = {SQUARED: norm}
+    if plan.algorithm.schedule:
+        weighted[WEIGHTED_SQUARED] = update.factor(k, norm.width) * norm
+    for place, term in weighted.items():
+        totals[stride * place] = fma(term, norm, totals[stride * place])
+        totals[stride * (place + NORM)] += term
 
 
 class Block(Protocol):
@@ -48,5 +51,4 @@ class Block(Protocol):
     def position(self) -> np.ndarray:
         """Of shape (runs, d), in the frame of the plan."""
 
-    @property
-    def totals(self) -> Totals: ...
+    def totals(self, plan: Plan) -> Totals: ...

@@ -15,43 +15,42 @@ import mpmath
 import numpy as np
 
 from adambounds.arithmetic.backends import Backend, Value, mpmath_backend
-from adambounds.problems.backends import FLOATS, to_float
+from adambounds.problems.backends import ARRAYS, to_float
 from adambounds.problems.instance import Instance
-from adambounds.simulation import kernel
 from adambounds.simulation.blocks import TOP, TOTALS, Totals
 from adambounds.simulation.compiler.recording import CHUNK
 from adambounds.simulation.compiler.simd import aligned
-from adambounds.simulation.compiler.streams import seed_streams
-from adambounds.simulation.kernel import VECTOR, Rows, is_lockstep
-from adambounds.simulation.oracle import Constants, Draws, query, squared_norm
-from adambounds.simulation.plan import Moved, Plan, clipping_factor
+from adambounds.simulation.compiler.streams import STATE, seed_streams
+from adambounds.simulation.draws import Draws, tables
+from adambounds.simulation.kernel import VECTOR, Layout, Rows, advancing_kernel
+from adambounds.simulation.oracle import Constants, query, squared_norm
+from adambounds.simulation.plan import Moved, Plan, clipping_factor, values
 
 
 class Streams:
     """The random streams of some runs, in the layout of the kernels."""
 
     def __init__(self, instance: Instance, seed: int, runs: range) -> None:
-        self.runs, self.t, coordinates = len(runs), 1, instance.objective.width
-        self.lanes = instance.terms * self.runs
-        self.width = kernel.tile_width(instance, self.lanes)
+        self.runs, self.t, self.draws = len(runs), 1, Draws(instance)
+        self.lanes, self.width, coordinates = (
+            instance.terms * self.runs,
+            self.draws.width,
+            instance.objective.width,
+        )
         self.tiles = -(-self.lanes // self.width)
         constants = Constants.of(instance, to_float)
         self.given = np.concatenate([constants.objective, *constants.laws, [0.0]])
 
-        words = seed_streams(seed, runs, instance.d).reshape(4, -1, coordinates, self.runs)
-        self.streams = aligned((self.tiles, 4 * coordinates, self.width), np.uint64)
-        self.streams[:] = self._tiled(words.swapaxes(1, 2).reshape(4 * coordinates, self.lanes))
+        words = seed_streams(seed, runs, instance.d).reshape(STATE, -1, coordinates, self.runs)
+        self.streams = aligned((self.tiles, coordinates, self.draws.rows, self.width), np.uint64)
+        tiled = self._tiled(words.transpose(2, 0, 1, 3).reshape(-1, self.lanes))
+        self.streams[:, :, :STATE] = tiled.reshape(self.tiles, coordinates, STATE, self.width)
 
     def variates(self, instance: Instance) -> np.ndarray:
         """Those of step ``t``, of shape (law, coordinate, lane). Call it once for each step."""
-        pair, parity = divmod((self.t - 1) % CHUNK, 2)
-        if pair == parity == 0:
-            draws = Draws(instance, self.width)
-            drawn = aligned((self.tiles, *draws.shape))
-            draws.kernel()(self.given, self.streams, drawn, self.tiles)
-            by_lane = np.moveaxis(drawn, 0, 3).reshape(*draws.shape[:3], self.tiles * self.width)
-            self.drawn = by_lane[np.add.outer((0, 1), np.array(draws.first_slots, int)), ..., : self.lanes]
-        return self.drawn[parity, :, pair]
+        self.draws.kernel(instance)(self.streams, tables(instance.noise), self.given, self.lanes, self.t)
+        drawn = self.streams[:, :, STATE : STATE + len(instance.noise)].view(float).transpose(2, 1, 0, 3)
+        return drawn.reshape(*drawn.shape[:2], self.tiles * self.width)[..., : self.lanes].copy()
 
     def _tiled(self, rows: np.ndarray) -> np.ndarray:
         """From (row, lane) to (tile, row, width). Spare lanes repeat the last."""
@@ -66,7 +65,7 @@ class Streams:
 
 
 def variates(instance: Instance, steps: int, runs: int, seed: int = 0) -> np.ndarray:
-    """What each law draws for any optimiser, of shape (law, step, run, d). Most laws add just this."""
+    """What each law draws for any optimiser, of shape (law, step, run, d)."""
     streams, drawn = Streams(instance, seed, range(runs)), []
     for streams.t in range(1, steps + 1):
         drawn.append([streams.by_run(of_law) for of_law in streams.variates(instance)])
@@ -85,28 +84,32 @@ class CompiledBlock(Streams):
         instance, rows = plan.problem, Rows(plan)
         self.rows, self.state = rows, aligned((self.tiles, rows.count, self.width))
         self.state[:] = 0
-        first = *plan.frame(instance.start_terms), instance.start_slopes
-        for kept, by_term in zip((rows.origin, rows.position, rows.gradient), first, strict=True):
+        origin, first = (x.repeat(self.runs, axis=1) for x in plan.frame(instance.start_terms))
+        for kept, by_lane in ((rows.origin, origin), (rows.position, first), (rows.z, first)):
             if kept:
-                self.state[:, kept] = self._tiled(by_term.repeat(self.runs, axis=1))
-        for kept, value in zip(rows.state, plan.first_state(FLOATS, plan.floats).values(), strict=True):
+                self.state[:, kept] = self._tiled(by_lane)
+        for kept, value in zip(rows.state, plan.first_state(ARRAYS, plan.floats).values(), strict=True):
             self.state[:, kept] = value
-        self.span = 1 if self.runs == 1 and instance.terms > 1 else VECTOR
-        self.summed = np.zeros((-(-self.runs // self.span), TOTALS + 1, self.span))
-        self.state[:, rows.totals[TOP]] = self.summed[:, TOP] = instance.start_value
+        self.layout = Layout.of(plan, self.runs, self.tiles)
+        self.summed = np.zeros((-(-self.runs // self.layout.span), TOTALS + 1, self.layout.span))
+        self.state[:, rows.totals[TOP]] = self.summed[:, TOP] = -np.inf
 
     def advance(self, plan: Plan[Instance], steps: int) -> None:
-        draws, terms = Draws(plan.problem, self.width), plan.problem.terms
-        advance = kernel.advancing_kernel(plan, draws, self.tiles, self.span)
-        if is_lockstep(plan, self.tiles):
-            drawn_tiles, shared_steps = self.tiles, 1
-        else:
-            drawn_tiles, shared_steps = 1, min(steps + 1, CHUNK) if terms > 1 else 0
-        drawn = aligned((drawn_tiles, *draws.shape))
-        shares = aligned((shared_steps, 2, self.tiles * self.width + VECTOR))
-        shares[..., -VECTOR:] = 0
-        arrays = self.state, self.streams, self.given, *plan.arrays, drawn, shares, self.summed
-        advance(*arrays, self.t, steps, self.tiles, self.runs, terms)
+        advance = advancing_kernel(plan, self.draws, self.layout)
+        terms, layout = plan.problem.terms, self.layout
+        lanes = self.runs if layout.is_folded else self.lanes + 2 * VECTOR - self.lanes % VECTOR
+        shares = aligned((2 * min(steps, CHUNK) if terms > 1 and not layout.is_lockstep else 3, lanes))
+        shares[:, 0 if layout.is_folded else self.lanes :] = 0
+        arrays = (
+            self.state,
+            self.streams,
+            tables(plan.problem.noise),
+            self.given,
+            *plan.arrays,
+            shares,
+            self.summed,
+        )
+        advance(*arrays, self.t, steps, self.tiles, self.runs, terms, lanes)
         self.t += steps
 
     def _read(self, rows: Sequence[int]) -> np.ndarray:
@@ -117,14 +120,15 @@ class CompiledBlock(Streams):
     def position(self) -> np.ndarray:
         return self.by_run(self._read(self.rows.position))
 
-    @property
-    def totals(self) -> Totals:
+    def totals(self, plan: Plan[Instance]) -> Totals:
+        """The kernel measures f as a step begins, so it has not seen the last point."""
         if self.lanes > self.runs:
-            totals = self.summed.swapaxes(0, 1).reshape(TOTALS + 1, -1)[:TOTALS, : self.runs]
+            *sums, top = self.summed.swapaxes(0, 1).reshape(TOTALS + 1, -1)[:TOTALS, : self.runs]
         else:
-            totals = self._read(self.rows.totals)
-        state = self._read([row for rows in self.rows.state for row in rows])
-        return Totals._make([*totals, np.isfinite(state).reshape(-1, self.runs).all(axis=0)])
+            *sums, top = self._read(self.rows.totals)
+        last = values(plan.problem, plan.theta(self.by_run(self._read(self.rows.z or self.rows.position))))
+        state = self._read([row for rows in self.rows.state for row in rows]).reshape(-1, self.runs)
+        return Totals._make([*sums, np.maximum(top, last), np.isfinite(state).all(axis=0)])
 
 
 class NumpyBlock(Streams):
@@ -136,7 +140,7 @@ class NumpyBlock(Streams):
 
     @property
     def xp(self) -> Backend:
-        return _on_arrays(self.bits) if self.bits else FLOATS
+        return _on_arrays(self.bits) if self.bits else ARRAYS
 
     def __init__(self, plan: Plan[Instance], runs: range) -> None:
         super().__init__(plan.problem, plan.seed, runs)
@@ -199,8 +203,7 @@ class NumpyBlock(Streams):
     def position(self) -> np.ndarray:
         return self.by_run([x.position for x in self.now])
 
-    @property
-    def totals(self) -> Totals:
+    def totals(self, plan: Plan[Instance]) -> Totals:
         state = self.by_run([value for x in self.now for value in x.state.values()])
         return Totals._make([*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1)])
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.models.model import Model
 from adambounds.simulation.batches import LANES, Sampler
 from adambounds.simulation.blocks import TOP, TOTALS, Totals, add_to_sums
@@ -41,7 +41,7 @@ class MinibatchBlock:
         self.sampler = Sampler(model, plan.seed, runs.start, plan.reshuffle)
         self.state = aligned((1 + len(plan.algorithm.state), model.d, LANES))
         self.state[0] = plan.frame(model.start)[1][model.coordinates.ravel(), None]
-        for kept, value in zip(self.state[1:], plan.first_state(FLOATS, plan.floats).values(), strict=True):
+        for kept, value in zip(self.state[1:], plan.first_state(ARRAYS, plan.floats).values(), strict=True):
             kept[:] = value
         self.places = np.argsort(model.coordinates.ravel())
         self.summed = np.zeros((TOTALS + 2, LANES))
@@ -87,8 +87,7 @@ class MinibatchBlock:
     def position(self) -> np.ndarray:
         return self.state[0, self.places, : self.runs].T
 
-    @property
-    def totals(self) -> Totals:
+    def totals(self, plan: Plan[Model]) -> Totals:
         *sums, top = self.summed[:TOTALS, : self.runs]
         return Totals._make([*sums, top + self.offset, np.isfinite(self.state).all(axis=(0, 1))[: self.runs]])
 
@@ -140,8 +139,7 @@ class _Steps:
 
     def move(self, k: Lanes, norm: Lanes) -> None:
         plan, totals, size = self.plan, self.totals, self.model.d * LANES
-        latest = totals[_LATEST * LANES]
-        add_to_sums(plan, self.update, k, totals, LANES, latest, self.xp.sqrt(latest))
+        add_to_sums(plan, self.update, k, totals, LANES, self.xp.sqrt(totals[_LATEST * LANES]))
         number = partial(self.update.number, width=LANES)
         factor = 1 if plan.algorithm.clip is None else clipping_factor(self.xp, number("run.clip"), norm)
         theta, g, ridge = self.vector(_THETA), self.vector(_BATCH), Variable(self.xp.number(0))
@@ -149,8 +147,9 @@ class _Steps:
             j = coordinate * LANES
             cells = [self.state.at(j + i * size) for i in range(1 + len(plan.algorithm.state))]
             inputs = cells[0][0], theta[j], factor * g[j], *(cell[0] for cell in cells[1:])
-            position, z, *state = self.update.play(k, inputs)
-            for cell, value in zip(cells, (position, *state), strict=True):
+            kept = self.update.begin(k, inputs)
+            position, z = self.update.finish(k, cells[0][0], theta[j], *kept)
+            for cell, value in zip(cells, (position, *kept), strict=False):
                 cell[0] = value
             if plan.is_carried:
                 origin, unit = self.origin.broadcast(coordinate), number("run.unit")

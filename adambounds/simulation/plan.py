@@ -14,7 +14,7 @@ from adambounds.arithmetic.backends import Backend
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
 from adambounds.simulation.compiler.recording import CHUNK, Recording
@@ -111,6 +111,10 @@ class Plan(Generic[P]):
         start = np.array(start, dtype=float)
         return (start, np.zeros_like(start)) if self.is_carried else (np.zeros_like(start), start)
 
+    def theta(self, position: np.ndarray) -> np.ndarray:
+        """The points at these positions, each of d numbers."""
+        return self.problem.start_floats + self.floats["run.unit"] * position if self.is_carried else position
+
     def in_prefactors(self, change: np.ndarray) -> np.ndarray:
         """A change of position, in units of alpha_bar."""
         with np.errstate(all="ignore"):
@@ -120,7 +124,7 @@ class Plan(Generic[P]):
         """Judged by the first step from a gradient of 1."""
         h, one = self.floats, np.float64(1)
         with np.errstate(all="ignore"):
-            direction, _ = self.algorithm.step(FLOATS, h, self.first_state(FLOATS, h), one, 0 * one, one)
+            direction, _ = self.algorithm.step(ARRAYS, h, self.first_state(ARRAYS, h), one, 0 * one, one)
         lr = float(self.algorithm.lr)
         return lr * min(1, abs(direction)) < TINY * np.abs(self.problem.start_floats).max() or lr < 1e-150
 
@@ -141,7 +145,7 @@ class Plan(Generic[P]):
         if self.algorithm.schedule.kind == "given":
             return self.factors[: self.T + 1].sum() / self.T
         stretches = (np.arange(t, min(t + 2**16, self.T + 1)) for t in range(1, self.T + 1, 2**16))
-        return sum(self.factor(FLOATS, self.floats, times).sum() for times in stretches) / self.T
+        return sum(self.factor(ARRAYS, self.floats, times).sum() for times in stretches) / self.T
 
     def update(self, xp: Backend, h: Numbers, t: Number, before: Moved, theta: Number, g: Number) -> Moved:
         """Step t of one coordinate. ``h`` holds ``numbers`` and, for a given schedule, "run.factor"."""
@@ -158,13 +162,11 @@ class Plan(Generic[P]):
 
     @cached_property
     def recording(self) -> Recording:
-        """For the compiler. From position, theta, g and the state, to position, z, state and factor."""
-
         def update(xp: Backend, h: Numbers, t: Number, inputs: Sequence[Number]) -> list[Number]:
             position, theta, g, *state = inputs
             before = Moved(position, position, dict(zip(self.algorithm.state, state, strict=True)))
             after = self.update(xp, h, t, before, theta, g)
-            return [after.position, after.z, *after.state.values(), self.factor(xp, h, t)]
+            return [after.position, after.z, self.factor(xp, h, t), *after.state.values()]
 
         return Recording.of(update, list(self.numbers), "run.factor", 3 + len(self.algorithm.state))
 

@@ -70,8 +70,7 @@ def errors_of_run(plan: Plan, run: int) -> Errors:
     spaced = np.geomspace(1, plan.T, _TIMES // 2), np.linspace(1, plan.T, _TIMES // 2)
     job = Job(range(run, run + 1), 1, np.unique(np.round(spaced).astype(np.int64)))
     *_, job = turns(plan, [job], workers=1)
-    problem, (origin, _) = plan.problem, plan.frame(plan.problem.start_floats)
-    points = origin + plan.floats["run.unit"] * np.concatenate(job.path)
+    problem, points = plan.problem, plan.theta(np.concatenate(job.path))
     with np.errstate(all="ignore"):
         size = np.abs(values(problem, points)).max()
         if problem.knows_f_star:

@@ -86,11 +86,11 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
 
 
 def _outcome(plan: Plan, block: Block) -> Outcome:
-    origin, first = plan.frame(plan.problem.start_floats)
-    position, totals = np.ascontiguousarray(block.position), block.totals
+    _, first = plan.frame(plan.problem.start_floats)
+    position, totals = np.ascontiguousarray(block.position), block.totals(plan)
     with np.errstate(all="ignore"):
         distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
-        final = values(plan.problem, origin + plan.floats["run.unit"] * position)
+        final = values(plan.problem, plan.theta(position))
     means = np.array(totals[:4] if plan.algorithm.schedule else totals[:2] * 2) / plan.T
     columns = np.array([*means, totals.max_value, final, distance])
     has_failed = ~(totals.is_sound & np.isfinite(totals.squared_norms) & np.isfinite(totals.max_value))

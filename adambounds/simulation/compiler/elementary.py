@@ -26,7 +26,7 @@ def fma(x: Lanes, y: Any, z: Any) -> Lanes:
     return x.intrinsic("fma", y, z)
 
 
-def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+def polynomial(x: Lanes, coefficients: Sequence[float | Lanes]) -> Lanes:
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         total = fma(total, x, coefficient)
@@ -50,7 +50,6 @@ def _taylor(first: int, sign: int) -> list[float]:
 # Polynomials in x**2, each good to about 2e-16 on its range of x.
 _COS = _economised(_taylor(0, -1), (math.pi / 4) ** 2, 7)
 _SIN_BY_X = _economised(_taylor(1, -1), (math.pi / 4) ** 2, 7)
-_WIDE_SIN_BY_X = _economised(_taylor(1, -1), (math.pi / 2) ** 2, 9)
 _COSH_LESS_1_BY_X2 = _economised(_taylor(2, 1), (math.log(2) / 2) ** 2, 5)
 _SINH_BY_X = _economised(_taylor(1, 1), (math.log(2) / 2) ** 2, 6)
 _TWICE_ATANH_BY_X = _economised([2 / n for n in range(1, 25, 2)], (3 - math.sqrt(8)) ** 2, 8)
@@ -81,7 +80,7 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """k, cosh(r) - 1 and sinh(r), where x = k log 2 + r."""
     k, r = _reduce(x, _LOG_2)
     square = r * r
-    return k, square * _polynomial(square, _COSH_LESS_1_BY_X2), r * _polynomial(square, _SINH_BY_X)
+    return k, square * polynomial(square, _COSH_LESS_1_BY_X2), r * polynomial(square, _SINH_BY_X)
 
 
 def exp(x: Lanes) -> Lanes:
@@ -91,10 +90,10 @@ def exp(x: Lanes) -> Lanes:
 
 
 def expm1(x: Lanes) -> Lanes:
-    return expm1_normal(_at_least(x, -50))
+    return _expm1_normal(_at_least(x, -50))
 
 
-def expm1_normal(x: Lanes) -> Lanes:
+def _expm1_normal(x: Lanes) -> Lanes:
     """For an x whose exponential is not subnormal."""
     k, even, odd = _exp_parts(_at_most(x, 710))
     half = _two_to(k, -1)
@@ -110,22 +109,22 @@ def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 def tanh(x: Lanes) -> Lanes:
-    grown = expm1_normal(_at_most(2 * x.intrinsic("fabs"), 50))
+    grown = _expm1_normal(_at_most(2 * x.intrinsic("fabs"), 50))
     return (grown / (grown + 2)).intrinsic("copysign", x)
 
 
-def log_normal(x: Lanes) -> Lanes:
+def _log_normal(x: Lanes) -> Lanes:
     """For x positive, finite and not subnormal: x = 2**k m, and log m = 2 atanh((m - 1)/(m + 1))."""
     word = x.reinterpreted() + (_bits(1.0) - _bits(math.sqrt(0.5)))
     k = ((word >> 52) | _bits(2.0**52)).reinterpreted() - (2.0**52 + 1023)
     m = ((word & (2**52 - 1)) + _bits(math.sqrt(0.5))).reinterpreted()
     s = (m - 1) / (m + 1)
-    return fma(s, _polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
+    return fma(s, polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
 
 
 def log(x: Lanes) -> Lanes:
     where, subnormal = x.code.where, x < 2.0**-1022
-    regular = log_normal(where(subnormal, x * 2.0**54, x)) - where(subnormal, 54 * _LOG_2[0], 0)
+    regular = _log_normal(where(subnormal, x * 2.0**54, x)) - where(subnormal, 54 * _LOG_2[0], 0)
     return where(x > 0, where(x < math.inf, regular, x), where(x >= 0, -math.inf, math.nan))
 
 
@@ -140,38 +139,17 @@ def logcosh(x: Lanes) -> Lanes:
     """Beyond 20 the slope is 1, to the last bit."""
     size = x.intrinsic("fabs")
     near = _at_most(size, 20)
-    grown = expm1_normal(near)
+    grown = _expm1_normal(near)
     return size - near + log1p(grown * grown / (2 * grown + 2))
-
-
-def _small_circle(angle: Lanes) -> tuple[Lanes, Lanes]:
-    """cos and sin, for |angle| <= pi/4."""
-    square = angle * angle
-    return _polynomial(square, _COS), angle * _polynomial(square, _SIN_BY_X)
 
 
 def _sine(x: Lanes, quarter_turns: int) -> Lanes:
     """NaN beyond 1e14, where neighbouring floats are a degree apart."""
     k, rest = _reduce(x, _HALF_PI)
-    cos, sin = _small_circle(rest)
+    cos, sin = polynomial(rest * rest, _COS), rest * polynomial(rest * rest, _SIN_BY_X)
     k += quarter_turns
     signed = x.code.where((k & 1) > 0, cos, sin).reinterpreted() ^ (k >> 1 << 63)
     return x.code.where(x.intrinsic("fabs") < 1e14, signed.reinterpreted(), math.nan)
-
-
-def circle(u: Lanes) -> tuple[Lanes, Lanes]:
-    """cos and sin of 2 pi (u - 1/2), for u in (0, 1): a quarter of the angle, doubled twice."""
-    cos, sin = _small_circle(fma(u, math.pi / 2, -math.pi / 4))
-    for _ in range(2):
-        twice = sin + sin
-        cos, sin = fma(-twice, sin, 1), twice * cos
-    return cos, sin
-
-
-def arcsine(u: Lanes) -> Lanes:
-    """sin(pi (u - 1/2)), for u in (0, 1). For uniform u it has the law of a random angle's cosine."""
-    angle = (u - 0.5) * math.pi
-    return angle * _polynomial(angle * angle, _WIDE_SIN_BY_X)
 
 
 def vectors(code: Code, width: int) -> Sampler:
@@ -180,7 +158,6 @@ def vectors(code: Code, width: int) -> Sampler:
 
     return backend(
         **{f.__name__: f for f in (exp, expm1, tanh, log, log1p, logcosh)},
-        **{f.__name__: f for f in (log_normal, expm1_normal, circle, arcsine)},
         number=number,
         pow=lambda x, y: exp(y * log(x)),
         sigmoid=lambda x: 1 / (1 + exp(-x)),
@@ -189,8 +166,8 @@ def vectors(code: Code, width: int) -> Sampler:
         sqrt=lambda x: x.intrinsic("sqrt"),
         copysign=lambda x, y: x.intrinsic("copysign", y),
         sign=lambda x: code.where(x > 0, 1, code.where(x < 0, -1, x)),
-        maximum=lambda x, y: code.where(y.is_nan(), y, code.where(y > x, y, x)),
-        minimum=lambda x, y: code.where(y.is_nan(), y, code.where(y < x, y, x)),
+        maximum=lambda x, y: code.where(y.is_nan(), math.nan, code.where(y > x, y, x)),
+        minimum=lambda x, y: code.where(y.is_nan(), math.nan, code.where(y < x, y, x)),
         cosh=lambda x: _hyperbolic(x)[0],
         sinh=lambda x: _hyperbolic(x)[1].intrinsic("copysign", x),
         sin=lambda x: _sine(x, 0),

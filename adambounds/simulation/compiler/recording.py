@@ -91,14 +91,18 @@ class _Term:
 class Recording(NamedTuple):
     operations: tuple[Operation, ...]
     names: tuple[str, ...]  # of the numbers, in the order in which a kernel is given them
-    outputs: tuple[int, ...]
+    outputs: tuple[int, ...]  # the position, z and the factor
+    kept: tuple[int, ...]  # the next state, and then all else that the first half hands to the second
     columns: tuple[int, ...]  # the operations that the table holds
 
     @classmethod
     def of(
         cls, update: Callable[..., Sequence[Any]], names: Sequence[str], factor: str, size: int
     ) -> Recording:
-        """Record ``update(xp, h, t, inputs)``, where ``h`` has ``names`` and ``factor``."""
+        """Record ``update(xp, h, t, inputs)``, where ``h`` has ``names`` and ``factor``.
+
+        It maps the position, theta, g and the state to the next position, z, the factor and the next state.
+        """
         xp = _Recorder()
         h = {name: xp.note(Operation("number", (), Varies.NEVER, i)) for i, name in enumerate(names)}
         h[factor], t = (xp.note(Operation(name, (), Varies.BY_STEP)) for name in ("factor", "t"))
@@ -107,14 +111,27 @@ class Recording(NamedTuple):
         operations = tuple(xp.places)
         used = {*outputs, *(i for op in operations if op.varies == Varies.BY_LANE for i in op.operands)}
         columns = tuple(sorted(i for i in used if operations[i].varies == Varies.BY_STEP))
-        return cls(operations, tuple(names), outputs, columns)
+        kept = list(outputs[3:])
+
+        def keep_for(place: int) -> None:
+            name, operands, varies, argument = operations[place]
+            if varies == Varies.BY_LANE and place not in kept:
+                if name == "sqrt" or (name == "input" and argument >= 2):
+                    kept.append(place)
+                else:
+                    for operand in operands:
+                        keep_for(operand)
+
+        for output in outputs[:2]:
+            keep_for(output)
+        return cls(operations, tuple(names), outputs[:3], tuple(kept), columns)
 
 
 class Playback:
     """Traces a recording in a kernel. ``factors`` has a given schedule's factor for step t at place t."""
 
     def __init__(self, recording: Recording, numbers: Memory, factors: Memory) -> None:
-        self.operations, self.names, self.outputs, self.columns = recording
+        self.operations, self.names, self.outputs, self.kept, self.columns = recording
         self.code, self.numbers, self.factors = numbers.code, numbers, factors
         self.table = self.code.scratch(len(self.columns) * CHUNK, CHUNK)
 
@@ -123,23 +140,32 @@ class Playback:
 
     def fill(self, t: Lanes) -> None:
         """Fill the table for the chunk that begins with step t."""
-        times = self.code.broadcast(t.value, CHUNK) + self.code.ramp(CHUNK)
-        leaves = {"t": times}
-        if "factor" in {self.operations[place].name for place in self.columns}:
-            leaves["factor"] = self.factors.at(t, CHUNK)[0]
-        known = {i: leaves[op.name] for i, op in enumerate(self.operations) if op.name in leaves}
-        for column, place in enumerate(self.columns):
-            self.table[column * CHUNK] = self._value(known, CHUNK, place)
+        with self.code.loop(0, CHUNK, 8) as k:
+            leaves = {"t": self.code.broadcast((t + k).value, 8) + self.code.ramp(8)}
+            if "factor" in {self.operations[place].name for place in self.columns}:
+                leaves["factor"] = self.factors.at(t + k, 8)[0]
+            known = {i: leaves[op.name] for i, op in enumerate(self.operations) if op.name in leaves}
+            for column, place in enumerate(self.columns):
+                self.table[k + column * CHUNK] = self._value(known, 8, place)
 
-    def play(self, k: Lanes, inputs: Sequence[Lanes]) -> list[Lanes]:
-        """The outputs but the last, at the chunk's step k."""
-        width = inputs[0].width
-        known = {place: self._entry(place, k, width) for place in self.columns}
-        known |= {i: inputs[int(op.argument)] for i, op in enumerate(self.operations) if op.name == "input"}
-        return [self._value(known, width, place) for place in self.outputs[:-1]]
+    def begin(self, k: Lanes, inputs: Sequence[Lanes]) -> list[Lanes]:
+        """The first half of the chunk's step k, up to the roots. Returns what is ``kept``."""
+        return self._play(k, inputs, {}, self.kept)
+
+    def finish(self, k: Lanes, position: Lanes, theta: Lanes, *kept: Lanes) -> list[Lanes]:
+        """The second half. Returns the next position and z."""
+        return self._play(k, (position, theta), dict(zip(self.kept, kept, strict=True)), self.outputs[:2])
+
+    def _play(
+        self, k: Lanes, inputs: Sequence[Lanes], known: dict[int, Lanes], wanted: Sequence[int]
+    ) -> list[Lanes]:
+        width, places = inputs[0].width, (i for i, op in enumerate(self.operations) if op.name == "input")
+        known |= dict(zip(places, inputs, strict=False))
+        known |= {place: self._entry(place, k, width) for place in self.columns}
+        return [self._value(known, width, place) for place in wanted]
 
     def factor(self, k: Lanes, width: int) -> Lanes:
-        """The last output, which must depend on the step alone."""
+        """The schedule's, which must depend on the step alone."""
         return self._entry(self.outputs[-1], k, width)
 
     def _entry(self, place: int, k: Lanes, width: int) -> Lanes:

@@ -11,8 +11,9 @@ import math
 import os
 import struct
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -93,6 +94,11 @@ class Lanes:
         element = WORD if self.element == FLOAT else FLOAT
         return self.new(self.code.bitcast(self.value, ir.VectorType(element, self.width)))
 
+    def shuffled(self, other: Lanes, places: Sequence[int]) -> Lanes:
+        """The lanes at these places, counted through this vector and then the other."""
+        mask = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), list(places))
+        return self.new(self.code.shuffle_vector(self.value, other.value, mask))
+
     def intrinsic(self, name: str, *others: Any) -> Lanes:
         operands = [self.value, *(self.like(other).value for other in others)]
         return self.new(self.code.call_named(f"llvm.{name}.v{self.width}f64", operands))
@@ -133,6 +139,26 @@ class Memory:
 
     def broadcast(self, index: Lanes | int) -> Lanes:
         return self.code.broadcast(self.scalar(index).value, self.width)
+
+    def gather(self, places: Memory) -> list[Lanes]:
+        """The four floats from each lane's own place on. Transposing beats a processor's own gather."""
+        width = places.width
+        rows = [self.at(places.scalar(lane), 2) for lane in range(width)]
+        columns = []
+        for pair in (0, 2):
+            even, odd = (_joined([row[pair] for row in rows[first::2]]) for first in (0, 1))
+            columns += [
+                even.shuffled(odd, [i - i % 2 + k + i % 2 * width for i in range(width)]) for k in (0, 1)
+            ]
+        return columns
+
+
+def _joined(parts: Sequence[Lanes]) -> Lanes:
+    """A power of two of vectors, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    left, right = _joined(parts[: len(parts) // 2]), _joined(parts[len(parts) // 2 :])
+    return left.shuffled(right, range(2 * left.width))
 
 
 class Variable:
@@ -199,9 +225,8 @@ class Code(ir.IRBuilder):
 
     def broadcast(self, scalar: ir.Value, width: int) -> Lanes:
         scalar = scalar if scalar.type == FLOAT else self.sitofp(scalar, FLOAT)
-        first = self.insert_element(self.floats(0, width).value, scalar, WORD(0))
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), width), [0] * width)
-        return Lanes(self, self.shuffle_vector(first, first, zeros))
+        first = Lanes(self, self.insert_element(self.floats(0, 1).value, scalar, WORD(0)))
+        return first.shuffled(first, [0] * width)
 
     def ramp(self, width: int) -> Lanes:
         """0, 1, 2, ..."""
@@ -280,6 +305,12 @@ def _machine_code(source: str) -> llvm.ExecutionEngine:
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
+
+
+@cache
+def register_width() -> int:
+    """The floats in one of this processor's widest registers, or at least 4."""
+    return 8 if llvm.get_host_cpu_features().get("avx512f") else 4
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

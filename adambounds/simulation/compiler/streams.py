@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from adambounds.simulation.compiler.simd import Lanes, Memory
+
+STATE = 4  # words
 _COORDINATE_BITS = 20
 
 
@@ -27,6 +30,15 @@ def xoshiro(s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, Any, Any, Any, Any
     word = (total << 23 | total >> 41) + s0
     s2, s3 = s2 ^ s0, s3 ^ s1
     return word, s0 ^ s3, s1 ^ s2, s2 ^ s1 << 17, s3 << 45 | s3 >> 19
+
+
+def next_word(state: Memory, stride: int, scrambled: bool = False) -> Lanes:
+    """Advance a state whose words lie ``stride`` apart. For floats, the authors advise plain xoshiro256+."""
+    before = [state[k * stride] for k in range(STATE)]
+    word, *after = xoshiro(*before)
+    for k, part in enumerate(after):
+        state[k * stride] = part
+    return word if scrambled else before[0] + before[3]
 
 
 def one_to_two(word: Any) -> Any:
