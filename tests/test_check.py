@@ -1,6 +1,7 @@
 """Verdicts on optimisers that are described by their hyperparameters, in Python and on the command line."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -190,7 +191,8 @@ def test_a_barely_useful_bound_is_not_called_the_best():
 
 
 def test_a_model_whose_array_was_changed_is_not_covered():
-    X = np.random.default_rng(0).standard_normal((30, 2))
+    X = np.random.default_rng(0).standard_normal((9, 30)).T[:, ::2]
     model = logistic(X, X[:, 0] > 0, batch=8)
+    assert check(pickle.loads(pickle.dumps(model)), optimiser="sgd", steps=1000).covered
     X *= 100
     assert failing(check(model, optimiser="sgd", steps=1000)) == ["the model's data"]

@@ -486,6 +486,13 @@ def by_the_clock(end, k):
     return 1 / (k + 1) if time.monotonic() < end else 1
 
 
+class Trainer:
+    epoch = 0
+
+    def factor(self, _):
+        return 2**self.epoch
+
+
 class ByGradient(schedulers.LRScheduler):
     def get_lr(self):
         return [0.1 if any(p.grad for p in g["params"]) else 1e-3 for g in self.optimizer.param_groups]
@@ -495,6 +502,9 @@ class ByGradient(schedulers.LRScheduler):
     ("attach", "name"),
     [
         (lambda o: schedulers.LambdaLR(o, lambda _: 2**EPOCH), "EPOCH"),
+        (lambda o: schedulers.LambdaLR(o, lambda _: 2**Trainer.epoch), "Trainer"),
+        (lambda o: schedulers.LambdaLR(o, Trainer().factor), "Trainer"),
+        (lambda o: schedulers.LambdaLR(o, lambda k, seen=LOSSES: 1 / (k + 1) + sum(seen)), "seen"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + sum(LOSSES)), "LOSSES"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + first(o).norm().item()), "o, params"),
         (lambda o: schedulers.LambdaLR(o, functools.partial(by_the_clock, np.inf)), "monotonic, time"),
@@ -510,7 +520,7 @@ def test_a_scheduler_that_reads_the_run_is_undecided(attach, name):
 def test_the_variables_of_a_scheduler_are_named_among_the_assumptions():
     optimiser = torch.optim.Adam([weights()])
     found = scheduled(optimiser, schedulers.LambdaLR(optimiser, lambda k: np.tanh(k / OPTIONS["warmup"])))
-    assert found.covered and "what it reads (OPTIONS) does not change" in repr(found)
+    assert found.covered and "the loop does not change OPTIONS" in repr(found)
     with pytest.raises(InputError, match="needs a scheduler"):
         check_optimiser(optimiser, SMOOTH, scheduler_every=5)
 

@@ -2,7 +2,7 @@
 
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -22,7 +22,7 @@ _CHANGING = {
 
 
 class Reach:
-    """The ``schedulers`` within one, its outside ``variables``, and the names that look ``changing``."""
+    """The ``schedulers`` within one, the ``variables`` that it reads, and names that look ``changing``."""
 
     def __init__(self, scheduler: object) -> None:
         self.schedulers: list[LRScheduler] = []
@@ -36,45 +36,59 @@ class Reach:
 
     def _visit(self, part: object) -> list[object]:
         """Note what it reads, and return whatever may hold more code."""
-        if isinstance(part, LRScheduler):
-            self.schedulers.append(part)
         if isinstance(part, list | tuple):
             return [item for item in part if not isinstance(item, int | float)]
         if isinstance(part, partial):
+            if _is_users(getattr(part.func, "__module__", None)):
+                self._note(part.keywords | {f"argument {i}": x for i, x in enumerate(part.args, 1)})
             return [part.func, part.args, *part.keywords.values()]
         if isinstance(part, MethodType):
+            self._note({type(part.__self__).__name__: part.__self__})
             return [part.__func__]
         if isinstance(part, FunctionType):
-            return self._read(part) if _is_users(part) else []
-        if isinstance(part, LRScheduler) or (callable(part) and not isinstance(part, Module | type)):
-            inherited = [vars(kind) for kind in type(part).__mro__ if _is_users(kind)]
-            spaces = [getattr(part, "__dict__", {}), *inherited]
-            return [value for space in spaces for name, value in space.items() if name != "__init__"]
-        return []
+            return self._read(part) if _is_users(part.__module__) else []
+        if isinstance(part, LRScheduler):
+            self.schedulers.append(part)
+        elif not callable(part) or isinstance(part, Module | type):
+            return []
+        classes = [kind for kind in type(part).__mro__ if _is_users(kind.__module__)]
+        if classes:
+            self.variables.add(classes[0].__name__)
+        members = [member for kind in classes for name, member in vars(kind).items() if name != "__init__"]
+        return [*getattr(part, "__dict__", {}).values(), *members]
 
     def _read(self, function: FunctionType) -> list[object]:
-        outside = {}
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        code = function.__code__
+        arguments = reversed(code.co_varnames[: code.co_argcount])
+        outside = dict(zip(arguments, reversed(function.__defaults__ or ()), strict=False))
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # it is not assigned yet
                 outside[name] = cell.cell_contents
-        for instruction in _instructions(function.__code__):
+        for instruction in _instructions(code):
             name, is_local = instruction.argval, "FAST" in instruction.opname
             if isinstance(name, str) and name in _CHANGING and not is_local:
                 self.changing.add(name)
             if instruction.opname == "LOAD_GLOBAL" and name in function.__globals__:
                 outside[name] = function.__globals__[name]
-        for name, value in outside.items():
+        outside.pop("__class__", None)  # for super()
+        self._note(outside)
+        return list(filter(callable, outside.values()))
+
+    def _note(self, variables: Mapping[str, object]) -> None:
+        for name, value in variables.items():
             is_to_be_filled = isinstance(value, list | dict) and not value
             is_trained = isinstance(value, Tensor) and value.requires_grad
             if is_to_be_filled or is_trained or isinstance(value, Module | Optimizer):
                 self.changing.add(name)
-            elif not (callable(value) or isinstance(value, ModuleType)):
+            elif isinstance(value, ModuleType | type):
+                if _is_users(value.__module__ if isinstance(value, type) else value.__name__):
+                    self.variables.add(name)
+            elif not callable(value):
                 self.variables.add(name)
-        return list(filter(callable, outside.values()))
 
 
-def _is_users(code: FunctionType | type) -> bool:
-    return (code.__module__ or "").partition(".")[0] not in _LIBRARIES
+def _is_users(module: str | None) -> bool:
+    return (module or "").partition(".")[0] not in _LIBRARIES
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

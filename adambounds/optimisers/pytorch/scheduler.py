@@ -48,7 +48,7 @@ def read_rates(live: LiveOptimiser, scheduler: LRScheduler | None, steps: int, e
         when = "every step" if every == 1 else f"every {every} steps"
         assumed = f"the scheduler is stepped after {when}, depends on nothing else, and alone edits the lr"
     if reach.variables:
-        assumed += f"; what it reads ({', '.join(sorted(reach.variables))}) does not change"
+        assumed += f"; the loop does not change {', '.join(sorted(reach.variables))}"
     base = live.follower.lr if live.follower else live.settings.get("initial_lr", live.settings["lr"])
     try:
         _require_only(live, scheduler, reach, steps)

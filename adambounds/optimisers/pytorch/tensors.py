@@ -45,8 +45,9 @@ def as_floats(tensor: Tensor) -> np.ndarray:
 
 def checksum(tensors: Iterable[Tensor]) -> list[int]:
     """Of each one's bytes, to tell later whether it has changed."""
-    flat = (tensor.detach().to_dense().cpu().contiguous().view(-1) for tensor in tensors)
-    return [zlib.crc32(values.view(torch.uint8).numpy()) if len(values) else 0 for values in flat]
+    dense = (tensor for tensor in tensors if tensor.layout == torch.strided and not tensor.is_meta)
+    flat = (tensor.detach().cpu().contiguous().as_strided([tensor.numel()], [1]) for tensor in dense)
+    return [zlib.crc32(values.view(torch.uint8).numpy()) for values in flat]
 
 
 def tensor_objections(tensors: Sequence[Tensor]) -> Objections:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
@@ -93,9 +94,10 @@ class Design:
         """Evenly spaced rows, at most a few thousand or ``count``, for choices that need no proof."""
         return slice(None, None, -(-self.n // max(_BLOCK_ROWS, count)))
 
-    def checksum(self) -> float:
+    def checksum(self) -> int:
         """Of a few rows, which is enough to notice that the user's array was rescaled or used again."""
-        return float(abs(self.values[:: -(-self.n // 16)].astype(np.float64)).sum())
+        rows = self.values[:: -(-self.n // 16)].astype(np.float64)
+        return zlib.crc32((rows.data if self.is_sparse else rows).tobytes())
 
     @cached_property
     def matrix(self) -> Rows:

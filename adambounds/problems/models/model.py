@@ -57,7 +57,7 @@ class Model:
     l2: float
     start: Floats
     constants: Constants
-    checksum: float  # of the design, when the constants were proved
+    checksum: int  # of the design, when the constants were proved
 
     knows_f_star = True
     has_heavy_tails = False
