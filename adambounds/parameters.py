@@ -106,10 +106,10 @@ class Parameters(dict[str, Exact]):
         if "grad_norm" not in self:
             self["grad_norm"] = proved_grad_norm(self, guess(self))
 
-    def balls(self, others: Mapping[str, Exact] | None = None) -> dict[str, arb]:
-        """Enclosures of these and of ``others``, at Arb's current precision."""
-        values = {**self, **others} if others else self
-        return {name: value.ball() for name, value in values.items()}
+
+def enclose(values: Mapping[str, Exact], others: Mapping[str, Exact] | None = None) -> dict[str, arb]:
+    """Balls at Arb's current precision."""
+    return {name: value.ball() for name, value in ({**values, **others} if others else values).items()}
 
 
 def descent(L0: Any, Lp: Any, p: Any, g: Any, minimum: Callable[[Any, Any], Any]) -> Any:

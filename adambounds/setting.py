@@ -17,7 +17,7 @@ from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError, one_of, refuse, shown
 from adambounds.files import PathLike, read_text
-from adambounds.parameters import PARAMETERS, Parameters, read_parameter
+from adambounds.parameters import PARAMETERS, Parameters, enclose, read_parameter
 from adambounds.start import (
     Start,
     contradiction,
@@ -95,8 +95,7 @@ class Setting(Documented):
     source: Source
     start: Start | None
     grad_norm_given: bool
-    parameters: Parameters = field(compare=False)
-    """What the theorems read."""
+    _parameters: Parameters = field(compare=False)
     T: Exact | None = None
     C_coord: Exact | None = None
     C4: Exact | None = None
@@ -115,18 +114,23 @@ class Setting(Documented):
             raise refuse("grad_norm", values["grad_norm"], message.strip())
         if start is not None:
             start = read_start(start, values["d"])
-        vars(self).update(values, source=source, start=start, grad_norm_given=is_given, parameters=values)
+        vars(self).update(values, source=source, start=start, grad_norm_given=is_given, _parameters=values)
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Setting:
         """One of ``PRESETS``, with ``changes``."""
         return cls(**overridden(preset_parameters(name), changes))
 
+    @property
+    def parameters(self) -> MappingProxyType[str, Exact]:
+        """``values``, as they were checked and in no fixed order."""
+        return MappingProxyType(self._parameters)
+
     @cached_property
     def values(self) -> Mapping[str, Exact]:
         """Every parameter that has a value, by name."""
         return MappingProxyType(
-            {name: self.parameters[name] for name in PARAMETERS if name in self.parameters}
+            {name: self._parameters[name] for name in PARAMETERS if name in self._parameters}
         )
 
     @cached_property
@@ -137,7 +141,7 @@ class Setting(Documented):
 
     def balls(self) -> dict[str, arb]:
         """``values`` as balls, at Arb's current precision."""
-        return self.parameters.balls()
+        return enclose(self._parameters)
 
     def given(self) -> dict[str, Any]:
         """The keywords that build this setting again."""

@@ -75,7 +75,7 @@ def _is_clearly_allowed(values: Mapping[str, Exact]) -> bool:
     """A quick test in floats, with part of each limit, that most settings pass."""
     g, rho2 = values["grad_norm"].nearest, values["rho2"].nearest
     return (
-        g < 1e30
+        (1e-30 < g < 1e30 or not g)
         and rho2 < 8
         and g * g < 2 * (values["L0"].nearest + values["Lp"].nearest * g) * values["gap"].nearest
         and g * g < values["B"].nearest * g**rho2 + values["C"].nearest

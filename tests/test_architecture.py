@@ -9,7 +9,9 @@ import pytest
 import adambounds as ab
 from adambounds.parameters import Parameters
 from adambounds.theorems.checker import check
+from adambounds.theorems.paper.evaluation import Evaluated
 from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.request import Request
 from adambounds.theorems.result import Result
 
 PACKAGE = Path(__file__).parents[1] / "adambounds"
@@ -113,3 +115,15 @@ def test_no_behaviour_is_chosen_by_a_theorems_name():
                     words = {x.value for x in ast.walk(node) if isinstance(x, ast.Constant)}
                     found += [(module(path), node.lineno)] if words & THEOREMS.keys() else []
     assert found == []
+
+
+@pytest.mark.parametrize("lr", [1000, -1])
+def test_the_papers_bound_does_not_rely_on_a_requests_own_checks(lr):
+    request = Request(lr=ab.exact(lr))
+    vars(request)["options"] = {}
+    assert not Evaluated.of(ab.Setting.preset("quadratic", T="1e400"), request).guaranteed
+
+
+def test_checked_parameters_cannot_be_changed():
+    with pytest.raises(TypeError):
+        ab.Setting.preset("smooth").parameters["gap"] = ab.exact(0)

@@ -162,3 +162,10 @@ def test_the_quick_reading_of_a_decimal_is_exact():
             ball, true = number.ball(), arb(ratio.numerator) / ratio.denominator
             assert ball.overlaps(true)
             assert ball.rel_accuracy_bits() > 190
+
+
+def test_limits_do_not_depend_on_how_a_number_is_spelled():
+    assert exact("1.0e-4666").fraction() == Fraction(1, 10**4666)
+    assert exact(f"1.0e-{10**100}") == exact(f"1e-{10**100}")
+    with pytest.raises(InputError, match="exponent below 1e100"):
+        exact(f"10e{10**100}")

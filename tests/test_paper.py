@@ -9,8 +9,10 @@ from mpmath import mp, mpf
 from paper_reference import integral, number, theorem
 
 import adambounds as ab
-from adambounds.bounds.rescaled import in_own_units
+from adambounds.bounds.rescaled import Rescaled
 from adambounds.problems.conversions import rescaled
+from adambounds.theorems.registry import THEOREMS
+from adambounds.theorems.request import Request
 
 BASE = {"L0": 1, "Lp": 1, "C": 1, "gap": 1, "grad_norm": 1, "d": 1, "p": 0, "T": "1e6", "delta": "0.01"}
 
@@ -209,8 +211,8 @@ def test_fitted_constants_give_an_estimate():
 @pytest.mark.parametrize(("k", "s"), [(1000, 1), ("1e-3", 10)])
 def test_a_rescaled_result_is_read_in_the_units_of_f(k, s):
     k, s, own = ab.exact(k), ab.exact(s), ab.Setting.preset("smooth")
-    inner = ab.bound(ab.Setting(**rescaled(own.given(), k, s)), theorem="sharp")
-    result = in_own_units(inner, own, inner.request, k, s)
+    result = Rescaled.of(THEOREMS["sharp"], own, Request(), rescaled(own.values, k, s), k, s)
+    inner = ab.bound(ab.Setting(**rescaled(own.values, k, s)), theorem="sharp")
     assert float(result.height) == pytest.approx(1 + (float(inner.height) - 1) / float(k))
     assert result.height > 2  # the start itself may have f - f* + 1 = 2
     assert result.algorithm == ab.Adam.algorithm_1(T="1e6", lr=inner.algorithm.lr * s)

@@ -148,3 +148,8 @@ def test_a_setting_that_could_not_be_read_back_is_not_written(monkeypatch):
     with pytest.raises(ab.InputError, match="start = 100 coordinates: does not fit"):
         setting.to_toml()
     assert "start" not in setting.replace(start=None).to_toml()
+
+
+def test_a_contradiction_among_subnormal_numbers_is_refused():
+    with pytest.raises(ab.InputError, match="contradict"):
+        ab.Setting(L=1, gap=1, d=1, C=0, rho2=4, grad_norm="1.3e-81", B="4e161")

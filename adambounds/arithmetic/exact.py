@@ -289,7 +289,7 @@ def _parse(text: str) -> Exact:
         factor = Exact(int(match["whole"] + decimals), 1, tens, tens)
         if match["power"] or match["operator"] == "/":
             factor **= int(match["power"] or 1) * (-1 if match["operator"] == "/" else 1)
-        number, position = factor if number is None else number * factor, match.end()
+        number, position = factor * (1 if number is None else number), match.end()
         if max(abs(number.twos), abs(number.fives)) > MAX_EXPONENT:
             raise OverflowError
         if max(number.top, number.bottom).bit_length() > _MAX_BITS:

@@ -11,8 +11,7 @@ from adambounds.arithmetic.rounding import settled_text
 from adambounds.document import assignments
 from adambounds.theorems.claims import Claim
 from adambounds.theorems.result import Result, is_vacuous
-from adambounds.theorems.theorem import SWEPT
-from adambounds.theorems.values import HEADLINE, safe_side
+from adambounds.theorems.values import HEADLINE, SWEPT, safe_side
 
 if TYPE_CHECKING:
     from mpmath import mpf
@@ -86,7 +85,7 @@ class Cell:
 
 
 def _swept(name: str) -> Any:
-    place, side = SWEPT[name], safe_side(name)
+    place, side = SWEPT.index(name), safe_side(name)
     return property(lambda cell: to_mpf(cell._outcome[place], side))
 
 
@@ -103,12 +102,12 @@ class SweptCell(Cell):
 
     @property
     def vacuous(self) -> bool | None:
-        if is_vacuous(self._outcome[SWEPT["bound"]], self._outcome[SWEPT["grad_norm"]]):
+        if is_vacuous(self._outcome[SWEPT.index("bound")], self._outcome[SWEPT.index("grad_norm")]):
             return True
         return super().vacuous  # the other constants may allow only a smaller gradient
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        ball = self._outcome[SWEPT[name]] if name in HEADLINE else None
+        ball = self._outcome[SWEPT.index(name)] if name in HEADLINE else None
         settled = ball is not None and settled_text(
             ball, self._row.digits, safe_side(name), scientific=scientific
         )

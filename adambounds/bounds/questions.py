@@ -10,7 +10,7 @@ from adambounds.bounds.answer import Answer
 from adambounds.errors import refuse
 from adambounds.parameters import require
 from adambounds.setting import Setting
-from adambounds.theorems.registry import THEOREMS, asks_several, chosen
+from adambounds.theorems.registry import THEOREMS, asks_several, chosen, theorem_named
 from adambounds.theorems.request import DIGITS, Request, plain_request, read_request
 from adambounds.theorems.result import Result
 from adambounds.theorems.theorem import Theorem
@@ -58,7 +58,7 @@ def bound(
         request = read_request(digits=digits, **options)
     if asks_several(theorem):
         return answer(setting, theorem, request)
-    return ask(chosen(theorem, request)[0], setting, request)
+    return ask(chosen(theorem, request)[0] if options else theorem_named(theorem), setting, request)
 
 
 @overload

@@ -15,9 +15,6 @@ from adambounds.theorems.request import HYPERPARAMETERS, Request
 from adambounds.theorems.result import Result
 from adambounds.theorems.scan import Scan, least_horizon, why_no_horizon
 
-SWEPT = {"bound": 0, "alpha_bar": 1, "alpha": 2, "height": 3, "grad_norm": 4}
-"""Where each value stands among the balls of a sweep's cell."""
-
 Points = Sequence[Mapping[str, Exact]]
 Sweep = Callable[[Points, Points], Any]
 """A quicker way to many results: from a grid's rows and columns to an array with the balls of each cell."""
@@ -94,7 +91,7 @@ class Theorem:
 
     def objection(self, request: Request) -> str:
         """Why this theorem cannot take the request; empty if it can."""
-        if self.claim(request) is None:
+        if (request.criterion_given or request.statistic) and self.claim(request) is None:
             return f"{self.identity.title} bounds only {', and '.join(map(str, self.claims))}"
         for name in request.options:
             if name in HYPERPARAMETERS and name not in self.options:

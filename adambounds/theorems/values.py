@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mpmath import mpf
 
 HEADLINE = ("alpha_bar", "alpha", "bound", "height")
+SWEPT = (*HEADLINE, "grad_norm")  # the balls of a table's cell, in order
 STEPSIZES = frozenset({"alpha_bar", "alpha", "lr", "alpha_bar_max"})
 
 

@@ -14,6 +14,7 @@ from adambounds.arithmetic.generated import Generated
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError
+from adambounds.parameters import enclose
 from adambounds.setting import Setting
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.claims import MEAN_SQUARE, Claim, Identity
@@ -26,6 +27,7 @@ IDENTITY = Identity(
 CLAIMS = {criterion: Claim(MEAN_SQUARE, criterion) for criterion in ("probability", "expectation")}
 SCALES = ("K", "C_q", "P", "G_q", "V_q", "R", "U_delta", "eta_gen")
 TERMS = ("term1", "term2", "term3", "term4")
+STEPSIZE = "stepsize_margin"
 _OUTPUTS = ("alpha_bar_max", "alpha_bar", "alpha", "bound", *SCALES, *TERMS, "A_tail", "delta_T")
 
 
@@ -50,11 +52,12 @@ def statement_for(setting: Setting, request: Request) -> str:
     if request.criterion == "probability":
         return "Theorem B.1"
     classical = _PROGRAMS["Theorem B.1", ()].program.rational("is_classical", setting.parameters)
-    return "Claim B.1" if classical and request.A_tail is None else "Theorem B.2"
+    return "Claim B.1" if classical and "A_tail" not in request.numbers else "Theorem B.2"
 
 
 def program_for(setting: Setting, request: Request) -> Program:
-    return _PROGRAMS[statement_for(setting, request), tuple(request.options)].program
+    given = tuple(filter(request.numbers.__contains__, ("alpha_bar", "lr", "A_tail")))
+    return _PROGRAMS[statement_for(setting, request), given].program
 
 
 @cache
@@ -66,11 +69,11 @@ def evaluate(setting: Setting, request: Request, T: Exact | None = None) -> dict
     """Every output, certified to the digits asked for, whether or not the theorem applies; at any ``T``."""
     program, parameters = program_for(setting, request), setting.parameters
     function = program.function(outputs := _outputs(program), program.branch(parameters))
-    lost = 3 if setting.p.nearest > 1 else 0  # digits, since the exponents grow like powers of 1/(2 - p)
+    lost = 3 if parameters["p"].nearest > 1 else 0  # digits: the exponents are powers of 1/(2 - p)
     numbers = request.numbers if T is None else request.numbers | {"T": T}
     for bits in rising_precisions(request.digits + lost):
         with precision(bits):
-            balls = function(parameters.balls(numbers))
+            balls = function(enclose(parameters, numbers))
         if min(map(arb.rel_accuracy_bits, balls)) >= bits_for(request.digits):
             break
     values: dict[str, Any] = dict(zip(outputs, balls, strict=False))
@@ -86,7 +89,7 @@ def margin_sign(margin: str, setting: Setting, request: Request) -> int | None:
     with suppress(InputError):
         for attempt, bits in enumerate(rising_precisions(request.digits)):
             with precision(bits):
-                (ball,) = function(parameters.balls(request.numbers))
+                (ball,) = function(enclose(parameters, request.numbers))
             if ball > 0 or ball < 0:
                 return 1 if ball > 0 else -1
             if attempt == 0 and program.rational(margin, parameters | request.numbers) == 0:
@@ -100,14 +103,14 @@ class Evaluated(Result):
     @classmethod
     def of(cls, setting: Setting, request: Request) -> Self:
         """With no values outside the theorem's scope, and only the scales at too large a stepsize."""
-        claim = CLAIMS[request.criterion]
+        claim, given = CLAIMS[request.criterion], request.numbers
         if request.criterion == "expectation" and (
-            setting.p >= 1 or (request.A_tail and margin_sign("tail_margin", setting, request) != 1)
+            setting.p >= 1 or ("A_tail" in given and margin_sign("tail_margin", setting, request) != 1)
         ):
             return cls(IDENTITY, claim, setting, request, {})
         values = evaluate(setting, request)
-        is_chosen = request.alpha_bar or request.lr
-        if is_chosen and margin_sign("stepsize_margin", setting, request) not in (0, 1):
+        stepsize = given.get("alpha_bar", given.get("lr"))
+        if stepsize is not None and (stepsize <= 0 or margin_sign(STEPSIZE, setting, request) not in (0, 1)):
             values = {name: value for name, value in values.items() if name not in ("bound", *TERMS)}
         elif request.criterion == "probability":
             values["height"] = values["U_delta"]

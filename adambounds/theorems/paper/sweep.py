@@ -18,9 +18,10 @@ from adambounds.errors import InputError
 from adambounds.parameters import CURVATURE, PARAMETERS, proved_grad_norm
 from adambounds.setting import Setting
 from adambounds.start import grad_norm_guesses
-from adambounds.theorems.paper.evaluation import program_for
+from adambounds.theorems.paper.evaluation import STEPSIZE, program_for
 from adambounds.theorems.request import Request
-from adambounds.theorems.theorem import SWEPT, Points
+from adambounds.theorems.theorem import Points
+from adambounds.theorems.values import SWEPT
 
 
 def _by_shape(operation: np.ufunc, operands: Iterable[Any]) -> Any:
@@ -43,8 +44,8 @@ _accuracy = np.frompyfunc(arb.rel_accuracy_bits, 1, 1)
 def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> np.ndarray:
     """For each row and column, the balls of ``SWEPT``; or Nones, unless all margins are positive."""
     program, cells = program_for(setting, request), np.full((len(rows), len(columns), len(SWEPT)), None)
-    margins = {"start_margin": setting.grad_norm_given, "stepsize_margin": request.options}
-    outputs = ("bound_by_T", "prefactor", "alpha", "U_delta", *filter(margins.get, margins))
+    margins = {"start_margin": setting.grad_norm_given, STEPSIZE: request.numbers}
+    outputs = ("prefactor", "alpha", "bound_by_T", "U_delta", *filter(margins.get, margins))
     fixed = setting.parameters | request.numbers
     for down, across in product(_by_branch(program, rows), _by_branch(program, columns)):
         inputs: dict[str, Any] = fixed | {x: np.array([[rows[i][x]] for i in down]) for x in rows[0]}
@@ -54,11 +55,11 @@ def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> 
         branch = program.branch({**fixed, **rows[down[0]], **columns[across[0]]})
         with precision(next(rising_precisions(request.digits + 5))):
             balls = {name: _balls(values) for name, values in inputs.items()}
-            bound, alpha_bar, alpha, height, *needs = program.function(outputs, branch, _ON_GRIDS)(balls)
+            alpha_bar, alpha, bound, height, *needs = program.function(outputs, branch, _ON_GRIDS)(balls)
         is_narrow = _accuracy(bound) >= bits_for(request.digits)
-        is_sound = reduce(np.logical_and, [margin > 0 for margin in needs], is_narrow)
+        is_sound = reduce(np.logical_and, [x > 0 for x in (alpha, *needs)], is_narrow)
         places = np.ix_(down, across)
-        for k, values in enumerate((bound, alpha_bar, alpha, height, balls["grad_norm"])):
+        for k, values in enumerate((alpha_bar, alpha, bound, height, balls["grad_norm"])):
             cells[..., k][places] = np.where(is_sound, values, np.array(None))
     return cells
 
