@@ -26,7 +26,7 @@ from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.document import Grid, Paragraph, text_lines
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.noise import Multiplicative, Query
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation.statistics import quantile
@@ -231,7 +231,7 @@ def spent(certificate, instance, seed):
     if schedule and schedule.factors:
         rates *= (*schedule.factors, 0)[:T]
     elif schedule:
-        rates *= schedule.factor(FLOATS, times, x.T, float(schedule.warmup))
+        rates *= schedule.factor(ARRAYS, times, x.T, float(schedule.warmup))
     filled = 1 - (1 - kappa) ** times if adam.bias_correction else np.ones(T)
     if x.is_passive:
         weights = rates * np.minimum(1, np.sqrt(filled) / (1 - x.beta1**times) / x.knee)
@@ -251,10 +251,10 @@ def spent(certificate, instance, seed):
             total += (
                 weight * slope**2 / (np.sqrt((old + kappa * (x.vartheta * slope) ** 2) / full) + x.eps_bar)
             )
-        noise, memory = adversary.noise(FLOATS, numbers, rng.random(theta.size), Query(slope, t, memory))
+        noise, memory = adversary.noise(ARRAYS, numbers, rng.random(theta.size), Query(slope, t, memory))
         for law in growing:
             noise = noise + float(law.sd) * slope * rng.standard_normal(theta.size)
-        direction, state = adam.step(FLOATS, h, state, slope + noise, theta, t)
+        direction, state = adam.step(ARRAYS, h, state, slope + noise, theta, t)
         theta = theta - rate * direction
     last, total = (part.reshape(RUNS, -1).sum(axis=1) for part in (instance.objective.value([theta]), total))
     if x.is_passive:

@@ -509,7 +509,7 @@ class ByGradient(schedulers.LRScheduler):
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + first(o).norm().item()), "o, params"),
         (lambda o: schedulers.LambdaLR(o, functools.partial(by_the_clock, np.inf)), "monotonic, time"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 9 if np.random.rand() < 1e-9 else 1), "rand, random"),
-        (lambda o: schedulers.ChainedScheduler([ByGradient(o)]), "grad, params"),
+        (lambda o: schedulers.ChainedScheduler([ByGradient(o)]), "ByGradient, grad, params"),
     ],
 )
 def test_a_scheduler_that_reads_the_run_is_undecided(attach, name):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from adambounds.arithmetic import generated
-from adambounds.problems.backends import FLOATS
+from adambounds.problems.backends import ARRAYS
 from adambounds.problems.noise import Query
 from adambounds.theorems.stock.statement import METHODS
 from adambounds.theorems.stock.theorem import THEOREM
@@ -33,7 +33,7 @@ def test_the_adversary_is_unbiased_and_keeps_to_its_moments(attack, mode):
     law = attack.Adversary(2, 0.8, mode, decay=0.9, period=7, duty=0.5)
     slope, t, memory = np.meshgrid([-1.0, 0, 1], np.arange(1.0, 9), [-1.0, 1, 3])
     numbers, query = list(map(float, law.numbers)), Query(slope, t, memory)
-    noise = np.array([law.noise(FLOATS, numbers, u + 0 * t, query)[0] for u in (0.1, 0.3, 0.5, 0.7, 0.9)])
+    noise = np.array([law.noise(ARRAYS, numbers, u + 0 * t, query)[0] for u in (0.1, 0.3, 0.5, 0.7, 0.9)])
     assert np.allclose(noise.mean(axis=0), 0)
     for power, limit in ((2, law.variance().constant), (4, law.fourth_moment())):
         assert set((noise**power).mean(axis=0).round(9).flat) == {0, limit}

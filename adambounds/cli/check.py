@@ -29,9 +29,6 @@ class Flags(Parameters):
     v_init: Annotated[Number, _flag("The second moment's starting value. [default: 0]")] = None
 
 
-NO_FLAGS = Flags()
-
-
 def command(
     file: SettingFile = None,
     /,
@@ -59,7 +56,7 @@ def command(
     criterion: Annotated[
         Criterion | None, Parameter(help="Only this sense of a bound. [default: both]")
     ] = None,
-    parameters: Flags = NO_FLAGS,
+    parameters: Flags = Flags(),
     format: FormatFlag = "text",
 ) -> int:
     if betas and len(betas) > 1 and not file and _is_file(betas[-1]):  # --betas takes every word after it

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import NO_PARAMETERS, Number, Parameters, check_output, emit, progress_bar
+from adambounds.cli.common import Number, Parameters, check_output, emit, progress_bar
 from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
@@ -75,9 +75,6 @@ class Conversion:
     variance: Annotated[bool, Parameter(help="Read --A, --B and --C as a bound on the variance.")] = False
 
 
-NO_DATA, NO_FORMULA, NO_CONVERSION = Data(), FormulaOptions(), Conversion()
-
-
 def command(
     file: Annotated[Path | None, Parameter(help="A CSV file, with one example in each row.")] = None,
     /,
@@ -96,10 +93,10 @@ def command(
         Number, Parameter(help="Of the search for a witness. [default: 40, fewer for large data]")
     ] = None,
     output: Annotated[Path | None, Parameter(help="Write the TOML setting here.", alias="-o")] = None,
-    data: Data = NO_DATA,
-    formula: FormulaOptions = NO_FORMULA,
-    conversion: Conversion = NO_CONVERSION,
-    parameters: Parameters = NO_PARAMETERS,
+    data: Data = Data(),
+    formula: FormulaOptions = FormulaOptions(),
+    conversion: Conversion = Conversion(),
+    parameters: Parameters = Parameters(),
     format: Annotated[Format, Parameter(help="The form of the output; text is the TOML itself.")] = "text",
     plot: PlotFile = None,
 ) -> int:
@@ -109,13 +106,13 @@ def command(
         raise refuse("probe_alpha_bar", probe_alpha_bar, "needs --fit: nothing else has probe runs")
     draw = plotter(plot)
     check_output("output", output, data=file, setting=test)
-    if (file or data != NO_DATA) and formula != NO_FORMULA:
+    if (file or data != Data()) and formula != FormulaOptions():
         raise InputError("give a CSV file with its options or --objective with its options, not both")
     given = _converted(parameters.given(test), conversion)
     if start:  # as every flag does, it overrides the file to test
         given.pop("start", None)
     problem: Any
-    if file or data != NO_DATA:
+    if file or data != Data():
         problem, notes = read_model(file, data, start)
     elif formula.objective:
         from adambounds.problems.instance import Instance
@@ -124,7 +121,7 @@ def command(
             formula.objective, formula.noise, given.pop("d", None), start, f_star=formula.f_star
         )
         notes = _described(problem.describe())
-    elif conversion == NO_CONVERSION or formula != NO_FORMULA or fit or start:
+    elif conversion == Conversion() or formula != FormulaOptions() or fit or start:
         raise InputError("give a CSV file with --model and --batch, or --objective, or --form or --variance")
     else:
         _refuse_unused(seed, rounds)

@@ -39,7 +39,6 @@ ARRAYS: Backend = backend(
     pow=pow,
     sigmoid=_sigmoid,
 )
-FLOATS = ARRAYS
 
 FRACTIONS: Backend = backend(number=Fraction)
 """Enough for a piecewise linear gradient."""
