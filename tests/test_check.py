@@ -196,3 +196,5 @@ def test_a_model_whose_array_was_changed_is_not_covered():
     assert check(pickle.loads(pickle.dumps(model)), optimiser="sgd", steps=1000).covered
     X *= 100
     assert failing(check(model, optimiser="sgd", steps=1000)) == ["the model's data"]
+    with pytest.raises(InputError, match="changed in place"):
+        model.changed(l2=1)

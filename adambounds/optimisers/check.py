@@ -19,7 +19,7 @@ from adambounds.optimisers.coverage import RESHUFFLING, Coverage
 from adambounds.optimisers.parameters import Doubt, layout_objection, start_objections
 from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, counter_objection, dtype_objection
 from adambounds.parameters import read_parameter
-from adambounds.problems.models.model import Model
+from adambounds.problems.models.model import STALE, Model
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Claim, Hypothesis
 from adambounds.theorems.request import read_request
@@ -162,8 +162,8 @@ def _judge(
 ) -> Coverage:
     """Ask every theorem. The verdicts are on the closest one's hypotheses."""
     read_request(criterion)
-    is_stale = isinstance(model := _underlying(problem), Model) and model.design.checksum() != model.checksum
-    if isinstance(problem, Model) and candidate.decay and not problem.l2:
+    is_stale = getattr(_underlying(problem), "is_stale", False)
+    if isinstance(problem, Model) and candidate.decay and not (problem.l2 or is_stale):
         problem = problem.changed(l2=candidate.decay)
     run: dict[str, Any] = {"T": max(candidate.T, 10)}
     if delta is not None:
@@ -185,7 +185,7 @@ def _judge(
     elif setting and setting.ridge:
         verdicts.append(_ridge_verdict(setting.ridge, is_loss_known))
     if is_stale:
-        verdicts.append(Hypothesis("the model's data", "fails", "X has been changed; build the model again"))
+        verdicts.append(Hypothesis("the model's data", "fails", STALE))
     verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
     ridge = setting.ridge if setting and setting.ridge else exact(0)
     decay = ridge if candidate.decay or is_loss_known else exact(0)

@@ -27,6 +27,7 @@ from adambounds.setting import Setting
 
 MAX_BATCH = 10**6
 MAX_PARAMETERS = 10**8
+STALE = "X has been changed in place; build the model again"
 _SHOWN_COORDINATES = 1000
 
 
@@ -98,6 +99,11 @@ class Model:
     def start_floats(self) -> Floats:
         return self.start
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether the user's array is seen to have changed since the constants were proved."""
+        return self.design.checksum() != self.checksum
+
     def settings(self, **parameters: Numeral | None) -> Iterator[Setting]:
         """Every proved description, with the given T, delta, beta1, eps and v_init."""
         return self.constants.settings(self._facts(parameters), parameters)
@@ -120,6 +126,8 @@ class Model:
         options = {"l2": self.l2, "start": self.start, "batch": self.batch, "replace": self.replace}
         if others := changes.keys() - options.keys():
             raise unknown("keyword", min(others), options)
+        if self.is_stale:  # parts of the design are remembered from the old values
+            raise InputError(STALE)
         return _proved(self.loss, self.design, self.targets, **options | changes)
 
     def value(self, theta: ArrayLike) -> Floats:
