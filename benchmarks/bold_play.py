@@ -23,8 +23,8 @@ ROWS = ("target", "theta", "m", "v", "won", "level")
 
 @cache
 def kernel(has_powers):
-    def trace(code, state, numbers, table, size, steps):
-        trap = TracedTrap(numbers, table, size, has_powers)
+    def trace(code, state, numbers, table, steps):
+        trap = TracedTrap(numbers, table, has_powers)
         xp, n, rows = trap.xp, trap.numbers, range(0, len(ROWS) * TARGETS, TARGETS)
         with code.loop(0, steps):
             target, theta, m, v, won, level = (state[row] for row in rows)
@@ -43,14 +43,14 @@ def kernel(has_powers):
             for row, lanes in zip(rows, (target, *lost, won, level), strict=True):
                 state[row] = lanes
 
-    return Compiled(trace, "fffii", TARGETS)
+    return Compiled(trace, "fffi", TARGETS)
 
 
 def play(trap, x, alpha_bar, targets):
     """For each target on the wall: the probability of reaching it, and the least f - f* on arrival."""
     numbers, table, has_powers = pack(trap, x, alpha_bar)
     state = np.array(np.broadcast_arrays(targets, 0, 0, x.v_init, 0, math.inf))
-    kernel(has_powers)(state, numbers, table, table.size, int(x.T) - 1)
+    kernel(has_powers)(state, numbers, table, int(x.T) - 1)
     return state[-2], trap.copies * state[-1]
 
 

@@ -168,6 +168,22 @@ def test_state_dependent_oracles_agree_with_high_precision(instance):
     np.testing.assert_allclose(fast.max_psi, precise.max_psi, rtol=1e-12)
 
 
+@pytest.mark.parametrize("count", [2, 3, 40])
+def test_runs_that_leap_between_pieces_find_their_own(count):
+    rng = np.random.default_rng(count)
+    slopes = np.r_[-1, rng.normal(size=count - 2), 1]
+    phi = PiecewiseLinear(
+        list(zip(np.sort(rng.uniform(-1, 1, count)).tolist(), slopes.tolist(), strict=True))
+    )
+    instance = Instance(phi, "gaussian:3", start=0)
+    result = simulate(instance, T=60, optimiser=Adam(0.7), runs=21, keep=21, points=60)
+    theta = result.trajectories.theta[..., 0]
+    assert theta.min() < -1 and theta.max() > 1
+    gradient = np.interp(theta[:, :-1], *np.array(phi.knots, float).T)
+    np.testing.assert_allclose(result.stationarity, (gradient**2).sum(axis=1) / 60, rtol=1e-12)
+    np.testing.assert_allclose(result.max_value, result.losses.max(axis=1), rtol=1e-14)
+
+
 def test_callables_agree_with_their_formula():
     functions = Instance(lambda x: np.sum(x**4) / 4, "pareto:3", d=3, gradient=lambda x: x**3, f_star=0)
     ours, theirs = (
@@ -179,7 +195,9 @@ def test_callables_agree_with_their_formula():
 
 def test_new_numbers_need_no_new_kernel(monkeypatch):
     def run(k):
-        instance = Instance(PiecewiseLinear([(-k, -1), (0, 0), (k, k)]), f"ambush:{k}:0.1:{k}", start=k)
+        instance = Instance(
+            PiecewiseLinear([(-k, -1), *((i, i) for i in range(k + 1))]), f"ambush:{k}:0.1:{k}", start=k
+        )
         return simulate(instance, T=10 * k, alpha_bar=k, eps=k, runs=8).stationarity
 
     first = run(1)

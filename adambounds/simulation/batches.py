@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from adambounds.algorithms.base import read_flag
 from adambounds.arithmetic.exact import Numeral
 from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.errors import expect
 from adambounds.problems.models.model import Model
-from adambounds.simulation.compiler.simd import WORD, Code, Lanes, Memory, Variable, compiled
-from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
+from adambounds.simulation.compiler.simd import Code, Memory, compiled
+from adambounds.simulation.compiler.streams import next_word, one_to_two, seed_streams
 
 LANES = 8
 _DRAWN = 2**13  # rows drawn at a time for each run
@@ -64,19 +63,13 @@ def _first_lane(sampler: Sampler) -> Iterator[np.ndarray]:
 
 def _trace(replace: bool, code: Code, streams: Memory, order: Memory, drawn: Memory, *rest: Any) -> None:
     used, sizes, steps, batch, n = rest
-    state = [Variable(streams[k * LANES]) for k in range(4)]
     with code.loop(0, steps) as step, code.loop(0, sizes.scalar(step)) as k:
         place = used.scalar(step) + k
-        word, *advanced = xoshiro(*(part.get() for part in state))
-        for part, new in zip(state, advanced, strict=True):
-            part.set(new)
-        uniform = one_to_two(word) - 1
+        uniform = one_to_two(next_word(streams, LANES, scrambled=True)) - 1
         scaled = uniform * code.broadcast((n if replace else n - place).value, LANES)
         rows = drawn.at((step * batch + k) * LANES)
-        rows[0] = Lanes(code, code.fptosi(scaled.value, ir.VectorType(WORD, LANES)))
+        rows[0] = scaled.whole()
         for lane in range(0 if replace else LANES):
             here, there = (order.at(i * LANES + lane, 1) for i in (place, place + rows.scalar(lane)))
             here[0], there[0] = there[0], here[0]
             rows.at(lane, 1)[0] = here[0]
-    for i, part in enumerate(state):
-        streams[i * LANES] = part.get()

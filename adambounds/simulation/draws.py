@@ -19,7 +19,7 @@ from adambounds.problems.noise import Continuous, Law
 from adambounds.simulation.compiler.elementary import polynomial, vectors
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned, compiled
 from adambounds.simulation.compiler.streams import STATE, next_word, one_to_two
-from adambounds.simulation.oracle import Constants
+from adambounds.simulation.oracle import Numbers, load_numbers
 
 _BITS = 7  # of the mantissa of u, that choose the sign and the piece
 _CUBICS = 64 << _BITS  # the exponent's last six bits choose the octave
@@ -75,15 +75,18 @@ class Draws:
             for table in range(len(self.ahead)):
                 self._draw_ahead(streams.at(coordinate), table)
 
-    def draw(self, streams: Memory, constants: Constants, cubics: Memory) -> None:
+    def draw(self, streams: Memory, constants: Numbers, cubics: Memory) -> None:
         xp = vectors(streams.code, streams.width)
         with streams.code.loop(0, self.size, self.rows * self.width) as coordinate:
             words = streams.at(coordinate)
-            for i, (law, numbers) in enumerate(zip(self.laws, constants.laws, strict=True)):
+            for i, (law, numbers) in enumerate(zip(self.laws, constants, strict=True)):
                 if i in self.ahead:
                     table = self.ahead.index(i)
                     u, places = self._pending(words, table)
-                    variate = polynomial(u[0].reinterpreted(), cubics.at(table * _CUBICS * 4).gather(places))
+                    variate = polynomial(
+                        u[0].reinterpreted(),
+                        cubics.at(table * _CUBICS * 4).gather(list(map(places.scalar, range(places.width)))),
+                    )
                     self._draw_ahead(words, table)
                 else:
                     variate = law.variate(xp, numbers, self._uniform(words))
@@ -117,7 +120,7 @@ class Draws:
                 words = streams.at((lane - within) * (self.size // self.width) + within)
                 with code.if_then((t < 2).value):
                     self.start(words)
-                self.draw(words, Constants.load(instance, given), cubics)
+                self.draw(words, load_numbers(instance, given), cubics)
 
-        key = self.coordinates, len(instance.objective.numbers), *map(type, self.laws)
+        key = self.coordinates, *map(type, self.laws)
         return compiled(key, trace, "wffii", 4)

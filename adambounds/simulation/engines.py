@@ -17,13 +17,14 @@ import numpy as np
 from adambounds.arithmetic.backends import Backend, Value, mpmath_backend
 from adambounds.problems.backends import ARRAYS, to_float
 from adambounds.problems.instance import Instance
+from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation.blocks import TOP, TOTALS, Totals
-from adambounds.simulation.compiler.recording import CHUNK
 from adambounds.simulation.compiler.simd import aligned
 from adambounds.simulation.compiler.streams import STATE, seed_streams
 from adambounds.simulation.draws import Draws, tables
-from adambounds.simulation.kernel import VECTOR, Layout, Rows, advancing_kernel
-from adambounds.simulation.oracle import Constants, query, squared_norm
+from adambounds.simulation.kernel import SUMMED_CHUNK, VECTOR, Layout, Rows, advancing_kernel
+from adambounds.simulation.oracle import query, squared_norm
+from adambounds.simulation.pieces import table_of
 from adambounds.simulation.plan import Moved, Plan, clipping_factor, values
 
 
@@ -32,14 +33,9 @@ class Streams:
 
     def __init__(self, instance: Instance, seed: int, runs: range) -> None:
         self.runs, self.t, self.draws = len(runs), 1, Draws(instance)
-        self.lanes, self.width, coordinates = (
-            instance.terms * self.runs,
-            self.draws.width,
-            instance.objective.width,
-        )
-        self.tiles = -(-self.lanes // self.width)
-        constants = Constants.of(instance, to_float)
-        self.given = np.concatenate([constants.objective, *constants.laws, [0.0]])
+        self.lanes, self.width = instance.terms * self.runs, self.draws.width
+        self.tiles, coordinates = -(-self.lanes // self.width), instance.objective.width
+        self.given = np.array([to_float(number) for law in instance.noise for number in law.numbers])
 
         words = seed_streams(seed, runs, instance.d).reshape(STATE, -1, coordinates, self.runs)
         self.streams = aligned((self.tiles, coordinates, self.draws.rows, self.width), np.uint64)
@@ -90,26 +86,22 @@ class CompiledBlock(Streams):
                 self.state[:, kept] = self._tiled(by_lane)
         for kept, value in zip(rows.state, plan.first_state(ARRAYS, plan.floats).values(), strict=True):
             self.state[:, kept] = value
+        self.pieces = table_of(instance.objective) if isinstance(instance.objective, PiecewiseLinear) else 0
         self.layout = Layout.of(plan, self.runs, self.tiles)
         self.summed = np.zeros((-(-self.runs // self.layout.span), TOTALS + 1, self.layout.span))
         self.state[:, rows.totals[TOP]] = self.summed[:, TOP] = -np.inf
 
     def advance(self, plan: Plan[Instance], steps: int) -> None:
-        advance = advancing_kernel(plan, self.draws, self.layout)
-        terms, layout = plan.problem.terms, self.layout
+        instance, layout = plan.problem, self.layout
         lanes = self.runs if layout.is_folded else self.lanes + 2 * VECTOR - self.lanes % VECTOR
-        shares = aligned((2 * min(steps, CHUNK) if terms > 1 and not layout.is_lockstep else 3, lanes))
+        is_chunked = instance.terms > 1 and not layout.is_lockstep
+        shares = aligned((2 * min(steps, SUMMED_CHUNK) if is_chunked else 3, lanes))
         shares[:, 0 if layout.is_folded else self.lanes :] = 0
-        arrays = (
-            self.state,
-            self.streams,
-            tables(plan.problem.noise),
-            self.given,
-            *plan.arrays,
-            shares,
-            self.summed,
+        given = tables(instance.noise), self.pieces, self.given, *plan.arrays
+        sizes = self.t, steps, self.tiles, self.runs, instance.terms, lanes
+        advancing_kernel(plan, self.draws, layout)(
+            self.state, self.streams, *given, shares, self.summed, *sizes
         )
-        advance(*arrays, self.t, steps, self.tiles, self.runs, terms, lanes)
         self.t += steps
 
     def _read(self, rows: Sequence[int]) -> np.ndarray:
@@ -151,13 +143,14 @@ class NumpyBlock(Streams):
             start = point.reshape(instance.terms, -1).T
         else:
             self.h, start = dict(plan.floats), instance.start_terms.repeat(self.runs, axis=1)
-        self.constants = Constants.of(instance, self.xp.number)
+        self.numbers = list(map(self.xp.number, instance.objective.numbers))
+        self.constants = [list(map(self.xp.number, law.numbers)) for law in instance.noise]
         self.origin, self.theta = start if plan.is_carried else None, list(start)
         state = plan.first_state(self.xp, self.h)
         self.now = [Moved(x, x, state) for x in (start * 0 if plan.is_carried else start)]
         self.memories: Any = np.zeros((len(instance.noise), instance.objective.width, 1))
         with np.errstate(all="ignore"):
-            self.gradient = instance.objective.slopes(self.xp, self.constants.objective, self.theta)
+            self.gradient = instance.objective.slopes(self.xp, self.numbers, self.theta)
         self.sums = np.zeros((TOP, self.runs))
         self.top = np.full(self.runs, instance.start_value)
 
@@ -171,7 +164,7 @@ class NumpyBlock(Streams):
                 self.t += 1
 
     def _step(self, plan: Plan[Instance]) -> None:
-        xp, instance, numbers = self.xp, plan.problem, self.constants.objective
+        xp, instance, numbers = self.xp, plan.problem, self.numbers
         if plan.algorithm.schedule and plan.algorithm.schedule.factors:
             self.h["run.factor"] = xp.number(float(plan.factors[self.t]))
         t, squared = xp.number(self.t), self._sum_terms(squared_norm(self.gradient))

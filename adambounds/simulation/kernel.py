@@ -1,7 +1,7 @@
 """The compiled kernel, which runs an optimiser on a formula at vector speed.
 
 A lane is one term of one run: lane = term * runs + run. Lanes are cut into tiles of ``width``. A tile
-stays in the fastest cache while it takes ``CHUNK`` steps. Only clipping a sum of terms ties the tiles
+stays in the fastest cache while it takes a chunk of steps. Only clipping a sum of terms ties the tiles
 together, and then they all take one step at a time.
 
 A step is two loops over a tile. The first ends with the square root, and the second has the division and
@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from adambounds.problems.instance import Instance
+from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import fma, vectors
 from adambounds.simulation.compiler.recording import CHUNK, Playback
@@ -25,15 +26,15 @@ from adambounds.simulation.compiler.simd import (
     Memory,
     Variable,
     compiled,
-    register_width,
 )
 from adambounds.simulation.draws import Draws
-from adambounds.simulation.oracle import Constants, Point, norm, query, squared_norm
+from adambounds.simulation.oracle import Point, load_numbers, norm, query, squared_norm
+from adambounds.simulation.pieces import KEPT, value_and_slope
 from adambounds.simulation.plan import Plan, clipping_factor
 
 VECTOR = 8
 _FEW = 12  # lanes
-_LONG = 16  # operations of an objective that needs all the registers for one vector
+SUMMED_CHUNK = 16  # steps. The shares of a sum must stay in the cache as well
 _CLIPPING = TOTALS  # a run keeps its present clipping factor after its totals
 
 
@@ -51,6 +52,8 @@ class Rows:
         self.state = self.kept[: len(plan.algorithm.state)]
         self.g = rows(plan.algorithm.clip is not None and plan.problem.terms > 1)
         self.memory = [rows(law.remembers) for law in plan.problem.noise]
+        is_piecewise = isinstance(plan.problem.objective, PiecewiseLinear)
+        self.pieces = [next(counter) for _ in range(2 * KEPT if is_piecewise else 0)]  # at theta, and at z
         self.totals = [next(counter) for _ in range(TOTALS)]
         self.count = next(counter)
 
@@ -68,18 +71,20 @@ class Layout(NamedTuple):
     def of(cls, plan: Plan[Instance], runs: int, tiles: int) -> Layout:
         terms, lanes = plan.problem.terms, runs * plan.problem.terms
         few = lanes + -lanes % 4 if lanes <= _FEW else 0
-        narrow = 4 if few else register_width() if plan.problem.objective.size >= _LONG else VECTOR
         is_lockstep = terms > 1 and (plan.algorithm.clip is not None or tiles == 1)
         is_folded = terms > 1 and not is_lockstep and runs % VECTOR == 0
-        return cls(narrow, few, 1 if runs == 1 and terms > 1 else VECTOR, is_lockstep, is_folded)
+        return cls(
+            4 if few else VECTOR, few, 1 if runs == 1 and terms > 1 else VECTOR, is_lockstep, is_folded
+        )
 
 
 def advancing_kernel(plan: Plan[Instance], draws: Draws, layout: Layout) -> Compiled:
     """Its arguments are those of ``_Advance``."""
     instance = plan.problem
-    key = instance.objective.structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
+    structure = None if isinstance(instance.objective, PiecewiseLinear) else instance.objective.structure
+    key = structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
     return compiled(
-        key, lambda *x: _Advance(plan, draws, layout, *x).trace(), "fwffffffiiiiii", layout.narrow
+        key, lambda *x: _Advance(plan, draws, layout, *x).trace(), "fwfffffffiiiiii", layout.narrow
     )
 
 
@@ -94,8 +99,10 @@ class _Advance:
     def __init__(self, plan: Plan[Instance], draws: Draws, layout: Layout, code: Code, *given: Any) -> None:
         self.plan, self.instance, self.draws, self.code = plan, plan.problem, draws, code
         self.narrow, self.few, self.span, self.is_lockstep, self.is_folded = layout
-        self.state, self.streams, self.cubics, constants, numbers, factors, self.shares = given[:7]
-        self.totals, self.first, self.steps, tiles, runs, self.terms, self.lanes = given[7:]
+        self.state, self.streams, self.cubics, self.pieces, constants, numbers, factors, self.shares = given[
+            :8
+        ]
+        self.totals, self.first, self.steps, tiles, runs, self.terms, self.lanes = given[8:]
         self.tiles, self.runs = (
             code.index(1 if self.few else tiles),
             code.index(1 if self.span == 1 else runs),
@@ -105,7 +112,7 @@ class _Advance:
             Rows(plan),
             draws.width,
         )
-        self.xp, self.constants = vectors(code, self.narrow), Constants.load(self.instance, constants)
+        self.xp, self.constants = vectors(code, self.narrow), load_numbers(self.instance, constants)
 
     def trace(self) -> None:
         code = self.code
@@ -113,27 +120,18 @@ class _Advance:
             for _, _, streams in self.each_vector(tile):
                 self.draws.start(streams)
                 self.draws.draw(streams, self.constants, self.cubics)
-        if self.instance.terms == 1:
-            with code.loop(0, self.tiles) as tile:
-                for t, steps in self.each_chunk():
-                    self.advance_tile(tile, t, steps)
-            return
-        for t, steps in self.each_chunk():
-            if self.plan.algorithm.clip is not None:
+        end, chunk = self.first + self.steps, SUMMED_CHUNK if self.instance.terms > 1 else CHUNK
+        with code.loop(self.first, end, chunk) as t:
+            steps = code.least(end - t, chunk)
+            self.update.fill(t, steps)
+            if self.rows.g:
                 self.advance_together(t, steps)
-                continue
-            with code.loop(0, self.tiles) as tile:
-                self.advance_tile(tile, t, steps)
-            if not self.is_lockstep:
+            else:
+                with code.loop(0, self.tiles) as tile:
+                    self.advance_tile(tile, t, steps)
+            if self.instance.terms > 1 and not self.is_lockstep:
                 with code.loop(0, steps) as k:
                     self.add_shares(self.shares.at(k * 2 * self.lanes), k)
-
-    def each_chunk(self) -> Iterator[tuple[Lanes, Lanes]]:
-        """Its first time t, and its number of steps."""
-        end = self.first + self.steps
-        with self.code.loop(self.first, end, CHUNK) as t:
-            self.update.fill(t)
-            yield t, self.code.least(end - t, CHUNK)
 
     def each_vector(self, tile: Lanes) -> Iterator[tuple[Lanes, Memory, Memory]]:
         """Its first lane, its cells and its streams."""
@@ -175,10 +173,8 @@ class _Advance:
 
     def observe(self, cells: Memory, streams: Memory, shares: Memory, t: Lanes, k: Lanes) -> Point:
         """Measure the present point, and return its stochastic gradient."""
-        xp, rows, objective, numbers = self.xp, self.rows, self.instance.objective, self.constants.objective
-        theta = self.theta(cells, rows.position)
-        z = self.theta(cells, rows.z) if rows.z else theta  # then the value and the gradient share their work
-        gradient, value = objective.slopes(xp, numbers, theta), objective.term(xp, numbers, z)
+        xp, rows = self.xp, self.rows
+        value, gradient = self.evaluate(cells)
         if self.is_folded:
             shares[0] += squared_norm(gradient)
             shares[self.lanes] += value
@@ -192,6 +188,18 @@ class _Advance:
         for memory, point in zip(rows.memory, memories, strict=True):
             self.write(cells, memory, point)
         return g
+
+    def evaluate(self, cells: Memory) -> tuple[Lanes, Point]:
+        """f at z, and the gradient at theta. Where these are one point, they share their work."""
+        rows, objective = self.rows, self.instance.objective
+        points = [self.theta(cells, point) for point in (rows.position, rows.z) if point]
+        if not rows.pieces:
+            return objective.term(self.xp, (), points[-1]), objective.slopes(self.xp, (), points[0])
+        kept = (cells.at(row * self.width) for row in rows.pieces[::KEPT])
+        found = [
+            value_and_slope(self.pieces, own, self.width, x) for own, (x,) in zip(kept, points, strict=False)
+        ]
+        return found[-1][0], found[0][1:]
 
     def begin(self, cells: Memory, g: Point, k: Lanes) -> None:
         rows = self.rows

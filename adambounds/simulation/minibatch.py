@@ -114,7 +114,7 @@ class _Steps:
         with code.loop(code.least(self.steps - 1, 0), self.steps) as step:
             with code.if_then((step >= 0).value):
                 with code.if_then((step % CHUNK < 1).value):
-                    self.update.fill(self.first + step)
+                    self.update.fill(self.first + step, code.least(self.steps - step, CHUNK))
                 self.move(step % CHUNK, self.sample(step))
             self.observe(step)
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
-from fractions import Fraction
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.problems.instance import Instance
@@ -16,29 +14,20 @@ Point = Sequence[Value]
 """A value for each of the term's coordinates."""
 
 
-class Constants(NamedTuple):
-    """What may change in an instance without a new kernel."""
+Numbers = Sequence[Sequence[Value]]
+"""Those of each law. They may change without a new kernel."""
 
-    objective: Sequence[Value]
-    laws: Sequence[Sequence[Value]]
 
-    @classmethod
-    def of(cls, instance: Instance, convert: Callable[[Fraction], Value]) -> Constants:
-        """``convert`` is called on the numbers in order."""
-        objective = [convert(number) for number in instance.objective.numbers]
-        return cls(objective, [[convert(number) for number in law.numbers] for law in instance.noise])
-
-    @classmethod
-    def load(cls, instance: Instance, given: Memory) -> Constants:
-        """In traced code, from an array that has them in that order."""
-        places = itertools.count()
-        return cls.of(instance, lambda _: given.broadcast(next(places)))
+def load_numbers(instance: Instance, given: Memory) -> Numbers:
+    """In traced code, from an array that has them in order."""
+    places = itertools.count()
+    return [[given.broadcast(next(places)) for _ in law.numbers] for law in instance.noise]
 
 
 def query(
     xp: Backend,
     instance: Instance,
-    constants: Constants,
+    constants: Numbers,
     gradient: Point,
     t: Value,
     variates: Sequence[Point],
@@ -47,7 +36,7 @@ def query(
     """The stochastic gradient, from a variate for each law, and each law's next memory."""
     g = gradient
     after: list[Point] = []
-    for law, numbers, drawn, memory in zip(instance.noise, constants.laws, variates, memories, strict=True):
+    for law, numbers, drawn, memory in zip(instance.noise, constants, variates, memories, strict=True):
         answers = [
             law.noise(xp, numbers, variate, Query(slope, t, remembered))
             for variate, slope, remembered in zip(drawn, gradient, memory, strict=True)

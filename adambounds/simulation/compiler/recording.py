@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from adambounds.simulation.compiler.elementary import fma, vectors
 from adambounds.simulation.compiler.simd import Lanes, Memory
 
-CHUNK = 16
-"""The steps for which a kernel works out the table at a time."""
+CHUNK = 256
+"""The most steps for which a kernel works out the table at a time."""
 
 _COMPARISONS = ("lt", "le", "gt", "ge")
 _OPERATORS = ("add", "sub", "mul", "truediv", "neg", "and_", "or_", *_COMPARISONS)
@@ -138,9 +138,9 @@ class Playback:
     def number(self, name: str, width: int) -> Lanes:
         return self.numbers.at(0, width).broadcast(self.names.index(name))
 
-    def fill(self, t: Lanes) -> None:
-        """Fill the table for the chunk that begins with step t."""
-        with self.code.loop(0, CHUNK, 8) as k:
+    def fill(self, t: Lanes, steps: Lanes) -> None:
+        """Fill the table for a chunk of at most ``CHUNK`` steps from t on."""
+        with self.code.loop(0, steps, 8) as k:
             leaves = {"t": self.code.broadcast((t + k).value, 8) + self.code.ramp(8)}
             if "factor" in {self.operations[place].name for place in self.columns}:
                 leaves["factor"] = self.factors.at(t + k, 8)[0]

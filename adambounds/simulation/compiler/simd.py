@@ -13,7 +13,6 @@ import struct
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -89,6 +88,18 @@ class Lanes:
     def is_nan(self) -> Lanes:
         return self.new(self.code.fcmp_unordered("uno", self.value, self.value))
 
+    def any(self) -> Lanes:
+        mask = self.code.bitcast(self.value, ir.IntType(self.width))
+        return self.new(self.code.icmp_unsigned("!=", mask, mask.type(0)))
+
+    def lane(self, i: int) -> Lanes:
+        return self.new(self.code.extract_element(self.value, WORD(i)))
+
+    def whole(self) -> Lanes:
+        """Floats as words, rounded towards 0."""
+        is_vector = isinstance(self.value.type, ir.VectorType)
+        return self.new(self.code.fptosi(self.value, ir.VectorType(WORD, self.width) if is_vector else WORD))
+
     def reinterpreted(self) -> Lanes:
         """The same bits: floats as words, or words as floats."""
         element = WORD if self.element == FLOAT else FLOAT
@@ -106,9 +117,10 @@ class Lanes:
     def each(self, name: str) -> Lanes:
         """Apply a function of the C library, one lane at a time."""
         vector = self.value
-        for lane in map(WORD, range(self.width)):
-            result = self.code.call_named(name, [self.code.extract_element(self.value, lane)])
-            vector = self.code.insert_element(vector, result, lane)
+        for i in range(self.width):
+            vector = self.code.insert_element(
+                vector, self.code.call_named(name, [self.lane(i).value]), WORD(i)
+            )
         return self.new(vector)
 
 
@@ -140,10 +152,9 @@ class Memory:
     def broadcast(self, index: Lanes | int) -> Lanes:
         return self.code.broadcast(self.scalar(index).value, self.width)
 
-    def gather(self, places: Memory) -> list[Lanes]:
+    def gather(self, places: Sequence[Lanes]) -> list[Lanes]:
         """The four floats from each lane's own place on. Transposing beats a processor's own gather."""
-        width = places.width
-        rows = [self.at(places.scalar(lane), 2) for lane in range(width)]
+        width, rows = len(places), [self.at(place, 2) for place in places]
         columns = []
         for pair in (0, 2):
             even, odd = (_joined([row[pair] for row in rows[first::2]]) for first in (0, 1))
@@ -207,9 +218,12 @@ class Code(ir.IRBuilder):
         super().__init__(body)
 
     def scratch(self, size: int, width: int) -> Memory:
-        """A small array of floats on the stack."""
+        """A small array of floats on the stack, which are 0 when the function begins."""
         with self.goto_entry_block():
-            return Memory(self, self.alloca(FLOAT, size), width)
+            memory = Memory(self, self.alloca(FLOAT, size), width)
+            for first in range(0, size, width):
+                memory[first] = self.floats(0, width)
+        return memory
 
     def floats(self, number: float, width: int) -> Lanes:
         return self.constant(number, ir.VectorType(FLOAT, width))
@@ -305,12 +319,6 @@ def _machine_code(source: str) -> llvm.ExecutionEngine:
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
-
-
-@cache
-def register_width() -> int:
-    """The floats in one of this processor's widest registers, or at least 4."""
-    return 8 if llvm.get_host_cpu_features().get("avx512f") else 4
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:

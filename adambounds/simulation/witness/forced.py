@@ -18,7 +18,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
 from adambounds.document import Progress
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned
-from adambounds.simulation.compiler.streams import one_to_two, seed_streams, xoshiro
+from adambounds.simulation.compiler.streams import next_word, one_to_two, seed_streams
 from adambounds.simulation.witness.traced import Numbers, TracedTrap, pack
 from adambounds.simulation.witness.trap import Trap
 
@@ -92,7 +92,7 @@ def forced_runs(
         tile[:], words, taken = states[:, lanes], streams[:, lanes].copy(), 0
         while (count := int(min(now.left.max(), _SLICE))) > 0:
             before = now.squares.copy()
-            kernel(tile, words, numbers, table, table.size, count)
+            kernel(tile, words, numbers, table, count)
             taken += count
             if limit is not None and _is_spent(now, now.squares - before):
                 break
@@ -115,22 +115,17 @@ def _is_spent(now: _State, gain: np.ndarray) -> bool:
 
 @cache
 def _kernel(has_powers: bool) -> Compiled:
-    def trace(
-        code: Code, tile: Memory, words: Memory, numbers: Memory, table: Memory, size: Lanes, steps: Lanes
-    ) -> None:
-        trap, rows = TracedTrap(numbers, table, size, has_powers), range(0, len(_State._fields) * TILE, TILE)
+    def trace(code: Code, tile: Memory, words: Memory, numbers: Memory, table: Memory, steps: Lanes) -> None:
+        trap, rows = TracedTrap(numbers, table, has_powers), range(0, len(_State._fields) * TILE, TILE)
         with code.loop(0, steps):
             s = _State._make(tile[row] for row in rows)
             f, h = trap.phi(s.theta)
             theta, m, v, value = trap.step(s.theta, s.m, s.v, trap.answer(s.theta, f, h, s.variate))
-            word, *stream = xoshiro(*(words[j * TILE] for j in range(4)))
-            for j, part in enumerate(stream):
-                words[j * TILE] = part
-            variate = one_to_two(word) - 1
+            variate = one_to_two(next_word(words, TILE, scrambled=True)) - 1
             squares = code.where(v < math.inf, s.squares + h * h, math.nan)  # an overflow freezes the run
             counted = (squares, s.squares), (trap.xp.maximum(s.top, value), s.top)
             kept = (code.where(s.left > 0, new, old) for new, old in counted)
             for row, lanes in zip(rows, _State(theta, m, v, variate, s.left - 1, value, *kept), strict=True):
                 tile[row] = lanes
 
-    return Compiled(trace, "fwffii", TILE)
+    return Compiled(trace, "fwffi", TILE)

@@ -9,12 +9,11 @@ import numpy as np
 
 from adambounds.algorithms.adam import Adam
 from adambounds.simulation.compiler.elementary import vectors
-from adambounds.simulation.compiler.simd import Lanes, Memory, Variable
+from adambounds.simulation.compiler.simd import Lanes, Memory
+from adambounds.simulation.pieces import KEPT, piece_table, value_and_slope
 from adambounds.simulation.witness.shapes import heights
 from adambounds.simulation.witness.trap import Trap
 from adambounds.theory.algorithm import auxiliary, update
-
-_COLUMNS = 5
 
 
 class Numbers(NamedTuple):
@@ -37,10 +36,7 @@ class Numbers(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """``table`` has a row for each piece: a knot, phi' and phi there, the curvature, and where it starts.
-
-    The knot is the end nearer to 0. The other may be so far out that measuring from it would cancel.
-    """
+    """``table`` measures each piece from its end nearer to 0: the other may be so far out as to cancel."""
 
     numbers: np.ndarray
     table: np.ndarray
@@ -62,27 +58,21 @@ def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
     inner = np.where(starts < 0, pieces, pieces - 1)
     curvatures = [0, *(np.diff(h) / np.diff(knots)), 0]
     table = np.column_stack([knots[inner], h[inner], heights(trap.knots)[inner], curvatures, starts])
-    return Packed(np.array(numbers), table, bool(A or (B and x.rho2 != 2)))
+    return Packed(np.array(numbers), piece_table(table), bool(A or (B and x.rho2 != 2)))
 
 
 class TracedTrap:
-    """One of the k coordinates, which move as one. The knots are data, so one kernel serves every trap."""
+    """One of the k coordinates, which move as one."""
 
-    def __init__(self, numbers: Memory, table: Memory, size: Lanes, has_powers: bool) -> None:
-        self.table, self.size, self.has_powers = table, size, has_powers
-        self.xp = vectors(table.code, table.width)
+    def __init__(self, numbers: Memory, table: Memory, has_powers: bool) -> None:
+        self.table, self.has_powers, self.xp = table, has_powers, vectors(table.code, table.width)
         self.numbers = Numbers._make(map(numbers.broadcast, range(len(Numbers._fields))))
 
     def phi(self, point: Lanes) -> tuple[Lanes, Lanes]:
         """The value and the slope."""
-        piece = [Variable(self.table.broadcast(j)) for j in range(_COLUMNS - 1)]
-        with self.table.code.loop(_COLUMNS, self.size, _COLUMNS) as first:
-            *row, start = (self.table.at(first).broadcast(j) for j in range(_COLUMNS))
-            for part, number in zip(piece, row, strict=True):
-                part.set(self.xp.where(point >= start, number, part.get()))
-        knot, h, f, curvature = (part.get() for part in piece)
-        slope = h + curvature * (point - knot)
-        return f + (point - knot) * (h + slope) / 2, slope
+        return value_and_slope(
+            self.table, point.code.scratch(KEPT * point.width, point.width), point.width, point
+        )
 
     def variance(self, f: Lanes, h: Lanes) -> Lanes:
         """The most that Assumption 3.3 allows."""
