@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+from functools import partial
 
 import llvmlite.binding as llvm
 import mpmath
@@ -13,10 +14,11 @@ import pytest
 from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.simulation import workers
 from adambounds.simulation.compiler import simd
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Compiled
-from adambounds.simulation.engines import variates
+from adambounds.simulation.engines import NumpyBlock, variates
 from adambounds.simulation.simulate import simulate
 
 
@@ -75,6 +77,22 @@ def test_stopping_on_the_way_changes_nothing(d):
     assert np.array_equal(stopped.outcome, simulate(instance, **options).outcome)
     in_numpy = simulate(instance, bits=53, **options)
     np.testing.assert_allclose(stopped.outcome, in_numpy.outcome, rtol=1e-11)
+
+
+@pytest.mark.parametrize("clip", [None, 0.5])
+@pytest.mark.parametrize(
+    ("objective", "d", "counts"),
+    [("x^4/4", 3, (1, 3, 43, 48)), ("+".join(f"x{i}^4" for i in range(1, 17)), 16, (10,))],
+    ids=["summed", "coupled"],
+)
+def test_each_layout_of_lanes_agrees_with_numpy(objective, d, counts, clip, monkeypatch):
+    instance = Instance(objective, "gaussian:1 + spike:2:0.3 + pareto:3", start=np.linspace(-1, 1, d))
+    run = partial(simulate, instance, T=20, optimiser=Adam(0.1, clip=clip))
+    found = [run(runs=runs).outcome for runs in counts]
+    monkeypatch.setattr(workers, "CompiledBlock", NumpyBlock)
+    expected = np.array(run(runs=max(counts)).outcome)
+    for runs, outcome in zip(counts, found, strict=True):
+        np.testing.assert_allclose(outcome, expected[:, :runs], rtol=1e-11)
 
 
 def by_hand(noise, alpha_bar, start, T):

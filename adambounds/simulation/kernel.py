@@ -70,7 +70,7 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, plan: Plan[Instance], runs: int, tiles: int) -> Layout:
         terms, lanes = plan.problem.terms, runs * plan.problem.terms
-        few = lanes + -lanes % 4 if lanes <= _FEW else 0
+        few = lanes + -lanes % 4 if lanes <= _FEW and tiles == 1 else 0
         is_lockstep = terms > 1 and (plan.algorithm.clip is not None or tiles == 1)
         is_folded = terms > 1 and not is_lockstep and runs % VECTOR == 0
         return cls(
