@@ -133,9 +133,6 @@ class Question:
     digits: Annotated[str, Parameter(help="Significant digits to certify.", metavar="N")] = str(DIGITS)
 
 
-NO_PARAMETERS = Parameters()
-
-
 def typed(*groups: object) -> dict[str, Any]:
     """Those flags of the groups that the user gave."""
     return {name: value for group in groups for name, value in vars(group).items() if value not in (None, ())}
