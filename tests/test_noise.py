@@ -8,7 +8,7 @@ from adambounds.errors import InputError
 from adambounds.problems.backends import ARRAYS
 from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Query
-from adambounds.simulation.compiler.streams import seed_streams, xoshiro
+from adambounds.simulation.compiler.streams import next_word, seed_streams
 from adambounds.simulation.draws import tables
 from adambounds.simulation.engines import variates
 
@@ -186,10 +186,8 @@ def test_infinite_variance_has_no_setting(noise):
 
 
 def test_xoshiro_gives_its_authors_sequence():
-    state, words = np.array([[1], [2], [3], [4]], np.uint64), []
-    for _ in range(4):
-        word, *state = xoshiro(*state)
-        words.append(int(word[0]))
+    state = [np.uint64([k]) for k in (1, 2, 3, 4)]
+    words = [int(next_word(state, 1, scrambled=True)[0]) for _ in range(4)]
     assert words == [41943041, 58720359, 3588806011781223, 3591011842654386]
 
 

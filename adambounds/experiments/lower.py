@@ -35,7 +35,7 @@ from adambounds.experiments.lower_results import (
 from adambounds.parameters import read_parameter
 from adambounds.problems.hard import ForcedSpike, plateau, staircase
 from adambounds.problems.instance import Instance
-from adambounds.problems.noise import Query, Staircase
+from adambounds.problems.noise import Answer, Query, Staircase
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
 from adambounds.simulation.runs import Runs
@@ -175,9 +175,7 @@ class _Uphill(Staircase):
 
     name = "uphill"
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return -2 * query.slope, query.memory
 
 

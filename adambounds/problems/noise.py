@@ -42,6 +42,10 @@ class Query(NamedTuple):
     memory: Value  # 0 at first; then whatever the law last returned
 
 
+Answer = tuple[Value, Value]
+"""What a law adds to the slope, and its new memory."""
+
+
 @dataclass(frozen=True)
 class Law(ABC):
     """A law's fields are exact. It draws variates in floats, then turns each into noise in any backend."""
@@ -82,10 +86,7 @@ class Law(ABC):
         """Work that needs no query is quicker done here, in the compiled backend."""
         return uniform
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
-        """What is added to the slope, and the new memory."""
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return variate, query.memory
 
     @abstractmethod
@@ -131,9 +132,7 @@ class Multiplicative(Gaussian):
 
     name = "multiplicative"
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return variate * query.slope, query.memory
 
     def variance(self) -> Variance:
@@ -209,9 +208,7 @@ class Staircase(Law):
 
     name = "staircase"
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         h = query.slope
         return xp.where(h >= 2, 2 * h * xp.where(variate * h < 1, h - 1, -1), 0), query.memory
 
@@ -241,9 +238,7 @@ class Ambush(Law):
     def numbers(self) -> tuple[Fraction, ...]:
         return (*super().numbers, -self.height * self.probability / (1 - self.probability))
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         height, probability, until, after, lull = numbers
         waiting, strikes = (query.memory < 1) & (query.t <= until), variate < probability
         noise = xp.where(waiting, xp.where(strikes, height, lull), xp.where(variate < 0.5, after, -after))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -12,18 +12,8 @@ from adambounds.simulation.compiler.simd import Lanes, Memory
 from adambounds.simulation.plan import Plan
 
 SQUARED, NORM, WEIGHTED_SQUARED, WEIGHTED_NORM, TOP, TOTALS = range(6)
-"""The places in ``Totals`` of those that a kernel keeps, and their number."""
-
-
-class Totals(NamedTuple):
-    """For each run, over the steps so far."""
-
-    squared_norms: np.ndarray  # the sum of |grad f(theta_t)|**2
-    norms: np.ndarray
-    weighted_squares: np.ndarray  # those two sums again, with each term times the factor of the schedule;
-    weighted_norms: np.ndarray  # without a schedule they need not be kept
-    max_value: np.ndarray  # the largest f, or NaN if any was
-    is_sound: np.ndarray  # whether the optimiser's state is finite: once v overflows, a run stands still
+"""A run's totals: the sums of |grad f|^2 and |grad f|; those with each term times the factor of the schedule,
+if there is one; and the largest f. Last comes their number."""
 
 
 def add_to_sums(plan: Plan, update: Playback, k: Lanes, totals: Memory, stride: int, norm: Lanes) -> None:
@@ -51,4 +41,5 @@ class Block(Protocol):
     def position(self) -> np.ndarray:
         """Of shape (runs, d), in the frame of the plan."""
 
-    def totals(self, plan: Plan) -> Totals: ...
+    def totals(self, plan: Plan) -> np.ndarray:
+        """Of shape (TOTALS, runs). The largest f is NaN if the state overflowed, which can stop a run."""

@@ -8,6 +8,7 @@ them a positive sign, and its upper half a negative one.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import lru_cache
@@ -19,7 +20,6 @@ from adambounds.problems.noise import Continuous, Law
 from adambounds.simulation.compiler.elementary import polynomial, vectors
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned, compiled
 from adambounds.simulation.compiler.streams import STATE, next_word, one_to_two
-from adambounds.simulation.oracle import Numbers, load_numbers
 
 _BITS = 7  # of the mantissa of u, that choose the sign and the piece
 _CUBICS = 64 << _BITS  # the exponent's last six bits choose the octave
@@ -44,83 +44,74 @@ def _cubics(isf: Callable[..., np.ndarray], *shape: float) -> np.ndarray:
 
 @lru_cache(16)
 def tables(noise: tuple[Law, ...]) -> np.ndarray:
-    """The cubics of each continuous law."""
-    laws = [law for law in noise if isinstance(law, Continuous)]
-    stacked = aligned((len(laws), _CUBICS * 4))
-    with np.errstate(all="ignore"):
-        for table, law in zip(stacked, laws, strict=True):
+    """Each law's cubics, if it is continuous."""
+    stacked = aligned((len(noise), _CUBICS * 4))
+    for table, law in zip(stacked, noise, strict=True):
+        if isinstance(law, Continuous):
             *shape, scale = map(float, law.numbers)
-            np.multiply(_cubics(law.isf, *shape).ravel(), scale, out=table)
+            with np.errstate(all="ignore"):
+                table[:] = scale * _cubics(law.isf, *shape).ravel()
     return stacked
 
 
-class Draws:
-    """Traces the drawing in an array of words, of shape (tile, coordinate, row, width).
+def streams_shape(instance: Instance) -> tuple[int, int, int]:
+    """A tile's coordinates, rows and width. It is as wide as the cache allows.
 
-    The rows are a generator's state, each law's variate, and each continuous law's next u and the place of
-    its cubic. These are drawn a step ahead, so that nothing waits for them.
-    The methods take the array at some lane of a tile.
+    The rows are a generator's state, then each law's variate, then each law's next u, and then the places
+    of their cubics. A continuous law draws u a step ahead, so that nothing waits for its cubic.
     """
+    coordinates = instance.objective.width
+    return coordinates, STATE + 3 * len(instance.noise), max(8, 256 >> coordinates.bit_length())
 
-    def __init__(self, instance: Instance) -> None:
-        self.laws, self.coordinates = instance.noise, instance.objective.width
-        self.width = max(8, 256 >> self.coordinates.bit_length())  # as wide as the cache allows
-        self.ahead = [i for i, law in enumerate(self.laws) if isinstance(law, Continuous)]
-        self.rows = STATE + len(self.laws) + 2 * len(self.ahead)
-        self.size = self.coordinates * self.rows * self.width
 
-    def start(self, streams: Memory) -> None:
-        """Call this before the first draw."""
-        with streams.code.loop(0, self.size, self.rows * self.width) as coordinate:
-            for table in range(len(self.ahead)):
-                self._draw_ahead(streams.at(coordinate), table)
+class Draws:
+    """Traces the drawing. ``given`` has the laws' numbers. The methods take the streams at some lane."""
 
-    def draw(self, streams: Memory, constants: Numbers, cubics: Memory) -> None:
-        xp = vectors(streams.code, streams.width)
-        with streams.code.loop(0, self.size, self.rows * self.width) as coordinate:
+    def __init__(self, instance: Instance, given: Memory, cubics: Memory) -> None:
+        self.laws, self.cubics, places = instance.noise, cubics, itertools.count()
+        self.numbers = [[given.broadcast(next(places)) for _ in law.numbers] for law in self.laws]
+        coordinates, rows, self.width = streams_shape(instance)
+        self.size, self.stride = coordinates * rows * self.width, rows * self.width
+
+    def draw(self, streams: Memory, is_first: Lanes | None = None) -> None:
+        """Draw a step's variates. Give ``is_first`` if this may be the first step."""
+        code, ahead = streams.code, len(self.laws) * self.width
+
+        def uniform() -> Lanes:
+            return one_to_two(next_word(words, self.width)) - (1 - 2.0**-53)
+
+        def draw_ahead(row: Memory) -> None:
+            row[ahead] = bits = uniform().reinterpreted()
+            row[2 * ahead] = (bits >> 52 - _BITS & _CUBICS - 1) * 4
+
+        with code.loop(0, self.size, self.stride) as coordinate:
             words = streams.at(coordinate)
-            for i, (law, numbers) in enumerate(zip(self.laws, constants, strict=True)):
-                if i in self.ahead:
-                    table = self.ahead.index(i)
-                    u, places = self._pending(words, table)
-                    variate = polynomial(
-                        u[0].reinterpreted(),
-                        cubics.at(table * _CUBICS * 4).gather(list(map(places.scalar, range(places.width)))),
-                    )
-                    self._draw_ahead(words, table)
-                else:
-                    variate = law.variate(xp, numbers, self._uniform(words))
-                words[(STATE + i) * self.width] = variate.reinterpreted()
-
-    def _uniform(self, words: Memory) -> Lanes:
-        return one_to_two(next_word(words, self.width)) - (1 - 2.0**-53)
-
-    def _pending(self, words: Memory, table: int) -> tuple[Memory, Memory]:
-        row = STATE + len(self.laws) + 2 * table
-        return words.at(row * self.width), words.at((row + 1) * self.width)
-
-    def _draw_ahead(self, words: Memory, table: int) -> None:
-        u, places = self._pending(words, table)
-        u[0] = bits = self._uniform(words).reinterpreted()
-        places[0] = (bits >> 52 - _BITS & _CUBICS - 1) * 4
+            for i, law in enumerate(self.laws):
+                row = words.at((STATE + i) * self.width)
+                if not isinstance(law, Continuous):
+                    row[0] = law.variate(vectors(code, row.width), self.numbers[i], uniform()).reinterpreted()
+                    continue
+                if is_first is not None:
+                    with code.if_then(is_first.value):
+                        draw_ahead(row)
+                places = [row.scalar(2 * ahead + lane) for lane in range(row.width)]
+                cubic = self.cubics.at(i * _CUBICS * 4).gather(places)
+                row[0] = polynomial(row[ahead].reinterpreted(), cubic).reinterpreted()
+                draw_ahead(row)
 
     def read(self, streams: Memory) -> list[list[Lanes]]:
         """The variates, by law and coordinate."""
-        firsts = range(STATE, self.coordinates * self.rows, self.rows)
-        return [
-            [streams[(row + i) * self.width].reinterpreted() for row in firsts] for i in range(len(self.laws))
-        ]
+        firsts = range(STATE * self.width, self.size, self.stride)
+        return [[streams[j + i * self.width].reinterpreted() for j in firsts] for i in range(len(self.laws))]
 
-    def kernel(self, instance: Instance) -> Compiled:
-        """For the engines that only draw with compiled code. It draws step t's variates in so many lanes."""
 
-        def trace(code: Code, streams: Memory, cubics: Memory, given: Memory, lanes: Lanes, t: Lanes) -> None:
-            with code.loop(0, lanes, streams.width) as lane:
-                within = lane % self.width
-                words = streams.at((lane - within) * (self.size // self.width) + within)
-                with code.if_then((t < 2).value):
-                    self.start(words)
-                self.draw(words, load_numbers(instance, given), cubics)
+def drawing_kernel(instance: Instance) -> Compiled:
+    """For the engine that only draws with compiled code. It draws step t's variates in so many lanes."""
 
-        key = self.coordinates, *map(type, self.laws)
-        return compiled(key, trace, "wffii", 4)
+    def trace(code: Code, streams: Memory, given: Memory, cubics: Memory, lanes: Lanes, t: Lanes) -> None:
+        draws = Draws(instance, given, cubics)
+        with code.loop(0, lanes, streams.width) as lane:
+            within = lane % draws.width
+            draws.draw(streams.at((lane - within) * (draws.size // draws.width) + within), t < 2)
+
+    return compiled((instance.objective.width, *map(type, instance.noise)), trace, "wffii", 4)

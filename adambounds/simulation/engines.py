@@ -14,37 +14,36 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from adambounds.arithmetic.backends import Backend, Value, mpmath_backend
+from adambounds.arithmetic.backends import Backend, mpmath_backend
 from adambounds.problems.backends import ARRAYS, to_float
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
-from adambounds.simulation.blocks import TOP, TOTALS, Totals
+from adambounds.simulation.blocks import TOP, TOTALS
 from adambounds.simulation.compiler.simd import aligned
 from adambounds.simulation.compiler.streams import STATE, seed_streams
-from adambounds.simulation.draws import Draws, tables
+from adambounds.simulation.draws import drawing_kernel, streams_shape, tables
 from adambounds.simulation.kernel import SUMMED_CHUNK, VECTOR, Layout, Rows, advancing_kernel
-from adambounds.simulation.oracle import query, squared_norm
 from adambounds.simulation.pieces import table_of
-from adambounds.simulation.plan import Moved, Plan, clipping_factor, values
+from adambounds.simulation.plan import Moved, Plan, Point, clipping_factor, query, values
 
 
 class Streams:
     """The random streams of some runs, in the layout of the kernels."""
 
     def __init__(self, instance: Instance, seed: int, runs: range) -> None:
-        self.runs, self.t, self.draws = len(runs), 1, Draws(instance)
-        self.lanes, self.width = instance.terms * self.runs, self.draws.width
-        self.tiles, coordinates = -(-self.lanes // self.width), instance.objective.width
+        self.runs, self.t, self.lanes = len(runs), 1, instance.terms * len(runs)
+        coordinates, rows, self.width = streams_shape(instance)
+        self.tiles = -(-self.lanes // self.width)
         self.given = np.array([to_float(number) for law in instance.noise for number in law.numbers])
 
         words = seed_streams(seed, runs, instance.d).reshape(STATE, -1, coordinates, self.runs)
-        self.streams = aligned((self.tiles, coordinates, self.draws.rows, self.width), np.uint64)
+        self.streams = aligned((self.tiles, coordinates, rows, self.width), np.uint64)
         tiled = self._tiled(words.transpose(2, 0, 1, 3).reshape(-1, self.lanes))
         self.streams[:, :, :STATE] = tiled.reshape(self.tiles, coordinates, STATE, self.width)
 
     def variates(self, instance: Instance) -> np.ndarray:
         """Those of step ``t``, of shape (law, coordinate, lane). Call it once for each step."""
-        self.draws.kernel(instance)(self.streams, tables(instance.noise), self.given, self.lanes, self.t)
+        drawing_kernel(instance)(self.streams, self.given, tables(instance.noise), self.lanes, self.t)
         drawn = self.streams[:, :, STATE : STATE + len(instance.noise)].view(float).transpose(2, 1, 0, 3)
         return drawn.reshape(*drawn.shape[:2], self.tiles * self.width)[..., : self.lanes].copy()
 
@@ -97,11 +96,9 @@ class CompiledBlock(Streams):
         is_chunked = instance.terms > 1 and not layout.is_lockstep
         shares = aligned((2 * min(steps, SUMMED_CHUNK) if is_chunked else 3, lanes))
         shares[:, 0 if layout.is_folded else self.lanes :] = 0
-        given = tables(instance.noise), self.pieces, self.given, *plan.arrays
+        given = self.given, tables(instance.noise), self.pieces, *plan.arrays
         sizes = self.t, steps, self.tiles, self.runs, instance.terms, lanes
-        advancing_kernel(plan, self.draws, layout)(
-            self.state, self.streams, *given, shares, self.summed, *sizes
-        )
+        advancing_kernel(plan, layout)(self.state, self.streams, *given, shares, self.summed, *sizes)
         self.t += steps
 
     def _read(self, rows: Sequence[int]) -> np.ndarray:
@@ -112,7 +109,7 @@ class CompiledBlock(Streams):
     def position(self) -> np.ndarray:
         return self.by_run(self._read(self.rows.position))
 
-    def totals(self, plan: Plan[Instance]) -> Totals:
+    def totals(self, plan: Plan[Instance]) -> np.ndarray:
         """The kernel measures f as a step begins, so it has not seen the last point."""
         if self.lanes > self.runs:
             *sums, top = self.summed.swapaxes(0, 1).reshape(TOTALS + 1, -1)[:TOTALS, : self.runs]
@@ -120,11 +117,14 @@ class CompiledBlock(Streams):
             *sums, top = self._read(self.rows.totals)
         last = values(plan.problem, plan.theta(self.by_run(self._read(self.rows.z or self.rows.position))))
         state = self._read([row for rows in self.rows.state for row in rows]).reshape(-1, self.runs)
-        return Totals._make([*sums, np.maximum(top, last), np.isfinite(state).all(axis=0)])
+        return np.array([*sums, np.where(np.isfinite(state).all(axis=0), np.maximum(top, last), np.nan)])
 
 
 class NumpyBlock(Streams):
-    """For Python callables, on arrays of floats; or with ``plan.bits``, for one run, on mpmath's."""
+    """For Python callables, on arrays of floats; or with ``plan.bits``, for one run, on mpmath's.
+
+    Points are arrays of shape (coordinate, lane).
+    """
 
     @staticmethod
     def size(plan: Plan[Instance]) -> int:
@@ -145,14 +145,11 @@ class NumpyBlock(Streams):
             self.h, start = dict(plan.floats), instance.start_terms.repeat(self.runs, axis=1)
         self.numbers = list(map(self.xp.number, instance.objective.numbers))
         self.constants = [list(map(self.xp.number, law.numbers)) for law in instance.noise]
-        self.origin, self.theta = start if plan.is_carried else None, list(start)
-        state = plan.first_state(self.xp, self.h)
-        self.now = [Moved(x, x, state) for x in (start * 0 if plan.is_carried else start)]
-        self.memories: Any = np.zeros((len(instance.noise), instance.objective.width, 1))
-        with np.errstate(all="ignore"):
-            self.gradient = instance.objective.slopes(self.xp, self.numbers, self.theta)
-        self.sums = np.zeros((TOP, self.runs))
-        self.top = np.full(self.runs, instance.start_value)
+        self.theta: Any = start
+        self.origin, position = start, start * 0 if plan.is_carried else start
+        self.now = Moved(position, position, plan.first_state(self.xp, self.h))
+        self.memories: list[Point] = [[0.0] for _ in instance.noise]
+        self.sums, self.top = np.zeros((TOP, self.runs)), np.full(self.runs, instance.start_value)
 
     def advance(self, plan: Plan[Instance], steps: int) -> None:
         with np.errstate(all="ignore"):
@@ -164,41 +161,39 @@ class NumpyBlock(Streams):
                 self.t += 1
 
     def _step(self, plan: Plan[Instance]) -> None:
-        xp, instance, numbers = self.xp, plan.problem, self.numbers
+        xp, instance = self.xp, plan.problem
         if plan.algorithm.schedule and plan.algorithm.schedule.factors:
             self.h["run.factor"] = xp.number(float(plan.factors[self.t]))
-        t, squared = xp.number(self.t), self._sum_terms(squared_norm(self.gradient))
+        variates = self.variates(instance)[:, None]  # each law answers for all the coordinates at once
+        gradient: Any = instance.objective.slopes(xp, self.numbers, self.theta)
+        if not isinstance(gradient, np.ndarray):  # a formula's slope may be a constant
+            gradient = np.array([np.broadcast_to(slope, self.lanes) for slope in gradient])
+        t, squared = xp.number(self.t), self._sum(gradient * gradient)
         terms = np.array([squared, xp.sqrt(squared)])
         self.sums = self.sums + np.concatenate([terms, plan.factor(xp, self.h, t) * terms])
-        drawn = list(self.variates(instance))
-        g, self.memories = query(xp, instance, self.constants, self.gradient, self.t, drawn, self.memories)
+        noise = zip(instance.noise, self.constants, variates, self.memories, strict=True)
+        (g,), self.memories = query(xp, noise, [gradient], self.t)
         if plan.algorithm.clip is not None:
-            factor = clipping_factor(xp, self.h["run.clip"], xp.sqrt(self._sum_terms(squared_norm(g))))
-            g = [np.tile(factor, instance.terms) * x for x in g]
-        self.now = [plan.update(xp, self.h, t, *x) for x in zip(self.now, self.theta, g, strict=True)]
-        self.theta, z = self._placed([x.position for x in self.now]), self._placed([x.z for x in self.now])
-        self.gradient = instance.objective.slopes(xp, numbers, self.theta)
-        value = self._sum_terms(instance.objective.term(xp, numbers, z))
-        self.top = np.maximum(self.top, value.astype(float))
+            g = g * np.tile(
+                clipping_factor(xp, self.h["run.clip"], xp.sqrt(self._sum(g * g))), instance.terms
+            )
+        self.now = plan.update(xp, self.h, t, self.now, self.theta, g)
+        self.theta, z = (self.origin + self.h["run.unit"] * x if plan.is_carried else x for x in self.now[:2])
+        value = instance.objective.term(xp, self.numbers, z) + np.zeros(self.lanes)
+        self.top = np.maximum(self.top, self._sum(value).astype(float))
 
-    def _placed(self, point: list[Value]) -> list[Value]:
-        if self.origin is None:
-            return point
-        return [o + self.h["run.unit"] * x for o, x in zip(self.origin, point, strict=True)]
-
-    def _sum_terms(self, shares: Value) -> np.ndarray:
-        return np.broadcast_to(shares, self.lanes).reshape(-1, self.runs).sum(axis=0)
-
-    def by_run(self, rows: Any) -> np.ndarray:
-        return super().by_run(np.array([np.broadcast_to(row, self.lanes) for row in rows], dtype=float))
+    def _sum(self, shares: np.ndarray) -> np.ndarray:
+        """For each run. It is taken in order, so that it does not depend on the block."""
+        return shares.reshape(-1, self.runs).cumsum(axis=0)[-1]
 
     @property
     def position(self) -> np.ndarray:
-        return self.by_run([x.position for x in self.now])
+        return self.by_run(self.now.position.astype(float))
 
-    def totals(self, plan: Plan[Instance]) -> Totals:
-        state = self.by_run([value for x in self.now for value in x.state.values()])
-        return Totals._make([*self.sums.astype(float), self.top, np.isfinite(state).all(axis=1)])
+    def totals(self, plan: Plan[Instance]) -> np.ndarray:
+        state = [np.broadcast_to(x, self.theta.shape) for x in self.now.state.values()]
+        is_sound = np.isfinite(np.array(state, float).reshape(-1, self.runs)).all(axis=0)
+        return np.array([*self.sums, np.where(is_sound, self.top, np.nan)], float)
 
 
 @cache

@@ -19,18 +19,10 @@ from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import fma, vectors
 from adambounds.simulation.compiler.recording import CHUNK, Playback
-from adambounds.simulation.compiler.simd import (
-    Code,
-    Compiled,
-    Lanes,
-    Memory,
-    Variable,
-    compiled,
-)
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, Variable, compiled
 from adambounds.simulation.draws import Draws
-from adambounds.simulation.oracle import Point, load_numbers, norm, query, squared_norm
 from adambounds.simulation.pieces import KEPT, value_and_slope
-from adambounds.simulation.plan import Plan, clipping_factor
+from adambounds.simulation.plan import Plan, Point, clipping_factor, norm, query, squared_norm
 
 VECTOR = 8
 _FEW = 12  # lanes
@@ -61,7 +53,6 @@ class Rows:
 class Layout(NamedTuple):
     """What a kernel knows of its block."""
 
-    narrow: int  # the lanes in a vector
     few: int  # the lanes, rounded up, if they are so few that each step must wait for the last; or 0
     span: int  # the runs whose terms are added up at a time
     is_lockstep: bool  # whether terms are added up at every step. With one tile, that hides in the wait
@@ -73,19 +64,16 @@ class Layout(NamedTuple):
         few = lanes + -lanes % 4 if lanes <= _FEW and tiles == 1 else 0
         is_lockstep = terms > 1 and (plan.algorithm.clip is not None or tiles == 1)
         is_folded = terms > 1 and not is_lockstep and runs % VECTOR == 0
-        return cls(
-            4 if few else VECTOR, few, 1 if runs == 1 and terms > 1 else VECTOR, is_lockstep, is_folded
-        )
+        return cls(few, 1 if runs == 1 and terms > 1 else VECTOR, is_lockstep, is_folded)
 
 
-def advancing_kernel(plan: Plan[Instance], draws: Draws, layout: Layout) -> Compiled:
+def advancing_kernel(plan: Plan[Instance], layout: Layout) -> Compiled:
     """Its arguments are those of ``_Advance``."""
     instance = plan.problem
     structure = None if isinstance(instance.objective, PiecewiseLinear) else instance.objective.structure
     key = structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
-    return compiled(
-        key, lambda *x: _Advance(plan, draws, layout, *x).trace(), "fwfffffffiiiiii", layout.narrow
-    )
+    narrow = 4 if layout.few else VECTOR
+    return compiled(key, lambda *x: _Advance(plan, layout, *x).trace(), "fwfffffffiiiiii", narrow)
 
 
 class _Advance:
@@ -96,30 +84,22 @@ class _Advance:
     into ``totals`` (run // span, total, span). A vector past the last run adds up what nobody reads.
     """
 
-    def __init__(self, plan: Plan[Instance], draws: Draws, layout: Layout, code: Code, *given: Any) -> None:
-        self.plan, self.instance, self.draws, self.code = plan, plan.problem, draws, code
-        self.narrow, self.few, self.span, self.is_lockstep, self.is_folded = layout
-        self.state, self.streams, self.cubics, self.pieces, constants, numbers, factors, self.shares = given[
-            :8
-        ]
+    def __init__(self, plan: Plan[Instance], layout: Layout, code: Code, *given: Any) -> None:
+        self.plan, self.instance, self.code = plan, plan.problem, code
+        self.few, self.span, self.is_lockstep, self.is_folded = layout
+        self.state, self.streams, constants, cubics, self.pieces, numbers, factors, self.shares = given[:8]
         self.totals, self.first, self.steps, tiles, runs, self.terms, self.lanes = given[8:]
-        self.tiles, self.runs = (
-            code.index(1 if self.few else tiles),
-            code.index(1 if self.span == 1 else runs),
-        )
-        self.update, self.rows, self.width = (
-            Playback(plan.recording, numbers, factors),
-            Rows(plan),
-            draws.width,
-        )
-        self.xp, self.constants = vectors(code, self.narrow), load_numbers(self.instance, constants)
+        self.tiles = code.index(1 if self.few else tiles)
+        self.runs = code.index(1 if self.span == 1 else runs)
+        self.update, self.rows = Playback(plan.recording, numbers, factors), Rows(plan)
+        self.draws, self.narrow = Draws(plan.problem, constants, cubics), self.state.width
+        self.xp, self.width = vectors(code, self.narrow), self.draws.width
 
     def trace(self) -> None:
         code = self.code
         with code.if_then((self.first < 2).value), code.loop(0, self.tiles) as tile:
             for _, _, streams in self.each_vector(tile):
-                self.draws.start(streams)
-                self.draws.draw(streams, self.constants, self.cubics)
+                self.draws.draw(streams, self.first < 2)
         end, chunk = self.first + self.steps, SUMMED_CHUNK if self.instance.terms > 1 else CHUNK
         with code.loop(self.first, end, chunk) as t:
             steps = code.least(end - t, chunk)
@@ -144,9 +124,8 @@ class _Advance:
         with self.code.loop(0, steps) as k:
             shares = self.shares if self.is_lockstep else self.shares.at(k * 2 * self.lanes)
             for lane, cells, streams in self.each_vector(tile):
-                g = self.observe(
-                    cells, streams, shares.at(lane % self.runs if self.is_folded else lane), t, k
-                )
+                place = lane % self.runs if self.is_folded else lane
+                g = self.observe(cells, streams, shares.at(place), t, k)
                 if self.plan.algorithm.clip is not None:
                     factor = self.clipping_factor(norm(self.xp, g))
                     g = [factor * x for x in g]
@@ -182,9 +161,9 @@ class _Advance:
             shares[0], shares[self.lanes] = squared_norm(gradient), value
         else:
             self.count(cells.at(rows.totals[0] * self.width), self.width, k, norm(xp, gradient), value)
-        now, variates = self.code.broadcast((t + k).value, self.narrow), self.draws.read(streams)
         memories = [self.read(cells, memory) for memory in rows.memory]
-        g, memories = query(xp, self.instance, self.constants, gradient, now, variates, memories)
+        noise = zip(self.instance.noise, self.draws.numbers, self.draws.read(streams), memories, strict=True)
+        g, memories = query(xp, noise, gradient, self.code.broadcast((t + k).value, self.narrow))
         for memory, point in zip(rows.memory, memories, strict=True):
             self.write(cells, memory, point)
         return g
@@ -195,10 +174,8 @@ class _Advance:
         points = [self.theta(cells, point) for point in (rows.position, rows.z) if point]
         if not rows.pieces:
             return objective.term(self.xp, (), points[-1]), objective.slopes(self.xp, (), points[0])
-        kept = (cells.at(row * self.width) for row in rows.pieces[::KEPT])
-        found = [
-            value_and_slope(self.pieces, own, self.width, x) for own, (x,) in zip(kept, points, strict=False)
-        ]
+        kept = [cells.at(row * self.width) for row in rows.pieces[::KEPT]]
+        found = [value_and_slope(self.pieces, kept[i], self.width, x) for i, (x,) in enumerate(points)]
         return found[-1][0], found[0][1:]
 
     def begin(self, cells: Memory, g: Point, k: Lanes) -> None:
@@ -215,14 +192,12 @@ class _Advance:
             inputs = self.read(cells, rows.position), self.theta(cells, rows.position), *kept
             for i, coordinate in enumerate(zip(*inputs, strict=True)):
                 self.write(cells, [rows.position[i], *rows.z[i : i + 1]], self.update.finish(k, *coordinate))
-            self.draws.draw(streams, self.constants, self.cubics)
+            self.draws.draw(streams)
 
     def count(self, totals: Memory, stride: int, k: Lanes, length: Lanes, value: Lanes) -> None:
         add_to_sums(self.plan, self.update, k, totals, stride, length)
-        top = totals[TOP * stride]
-        totals[TOP * stride] = fma(
-            value, 0, self.code.where(value > top, value, top)
-        )  # NaN unless f is finite
+        top = self.code.where(value > totals[TOP * stride], value, totals[TOP * stride])
+        totals[TOP * stride] = fma(value, 0, top)  # NaN unless f is finite
 
     def sum_terms(self, *rows: Memory) -> list[Lanes]:
         """In order, so that a sum does not depend on the block."""

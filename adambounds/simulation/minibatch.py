@@ -14,7 +14,7 @@ import numpy as np
 from adambounds.problems.backends import ARRAYS
 from adambounds.problems.models.model import Model
 from adambounds.simulation.batches import LANES, Sampler
-from adambounds.simulation.blocks import TOP, TOTALS, Totals, add_to_sums
+from adambounds.simulation.blocks import TOP, TOTALS, add_to_sums
 from adambounds.simulation.compiler.elementary import fma, vectors
 from adambounds.simulation.compiler.recording import CHUNK, Playback
 from adambounds.simulation.compiler.simd import Code, Lanes, Memory, Variable, aligned, compiled
@@ -23,7 +23,6 @@ from adambounds.simulation.products import Dense, Sparse, in_groups
 from adambounds.theory.algorithm import auxiliary
 
 _TILE = 64  # rows that stay in the fastest cache between the two products
-_INTERLEAVED = 4  # rows whose losses are in flight at once, with one output
 _THETA, _FULL, _BATCH, _VECTORS = range(4)  # scratch for each coordinate: the point and two gradients
 _LATEST, _RIDGE = TOTALS, TOTALS + 1  # after its totals, a run keeps the latest |grad f|^2 and |z|^2
 
@@ -37,7 +36,7 @@ class MinibatchBlock:
 
     def __init__(self, plan: Plan[Model], runs: range) -> None:
         model = plan.problem
-        self.runs, self.t, self.offset = len(runs), 1, model.offset
+        self.runs, self.t = len(runs), 1
         self.sampler = Sampler(model, plan.seed, runs.start, plan.reshuffle)
         self.state = aligned((1 + len(plan.algorithm.state), model.d, LANES))
         self.state[0] = plan.frame(model.start)[1][model.coordinates.ravel(), None]
@@ -87,9 +86,11 @@ class MinibatchBlock:
     def position(self) -> np.ndarray:
         return self.state[0, self.places, : self.runs].T
 
-    def totals(self, plan: Plan[Model]) -> Totals:
-        *sums, top = self.summed[:TOTALS, : self.runs]
-        return Totals._make([*sums, top + self.offset, np.isfinite(self.state).all(axis=(0, 1))[: self.runs]])
+    def totals(self, plan: Plan[Model]) -> np.ndarray:
+        top = np.where(
+            np.isfinite(self.state).all(axis=(0, 1)), self.summed[TOP] + plan.problem.offset, np.nan
+        )
+        return np.array([*self.summed[:TOP], top])[:, : self.runs]
 
 
 class _Steps:
@@ -165,7 +166,7 @@ class _Steps:
             last = code.least(self.n, first + _TILE)
             with code.loop(0, self.outputs) as k:  # the predictions go where the slopes will be
                 self.X.predict(first, last, self.vector(_THETA, k), self.slopes(k))
-            together = _INTERLEAVED if self.outputs == 1 else 2 if self.outputs < 8 else 1
+            together = 2 if self.outputs < 8 else 1  # rows whose losses are in flight at once
             in_groups(first, last, together, partial(self.apply_loss, step, losses))
             with code.loop(0, self.outputs) as k:
                 self.X.add_rows(first, last, self.slopes(k), self.vector(_FULL, k))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -10,13 +10,14 @@ import numpy as np
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm, Number, Numbers, State
-from adambounds.arithmetic.backends import Backend
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.backends import ARRAYS
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
+from adambounds.problems.noise import Law, Query
 from adambounds.simulation.compiler.recording import CHUNK, Recording
 from adambounds.theory.algorithm import auxiliary
 
@@ -26,6 +27,9 @@ TINY = 1e-9
 
 HYPERPARAMETERS = ("beta1", "eps", "v_init")
 """Those of Algorithm 1 that a ``Setting`` holds."""
+
+Point = Sequence[Value]
+"""A value for each of a term's coordinates."""
 
 Problem = Instance | Model
 P = TypeVar("P", bound=Problem)
@@ -168,7 +172,7 @@ class Plan(Generic[P]):
             after = self.update(xp, h, t, before, theta, g)
             return [after.position, after.z, self.factor(xp, h, t), *after.state.values()]
 
-        return Recording.of(update, list(self.numbers), "run.factor", 3 + len(self.algorithm.state))
+        return Recording.of(update, list(self.numbers), 3 + len(self.algorithm.state))
 
 
 def values(problem: Problem, points: np.ndarray) -> np.ndarray:
@@ -179,6 +183,30 @@ def values(problem: Problem, points: np.ndarray) -> np.ndarray:
         terms = points.reshape(-1, problem.objective.width)
         by_term = np.broadcast_to(problem.objective.value(terms.T), len(terms))
         return by_term.reshape(len(points), -1).sum(axis=1)
+
+
+def query(
+    xp: Backend, noise: Iterable[tuple[Law, Point, Point, Point]], gradient: Point, t: Value
+) -> tuple[Point, list[Point]]:
+    """The stochastic gradient and each law's next memory, from each law, its numbers, variates and memory."""
+    g = gradient
+    after: list[Point] = []
+    for law, numbers, variates, memory in noise:
+        answers = [
+            law.noise(xp, numbers, variate, Query(slope, t, remembered))
+            for variate, slope, remembered in zip(variates, gradient, memory, strict=True)
+        ]
+        g = [so_far + added for so_far, (added, _) in zip(g, answers, strict=True)]
+        after.append([remembered for _, remembered in answers])
+    return g, after
+
+
+def norm(xp: Backend, point: Point) -> Value:
+    return xp.abs(point[0]) if len(point) == 1 else xp.sqrt(squared_norm(point))
+
+
+def squared_norm(point: Point) -> Value:
+    return sum((x * x for x in point[1:]), point[0] * point[0])
 
 
 def clipping_factor(xp: Backend, clip: Number, norm: Number) -> Number:

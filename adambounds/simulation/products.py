@@ -73,8 +73,7 @@ class Dense:
                 total.set(fma(slope, self.entries.at(row * self.width + j, span)[0], total.get()))
         for lane, total in enumerate(sums):
             for i in range(span):
-                entry = code.extract_element(total.get().value, code.index(i).value)
-                code.store(entry, gradient.at((j + i) * LANES + lane).pointer)
+                code.store(total.get().lane(i).value, gradient.at((j + i) * LANES + lane).pointer)
 
     def _entry(self, row: Lanes, j: Lanes) -> Lanes:
         return self.entries.broadcast(row * self.width + j)

@@ -13,7 +13,7 @@ from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
-from adambounds.errors import InputError, unknown
+from adambounds.errors import InputError, one_of
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
@@ -133,10 +133,8 @@ class Runs(Documented):
 
     def estimate(self, measure: str, criterion: Criterion = "probability") -> Estimate:
         """The (1 - delta)-quantile of an attribute, such as "mean_norm", or in "expectation" its mean."""
-        if measure not in list(_FLOORS):
-            raise unknown("measure", measure, _FLOORS)
-        if criterion not in get_args(Criterion):
-            raise unknown("criterion", criterion, get_args(Criterion))
+        one_of("measure", measure, _FLOORS)
+        one_of("criterion", criterion, get_args(Criterion))
         sample, floor = getattr(self, measure), _FLOORS[measure]
         if criterion == "expectation":
             return statistics.mean(sample, self.instance.has_heavy_tails, floor)

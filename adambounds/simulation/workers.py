@@ -17,7 +17,7 @@ import numpy as np
 
 from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.models.model import Model
-from adambounds.simulation.blocks import Block
+from adambounds.simulation.blocks import NORM, SQUARED, TOP, Block
 from adambounds.simulation.engines import CompiledBlock, NumpyBlock
 from adambounds.simulation.minibatch import MinibatchBlock
 from adambounds.simulation.plan import Plan, values
@@ -91,9 +91,9 @@ def _outcome(plan: Plan, block: Block) -> Outcome:
     with np.errstate(all="ignore"):
         distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
         final = values(plan.problem, plan.theta(position))
-    means = np.array(totals[:4] if plan.algorithm.schedule else totals[:2] * 2) / plan.T
-    columns = np.array([*means, totals.max_value, final, distance])
-    has_failed = ~(totals.is_sound & np.isfinite(totals.squared_norms) & np.isfinite(totals.max_value))
+    means = totals[:TOP] if plan.algorithm.schedule else totals[[SQUARED, NORM] * 2]
+    columns = np.array([*means / plan.T, totals[TOP], final, distance])
+    has_failed = ~np.isfinite(totals[[SQUARED, TOP]]).all(axis=0)
     columns[has_failed & np.isfinite(columns)] = np.nan
     return Outcome(*columns)
 

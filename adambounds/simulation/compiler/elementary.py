@@ -90,12 +90,7 @@ def exp(x: Lanes) -> Lanes:
 
 
 def expm1(x: Lanes) -> Lanes:
-    return _expm1_normal(_at_least(x, -50))
-
-
-def _expm1_normal(x: Lanes) -> Lanes:
-    """For an x whose exponential is not subnormal."""
-    k, even, odd = _exp_parts(_at_most(x, 710))
+    k, even, odd = _exp_parts(_at_least(_at_most(x, 710), -50))
     half = _two_to(k, -1)
     return fma(half, even + odd, half - 0.5) * 2
 
@@ -109,22 +104,18 @@ def _hyperbolic(x: Lanes) -> tuple[Lanes, Lanes]:
 
 
 def tanh(x: Lanes) -> Lanes:
-    grown = _expm1_normal(_at_most(2 * x.intrinsic("fabs"), 50))
+    grown = expm1(_at_most(2 * x.intrinsic("fabs"), 50))
     return (grown / (grown + 2)).intrinsic("copysign", x)
 
 
-def _log_normal(x: Lanes) -> Lanes:
-    """For x positive, finite and not subnormal: x = 2**k m, and log m = 2 atanh((m - 1)/(m + 1))."""
-    word = x.reinterpreted() + (_bits(1.0) - _bits(math.sqrt(0.5)))
-    k = ((word >> 52) | _bits(2.0**52)).reinterpreted() - (2.0**52 + 1023)
+def log(x: Lanes) -> Lanes:
+    """x = 2**k m, and log m = 2 atanh((m - 1)/(m + 1)). A subnormal x is scaled up first."""
+    where, subnormal = x.code.where, x < 2.0**-1022
+    word = where(subnormal, x * 2.0**54, x).reinterpreted() + (_bits(1.0) - _bits(math.sqrt(0.5)))
+    k = ((word >> 52) | _bits(2.0**52)).reinterpreted() - where(subnormal, 2.0**52 + 1077, 2.0**52 + 1023)
     m = ((word & (2**52 - 1)) + _bits(math.sqrt(0.5))).reinterpreted()
     s = (m - 1) / (m + 1)
-    return fma(s, polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
-
-
-def log(x: Lanes) -> Lanes:
-    where, subnormal = x.code.where, x < 2.0**-1022
-    regular = _log_normal(where(subnormal, x * 2.0**54, x)) - where(subnormal, 54 * _LOG_2[0], 0)
+    regular = fma(s, polynomial(s * s, _TWICE_ATANH_BY_X), k * _LOG_2[0])
     return where(x > 0, where(x < math.inf, regular, x), where(x >= 0, -math.inf, math.nan))
 
 
@@ -139,7 +130,7 @@ def logcosh(x: Lanes) -> Lanes:
     """Beyond 20 the slope is 1, to the last bit."""
     size = x.intrinsic("fabs")
     near = _at_most(size, 20)
-    grown = _expm1_normal(near)
+    grown = expm1(near)
     return size - near + log1p(grown * grown / (2 * grown + 2))
 
 

@@ -96,34 +96,26 @@ class Recording(NamedTuple):
     columns: tuple[int, ...]  # the operations that the table holds
 
     @classmethod
-    def of(
-        cls, update: Callable[..., Sequence[Any]], names: Sequence[str], factor: str, size: int
-    ) -> Recording:
-        """Record ``update(xp, h, t, inputs)``, where ``h`` has ``names`` and ``factor``.
+    def of(cls, update: Callable[..., Sequence[Any]], names: Sequence[str], size: int) -> Recording:
+        """Record ``update(xp, h, t, inputs)``, where ``h`` has ``names`` and "run.factor".
 
         It maps the position, theta, g and the state to the next position, z, the factor and the next state.
         """
         xp = _Recorder()
         h = {name: xp.note(Operation("number", (), Varies.NEVER, i)) for i, name in enumerate(names)}
-        h[factor], t = (xp.note(Operation(name, (), Varies.BY_STEP)) for name in ("factor", "t"))
+        h["run.factor"], t = (xp.note(Operation(name, (), Varies.BY_STEP)) for name in ("factor", "t"))
         inputs = [xp.note(Operation("input", (), Varies.BY_LANE, i)) for i in range(size)]
         outputs = tuple(xp.number(output).place for output in update(xp, h, t, inputs))
         operations = tuple(xp.places)
         used = {*outputs, *(i for op in operations if op.varies == Varies.BY_LANE for i in op.operands)}
         columns = tuple(sorted(i for i in used if operations[i].varies == Varies.BY_STEP))
-        kept = list(outputs[3:])
-
-        def keep_for(place: int) -> None:
-            name, operands, varies, argument = operations[place]
-            if varies == Varies.BY_LANE and place not in kept:
-                if name == "sqrt" or (name == "input" and argument >= 2):
+        kept, needed = list(outputs[3:]), set(outputs[:2])
+        for place, (name, operands, varies, argument) in reversed(list(enumerate(operations))):
+            if place in needed and varies == Varies.BY_LANE and place not in kept:
+                if name == "sqrt" or (name == "input" and argument >= 2):  # g and the old state will be gone
                     kept.append(place)
                 else:
-                    for operand in operands:
-                        keep_for(operand)
-
-        for output in outputs[:2]:
-            keep_for(output)
+                    needed.update(operands)
         return cls(operations, tuple(names), outputs[:3], tuple(kept), columns)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from adambounds.simulation.compiler.simd import Lanes, Memory
@@ -24,23 +22,16 @@ def seed_streams(seed: int, runs: range, width: int) -> np.ndarray:
     return state ^ state >> 31
 
 
-def xoshiro(s0: Any, s1: Any, s2: Any, s3: Any) -> tuple[Any, Any, Any, Any, Any]:
-    """xoshiro256++: a random word and the next state. The words may be traced, or numpy's."""
-    total = s0 + s3
-    word = (total << 23 | total >> 41) + s0
-    s2, s3 = s2 ^ s0, s3 ^ s1
-    return word, s0 ^ s3, s1 ^ s2, s2 ^ s1 << 17, s3 << 45 | s3 >> 19
-
-
 def next_word(state: Memory, stride: int, scrambled: bool = False) -> Lanes:
-    """Advance a state whose words lie ``stride`` apart. For floats, the authors advise plain xoshiro256+."""
-    before = [state[k * stride] for k in range(STATE)]
-    word, *after = xoshiro(*before)
-    for k, part in enumerate(after):
+    """Advance a state whose words lie ``stride`` apart. This is xoshiro256+ or, if scrambled, ++."""
+    s0, s1, s2, s3 = (state[k * stride] for k in range(STATE))
+    total, s2, s3 = s0 + s3, s2 ^ s0, s3 ^ s1
+    word = (total << 23 | total >> 41) + s0 if scrambled else total
+    for k, part in enumerate((s0 ^ s3, s1 ^ s2, s2 ^ s1 << 17, s3 << 45 | s3 >> 19)):
         state[k * stride] = part
-    return word if scrambled else before[0] + before[3]
+    return word
 
 
-def one_to_two(word: Any) -> Any:
+def one_to_two(word: Lanes) -> Lanes:
     """The top 52 bits of a traced word, as a float that is uniform on [1, 2)."""
     return (word >> 12 | 1023 << 52).reinterpreted()

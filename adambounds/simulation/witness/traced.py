@@ -35,15 +35,11 @@ class Numbers(NamedTuple):
     half_rho2: Any
 
 
-class Packed(NamedTuple):
-    """``table`` measures each piece from its end nearer to 0: the other may be so far out as to cancel."""
+def pack(trap: Trap, x: Any, alpha_bar: float) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The ``Numbers``, the table of pieces, and whether the variance is more than B h^2 + C.
 
-    numbers: np.ndarray
-    table: np.ndarray
-    has_powers: bool  # whether the variance is more than a multiple of h^2 and a constant
-
-
-def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
+    A piece is measured from its end nearer to 0: the other may be so far out as to cancel.
+    """
     k, q = trap.copies, trap.uphill
     A, B = x.A if x.rho1 else 0, x.B if x.rho2 else 0  # a power 0 makes its term a constant
     C = x.C + (x.A - A) + (x.B - B)
@@ -58,7 +54,7 @@ def pack(trap: Trap, x: Any, alpha_bar: float) -> Packed:
     inner = np.where(starts < 0, pieces, pieces - 1)
     curvatures = [0, *(np.diff(h) / np.diff(knots)), 0]
     table = np.column_stack([knots[inner], h[inner], heights(trap.knots)[inner], curvatures, starts])
-    return Packed(np.array(numbers), piece_table(table), bool(A or (B and x.rho2 != 2)))
+    return np.array(numbers), piece_table(table), bool(A or (B and x.rho2 != 2))
 
 
 class TracedTrap:

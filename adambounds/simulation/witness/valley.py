@@ -17,7 +17,7 @@ from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.document import Progress
 from adambounds.problems.instance import Instance
-from adambounds.problems.noise import Law, Query, Variance
+from adambounds.problems.noise import Answer, Law, Query, Variance
 from adambounds.simulation.simulate import simulate
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import (
@@ -55,9 +55,7 @@ class Skewed(Law):
         root = Fraction(math.sqrt(self.probability / (1 - self.probability)))
         return self.probability, -self.sd / root, self.sd * root
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         probability, push, pull = numbers
         along_slope = xp.where(variate < probability, push, pull)
         return xp.where(query.slope < 0, -along_slope, along_slope), query.memory
@@ -80,9 +78,7 @@ class Climbing(Skewed):
     def numbers(self) -> tuple[Fraction, ...]:
         return *super().numbers, *Skewed(self.sd, self.climbing).numbers
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         chosen = [xp.where(query.slope < 0, *pair) for pair in zip(numbers[3:], numbers[:3], strict=True)]
         return super().noise(xp, chosen, variate, query)
 
