@@ -170,7 +170,8 @@ def problem(x, statement):
     """The instance, and a class that is proved to hold it."""
     is_stopped, method = statement.claim.criterion == "probability", METHODS[statement]
     decay = x.beta1 if x.mode == 1 else 1 - x.share * (1 - x.beta1)
-    laws = [Adversary(x.sd / math.sqrt(x.d), x.odds / (1 + x.odds), x.mode, decay, x.period, min(x.duty, 1))]
+    uphill = x.odds / (1 + x.odds)
+    laws = [Adversary(x.sd / math.sqrt(x.d), uphill, uphill, x.mode, decay, x.period, min(x.duty, 1))]
     grows = is_stopped and x.growth
     if grows:
         laws.append(Multiplicative(0.5))

@@ -30,7 +30,7 @@ def test_no_route_is_violated(attack):
 
 @pytest.mark.parametrize("mode", [0, 1, 2])
 def test_the_adversary_is_unbiased_and_keeps_to_its_moments(attack, mode):
-    law = attack.Adversary(2, 0.8, mode, decay=0.9, period=7, duty=0.5)
+    law = attack.Adversary(2, 0.8, 0.8, mode, decay=0.9, period=7, duty=0.5)
     slope, t, memory = np.meshgrid([-1.0, 0, 1], np.arange(1.0, 9), [-1.0, 1, 3])
     numbers, query = list(map(float, law.numbers)), Query(slope, t, memory)
     noise = np.array([law.noise(ARRAYS, numbers, u + 0 * t, query)[0] for u in (0.1, 0.3, 0.5, 0.7, 0.9)])

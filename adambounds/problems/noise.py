@@ -7,23 +7,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
 from statistics import NormalDist
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from adambounds.arithmetic.backends import Backend, Binary, Value
+from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import exact
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational
 
 MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
 _ZERO, _ONE = Fraction(0), Fraction(1)
-
-
-class Sampler(Backend, Protocol):
-    """The compiled backend."""
-
-    copysign: Binary
 
 
 class Variance(NamedTuple):
@@ -82,7 +76,7 @@ class Law(ABC):
         """What ``noise`` needs. These reach the kernel at run time."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Value) -> Value:
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Value) -> Value:
         """Work that needs no query is quicker done here, in the compiled backend."""
         return uniform
 
@@ -190,10 +184,10 @@ class Spike(Law):
     probability: Any
     name = "spike"
 
-    def variate(self, xp: Sampler, numbers: Sequence[Value], uniform: Value) -> Value:
+    def variate(self, xp: Backend, numbers: Sequence[Value], uniform: Value) -> Value:
         height, probability = numbers
         signed = uniform - 0.5
-        return xp.where(xp.abs(signed) < probability / 2, xp.copysign(height, signed), 0)
+        return xp.where(xp.abs(signed) < probability / 2, xp.where(signed < 0, -height, height), 0)
 
     def variance(self) -> Variance:
         return Variance(self.probability * self.height**2)

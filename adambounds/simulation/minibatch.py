@@ -191,7 +191,7 @@ class _Steps:
                 last_step = xp.where(step < 0, xp.number(0), before[0] - now[k])
                 at_z[k], before[0] = auxiliary(now[k], last_step, self.update.number("beta1", width)), now[k]
         value, slopes = loss.value(xp, at_z, y), loss.slope(xp, now, y)
-        cells[0][0] = value
-        losses.set(sum((cells[0].at(i * LANES, LANES)[0] for i in range(count)), losses.get()))
+        by_row = (value.shuffled(value, range(i, i + LANES)) for i in range(0, width, LANES))
+        losses.set(sum(by_row, losses.get()))
         for cell, slope in zip(cells, slopes, strict=True):
             cell[0] = slope

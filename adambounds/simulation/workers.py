@@ -64,7 +64,7 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
     if job.block is None:
         job.block = engine(plan)(plan, job.runs)
         if isinstance(job.block, CompiledBlock):
-            job.stride = 2 + 2 * (2**13 // (len(job.runs) * plan.problem.d))
+            job.stride = 1 + 2**14 // (len(job.runs) * plan.problem.d)
     block = job.block
     times = job.times if job.keep else job.times[:0]
     while True:
@@ -78,7 +78,7 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
         block.advance(plan, steps)
         job.t += steps
         affordable = steps * TURN / 4 / max(time.perf_counter() - begun, 1e-6)
-        job.stride = max(1, 2 * min(16 * steps, int(affordable / 2)))  # even, as variates come in pairs
+        job.stride = max(1, min(32 * steps, int(affordable)))
     job.gained = (job.t - before) * len(job.runs)
     if job.t == plan.T:
         job.outcome, job.block = _outcome(plan, block), None

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from adambounds.arithmetic.backends import backend
+from adambounds.arithmetic.backends import Backend, backend
 from adambounds.problems.backends import to_float
-from adambounds.problems.noise import Sampler
 from adambounds.simulation.compiler.simd import Code, Lanes
 
 _ROUNDER = 1.5 * 2**52  # adding it rounds to an integer, which is left in the low bits
@@ -143,7 +142,7 @@ def _sine(x: Lanes, quarter_turns: int) -> Lanes:
     return x.code.where(x.intrinsic("fabs") < 1e14, signed.reinterpreted(), math.nan)
 
 
-def vectors(code: Code, width: int) -> Sampler:
+def vectors(code: Code, width: int) -> Backend:
     def number(value: Fraction | float) -> Lanes:
         return code.floats(to_float(value), width)
 
@@ -155,7 +154,6 @@ def vectors(code: Code, width: int) -> Sampler:
         where=code.where,
         abs=lambda x: x.intrinsic("fabs"),
         sqrt=lambda x: x.intrinsic("sqrt"),
-        copysign=lambda x, y: x.intrinsic("copysign", y),
         sign=lambda x: code.where(x > 0, 1, code.where(x < 0, -1, x)),
         maximum=lambda x, y: code.where(y.is_nan(), math.nan, code.where(y > x, y, x)),
         minimum=lambda x, y: code.where(y.is_nan(), math.nan, code.where(y < x, y, x)),

@@ -118,9 +118,8 @@ class Lanes:
         """Apply a function of the C library, one lane at a time."""
         vector = self.value
         for i in range(self.width):
-            vector = self.code.insert_element(
-                vector, self.code.call_named(name, [self.lane(i).value]), WORD(i)
-            )
+            result = self.code.call_named(name, [self.lane(i).value])
+            vector = self.code.insert_element(vector, result, WORD(i))
         return self.new(vector)
 
 
@@ -155,12 +154,10 @@ class Memory:
     def gather(self, places: Sequence[Lanes]) -> list[Lanes]:
         """The four floats from each lane's own place on. Transposing beats a processor's own gather."""
         width, rows = len(places), [self.at(place, 2) for place in places]
-        columns = []
+        columns, firsts = [], [i - i % 2 + i % 2 * width for i in range(width)]
         for pair in (0, 2):
             even, odd = (_joined([row[pair] for row in rows[first::2]]) for first in (0, 1))
-            columns += [
-                even.shuffled(odd, [i - i % 2 + k + i % 2 * width for i in range(width)]) for k in (0, 1)
-            ]
+            columns += [even.shuffled(odd, firsts), even.shuffled(odd, [i + 1 for i in firsts])]
         return columns
 
 
@@ -204,7 +201,7 @@ class Code(ir.IRBuilder):
     ``signature`` has a letter for each argument: f an array of floats, w one of words, i an integer.
     """
 
-    def __init__(self, signature: str = "") -> None:
+    def __init__(self, signature: str) -> None:
         kinds = {"f": FLOAT.as_pointer(), "w": WORD.as_pointer(), "i": WORD}
         declared = ir.FunctionType(ir.VoidType(), [kinds[letter] for letter in signature])
         function = ir.Function(ir.Module(), declared, "run")

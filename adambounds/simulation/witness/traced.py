@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from adambounds.algorithms.adam import Adam
 from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Lanes, Memory
 from adambounds.simulation.pieces import KEPT, piece_table, value_and_slope
@@ -44,8 +43,7 @@ def pack(trap: Trap, x: Any, alpha_bar: float) -> tuple[np.ndarray, np.ndarray, 
     A, B = x.A if x.rho1 else 0, x.B if x.rho2 else 0  # a power 0 makes its term a constant
     C = x.C + (x.A - A) + (x.B - B)
     positive = (trap.chance + (trap.spike and trap.start_slope / trap.spike)) / 2
-    algorithm = Adam.algorithm_1(T=int(x.T), lr=alpha_bar / math.sqrt(x.T), beta1=x.beta1, eps=x.eps)
-    adam = float(algorithm.lr), float(algorithm.beta1), float(algorithm.kappa), float(algorithm.eps)
+    adam = alpha_bar / math.sqrt(x.T), x.beta1, 1 / x.T, x.eps
     oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
     numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
     knots, h = np.transpose(trap.knots)
@@ -85,7 +83,8 @@ class TracedTrap:
 
     def answer(self, theta: Lanes, f: Lanes, h: Lanes, uniform: Lanes) -> Lanes:
         xp, n = self.xp, self.numbers
-        noise = xp.copysign(xp.sqrt(self.variance(f, h)), h) * xp.where(uniform < n.uphill, n.push, n.pull)
+        noise = xp.sqrt(self.variance(f, h)).intrinsic("copysign", h)
+        noise *= xp.where(uniform < n.uphill, n.push, n.pull)
         at_start = xp.where(uniform < n.positive, n.spike, xp.where(uniform < n.chance, -n.spike, 0))
         return xp.where((xp.abs(theta) <= 0) & (n.chance < 1), at_start, h + noise)
 

@@ -40,47 +40,36 @@ _RESOLUTION = 1e-6
 
 @dataclass(frozen=True)
 class Skewed(Law):
-    """Two values, of standard deviation ``sd``. With ``probability`` the noise pushes a step uphill."""
+    """Two values, of standard deviation ``sd``. With ``probability`` the noise pushes a step uphill.
+
+    Where the slope is negative, that probability is ``climbing`` instead.
+    """
 
     sd: Any
     probability: Any
+    climbing: Any
     name = "skewed"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("probability", 0 < self.probability < 1, "above 0 and below 1")
+        for field in ("probability", "climbing"):
+            self.require(field, 0 < getattr(self, field) < 1, "above 0 and below 1")
 
     @property
     def numbers(self) -> tuple[Fraction, ...]:
-        root = Fraction(math.sqrt(self.probability / (1 - self.probability)))
-        return self.probability, -self.sd / root, self.sd * root
+        """The chance of a push, the push and the pull: where the slope is negative, and then elsewhere."""
+        numbers: list[Fraction] = []
+        for chance, sd in ((self.climbing, -self.sd), (self.probability, self.sd)):
+            root = Fraction(math.sqrt(chance / (1 - chance)))
+            numbers += chance, -sd / root, sd * root
+        return tuple(numbers)
 
     def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
-        probability, push, pull = numbers
-        along_slope = xp.where(variate < probability, push, pull)
-        return xp.where(query.slope < 0, -along_slope, along_slope), query.memory
+        chance, push, pull = (xp.where(query.slope < 0, numbers[i], numbers[i + 3]) for i in range(3))
+        return xp.where(variate < chance, push, pull), query.memory
 
     def variance(self) -> Variance:
         return Variance(self.sd**2)
-
-    def fourth_moment(self) -> Fraction | None:
-        return self.sd**4 * kurtosis(self.probability)
-
-
-@dataclass(frozen=True)
-class Climbing(Skewed):
-    """Where the slope is negative, the noise pushes uphill with probability ``climbing`` instead."""
-
-    climbing: Any
-    name = "climbing"
-
-    @property
-    def numbers(self) -> tuple[Fraction, ...]:
-        return *super().numbers, *Skewed(self.sd, self.climbing).numbers
-
-    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
-        chosen = [xp.where(query.slope < 0, *pair) for pair in zip(numbers[3:], numbers[:3], strict=True)]
-        return super().noise(xp, chosen, variate, query)
 
     def fourth_moment(self) -> Fraction | None:
         return self.sd**4 * max(kurtosis(self.probability), kurtosis(self.climbing))
@@ -88,9 +77,7 @@ class Climbing(Skewed):
 
 def instance(trap: Trap) -> Instance:
     """A trap that has an ``sd``, for ``simulate``."""
-    law = Skewed(trap.sd, trap.uphill)
-    if trap.climbing is not None:
-        law = Climbing(trap.sd, trap.uphill, trap.climbing)
+    law = Skewed(trap.sd, trap.uphill, trap.climbing or trap.uphill)
     return Instance(trap.phi, law, d=trap.copies, start=0)
 
 
