@@ -174,7 +174,7 @@ def test_weight_decay_acts_on_theta_when_steps_are_carried():
 
 @dataclass(frozen=True)
 class Toy:
-    """Branches on a flag, and uses t, a comparison and a power."""
+    """Branches on a flag, and uses t, a comparison, a power and the old state."""
 
     flip: bool
     name, lr, clip, schedule, state = "Toy", exact("0.1"), None, None, ("total", "last")
@@ -188,7 +188,7 @@ class Toy:
     def step(self, xp, h, state, g, theta, t):
         total = state["total"] + g**2
         direction = xp.where(t < 5, g, xp.sign(g) + state["last"]) / total**0.5 / xp.sqrt(t)
-        return -direction if self.flip else direction, {"last": direction, "total": total}
+        return state["last"] - direction if self.flip else direction, {"last": direction, "total": total}
 
     def as_dict(self):
         return {"name": self.name}
@@ -199,8 +199,8 @@ def test_a_users_algorithm_runs_in_every_engine(flip, monkeypatch):
     theta, total, last = 1.0, 2.0, 0.0
     for t in range(1, 20):
         total += theta**2
-        last = (theta if t < 5 else np.sign(theta) + last) / (total * t) ** 0.5
-        theta -= 0.1 * (-last if flip else last)
+        before, last = last, (theta if t < 5 else np.sign(theta) + last) / (total * t) ** 0.5
+        theta -= 0.1 * (before - last if flip else last)
     model = build("least_squares", [[1.0], [-1.0]], [0, 0], batch=1, start=1)
     callables = Instance(lambda x: x @ x / 2, gradient=lambda x: x)
     monkeypatch.setattr(workers, "TURN", 0)
