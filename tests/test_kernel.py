@@ -82,7 +82,7 @@ def test_stopping_on_the_way_changes_nothing(d):
 @pytest.mark.parametrize("clip", [None, 0.5])
 @pytest.mark.parametrize(
     ("objective", "d", "counts"),
-    [("x^4/4", 3, (1, 3, 43, 48)), ("+".join(f"x{i}^4" for i in range(1, 17)), 16, (10,))],
+    [("x^4/4", 3, (1, 3, 47, 48)), ("+".join(f"x{i}^4" for i in range(1, 17)), 16, (10,))],
     ids=["summed", "coupled"],
 )
 def test_each_layout_of_lanes_agrees_with_numpy(objective, d, counts, clip, monkeypatch):

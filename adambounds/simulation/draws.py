@@ -55,13 +55,13 @@ def tables(noise: tuple[Law, ...]) -> np.ndarray:
 
 
 def streams_shape(instance: Instance) -> tuple[int, int, int]:
-    """A tile's coordinates, rows and width. It is as wide as the cache allows.
+    """A tile's coordinates, rows and width. It is as wide as the cache allows, and not 128, whose rows clash.
 
     The rows are a generator's state, then each law's variate, then each law's next u, and then the places
     of their cubics. A continuous law draws u a step ahead, so that nothing waits for its cubic.
     """
     coordinates = instance.objective.width
-    return coordinates, STATE + 3 * len(instance.noise), max(8, 256 >> coordinates.bit_length())
+    return coordinates, STATE + 3 * len(instance.noise), max(1, 17 // coordinates) * 8
 
 
 class Draws:

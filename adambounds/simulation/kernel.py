@@ -100,7 +100,8 @@ class _Advance:
         with code.if_then((self.first < 2).value), code.loop(0, self.tiles) as tile:
             for _, _, streams in self.each_vector(tile):
                 self.draws.draw(streams, self.first < 2)
-        end, chunk = self.first + self.steps, SUMMED_CHUNK if self.instance.terms > 1 else CHUNK
+        is_summed_later = self.instance.terms > 1 and not self.is_lockstep
+        end, chunk = self.first + self.steps, SUMMED_CHUNK if is_summed_later else CHUNK
         with code.loop(self.first, end, chunk) as t:
             steps = code.least(end - t, chunk)
             self.update.fill(t, steps)
@@ -109,7 +110,7 @@ class _Advance:
             else:
                 with code.loop(0, self.tiles) as tile:
                     self.advance_tile(tile, t, steps)
-            if self.instance.terms > 1 and not self.is_lockstep:
+            if is_summed_later:
                 with code.loop(0, steps) as k:
                     self.add_shares(self.shares.at(k * 2 * self.lanes), k)
 
