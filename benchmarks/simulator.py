@@ -1,4 +1,4 @@
-"""The simulator, through its public API, against tuned JAX and optax."""
+"""The simulator, through its public API, against tuned JAX and optax, and against the hardware's limit."""
 
 import os
 import time
@@ -13,6 +13,7 @@ from timing import Comparison, command, interleave
 from adambounds.algorithms.adam import Adam
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import logistic
+from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned
 from adambounds.simulation.simulate import simulate
 
 COUPLED = " + ".join(f"log(1 + (x{i} - x{i + 1})**2) + (x{i}*x{i + 1} - 1)**2/4" for i in range(1, 10))
@@ -93,6 +94,26 @@ def against_optax(title: str, clip: float | None, goal: float) -> Iterator[Compa
     yield Comparison(f"simulate {title}, geometric mean of W1 to W4", *means, "tuned optax", goal)
 
 
+def against_the_divider() -> Comparison:
+    """A floor: one root and one division for each coordinate and step, and nothing else."""
+    numbers = aligned((1024,))
+    numbers[:] = 2
+
+    def trace(code: Code, x: Memory, count: Lanes) -> None:
+        with code.loop(0, count, len(numbers)), code.loop(0, len(numbers), x.width) as i:
+            x[i] = 2 / x[i].intrinsic("sqrt")
+
+    divide, pairs = Compiled(trace, "fi", 8), []
+    for instance, _, runs, T, _ in list(workloads().values())[:4]:
+        ours = partial(measured, instance, T=T, runs=runs, optimiser=Adam(), workers=1)
+        floor = partial(divide, numbers, runs * T * instance.d)
+        pairs.append(interleave({"ours": ours, "floor": floor}, repeats=3).values())
+    means = map(geometric_mean, zip(*pairs, strict=True))
+    return Comparison(
+        "simulate stock Adam, geometric mean of W1 to W4", *means, "its roots and divisions alone"
+    )
+
+
 def on_dask() -> Comparison:
     from distributed import Client, LocalCluster
 
@@ -120,6 +141,7 @@ def measure() -> Iterator[Comparison]:
         yield from against_jax()
         yield from against_optax("stock Adam", None, 6)
         yield from against_optax("clipped Adam", 1, 3)
+        yield against_the_divider()
 
     jobs = {
         f"{n}": partial(measured, instance, alpha_bar=1, T=10_000, runs=65_536, workers=n) for n in (1, 2)
