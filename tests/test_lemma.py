@@ -175,6 +175,22 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("at(m, g_t, 0) == beta1*m_prev", "", UNREFUTED),
         ("lam*abs(g) <= alpha", "v = running(g^2)", UNREFUTED),
         ("tan(x)^2 + abs(x) >= x", "x < pi/2", UNREFUTED),
+        ("t*(1 - t) <= 1/4", "0 <= t <= 1", PROVED),
+        ("theta*(1 - theta) <= 1/5", "0 < theta < 1", REFUTED),
+        ("d <= d^2", "d = b - a; b >= a", REFUTED),
+        ("1/T <= 1/t", "t <= T", PROVED),
+        ("a_t <= 1", "a_t = 1/t", PROVED),
+        ("abs(m) <= c*sqrt(v)", "c >= sqrt(T)", UNREFUTED),
+        ("n*k <= n^2 + k^2", "n integer", PROVED),
+        ("x^alpha >= 1", "x >= 1; abs(alpha) <= 1", REFUTED),  # a stated end replaces the usual one
+        ("beta1 <= 1", "beta1 <= 2", REFUTED),
+        ("lr <= alpha", "lr <= 2*alpha", REFUTED),
+        ("lam <= eta/eps", "alpha = eta", UNREFUTED),
+        ("v == running(g^2)/t", "beta2 = 1 - 1/t", UNREFUTED),
+        ("v == v_init + running(g^2)", "v = v_prev + g^2", UNREFUTED),
+        ("abs(g) <= 2", "g = h + xi; abs(h) <= 1; abs(xi) <= 1", UNREFUTED),
+        ("running(1) >= 2", "t^2 >= 4", UNREFUTED),
+        ("at(m, beta1, 1/2) == discounted(g, 1/2)/2", "", UNREFUTED),
     ],
 )
 def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
@@ -188,8 +204,22 @@ def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
         ("abs(g) <= g^2", "g_t integer", "apart from the run's g"),
         ("g == h", "xi = 0", "no longer follow g and h"),
         ("lam <= 0.1/eps", "lr = 0.1", "no longer follow alpha_bar"),
-        ("t <= t^2", "0 <= t <= 1", "beyond a run's t >= 1"),
-        ("beta1 <= 1", "beta1 <= 2", "beyond a run's 0 <= beta1 < 1"),
+        ("abs(m) <= 1 - beta_1^t", "abs(g) <= 1; 0 <= beta_1 < 1", "apart from the run's beta1"),
+        ("lam <= eta_t/eps", "eta_t = 1/sqrt(t)", "apart from the run's alpha"),
+        ("lam <= alpha_t/eps", "alpha_t = alpha/sqrt(t)", "apart from the run's alpha"),
+        ("v_t - v_prev == g^2", "v_t = running(g^2)", "apart from the run's v"),
+        ("abs(m) <= 1 - 0.9^t", "abs(g) <= 1; momentum = 0.9", "no part in Algorithm 1"),
+        ("running(a_k*g) <= 0", "", "would not vary: write a_t"),
+        ("x_prev <= x_t", "x_t = previous(x_t) + 1", "would not vary"),
+        ("running(1/k) <= 1 + log(k)", "k integer; k >= 1", "would not vary in running"),
+        ("norm(x) + norm(y) <= norm(x + y)", "x > 0; y > 0", "would not vary in total"),
+        ("running(a_t) <= t*a_t", "0 <= a_t <= previous(a_t)", "start below 0"),
+        ("running(b^t) == (1 - b^(t + 1))/(1 - b)", "t >= 0", "run from 1 to T - 1"),
+        ("final(running(1)) == T", "t <= T", "run from 1 to T - 1"),
+        ("e <= e^2", "0 < e < 5", "is a constant"),
+        ("at(f, x, a) <= at(f, x, b)", "f >= 0", "not a formula in it"),
+        ("at(t*a_t, t, t + 1) >= 0", "a_t > 0", "not a formula in it"),
+        ("at(m, beta1, 1/t) <= 1", "", "at other steps"),
         ("theta == previous(theta_next)", "theta_next = theta - alpha*g", "theta would not follow"),
         ("e >= 2", "e real", "is a constant"),
         ("at(running(g), g, 0) == previous(running(g))", "", "at other steps"),
@@ -200,6 +230,38 @@ def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
 def test_what_would_be_misread_is_refused(claim, assume, message):
     with pytest.raises(InputError, match=message):
         finding(claim, assume)
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "doubt", "as_own", "as_runs"),
+    [
+        ("a*c <= b*d", "0 <= a <= b; c <= d", "d real", REFUTED, PROVED),
+        ("t <= t^2", "0 <= t <= 1", "t real", REFUTED, PROVED),
+        ("t + 1 <= T", "t <= T", "T real; T >= 1", REFUTED, PROVED),
+        ("running(a_t) >= m*t", "m <= a_t", "m real", UNREFUTED, REFUTED),
+        ("abs(m) <= Delta", "abs(g) <= Delta", "Delta real", UNREFUTED, REFUTED),
+    ],
+)
+def test_two_readings_that_disagree_give_no_verdict(claim, assume, doubt, as_own, as_runs):
+    options = {"steps": 2, "effort": 0.05}
+    found = finding(claim, assume, **options)
+    assert (found.status, doubt in found.tightest.note) == (UNDECIDED, True)
+    assert finding(claim, [assume, doubt], **options).status == as_own
+    assert finding(claim, assume, over="runs", **options).status == as_runs
+
+
+@pytest.mark.parametrize(
+    ("optimiser", "name"), [("sgd", "beta1"), ("rmsprop", "beta1"), ("adam", "alpha_bar")]
+)
+def test_a_parameter_that_the_optimiser_lacks_is_not_ignored(optimiser, name):
+    with pytest.raises(InputError, match=f"{name}: has no part in"):
+        finding("abs(m) <= 10", "abs(g) <= 1", optimiser=optimiser, **{name: 0.9})
+
+
+def test_a_verdict_says_what_it_took_for_granted():
+    note = finding("sqrt(10^15 - t) >= 0", effort=0.02).tightest.note
+    assert note == "wherever both sides are defined, and t is whole"
+    assert "starts at 0" in finding("a_t <= previous(a_t)", "a_t = 1/t").tightest.note
 
 
 def test_a_counterexample_on_a_built_in_family_is_round_and_in_range():
@@ -392,7 +454,7 @@ def test_the_command(capsys):
     ],
 )
 def test_latex(claim, latex):
-    assert finding(claim, effort=0.02).latex == latex
+    assert finding(claim, "c, x real", effort=0.02).latex == latex
 
 
 @pytest.mark.parametrize(

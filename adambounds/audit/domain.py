@@ -24,7 +24,7 @@ from adambounds.audit.language import (
     relations,
 )
 from adambounds.audit.numbers import FLOATS, Array
-from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope
+from adambounds.audit.scope import BRANCH, PATH, STEP, Definition, Scope, axes_of
 from adambounds.audit.variables import Variable
 from adambounds.errors import refuse, unknown
 from adambounds.problems.formulas.parser import CONSTANTS, TYPOGRAPHY, parse
@@ -112,6 +112,12 @@ class Domain:
                 pending |= {x.name for x in body.free_symbols} - seen
         return seen
 
+    def operators(self, formulas: Collection[sp.Expr]) -> set[str]:
+        """The functions that the formulas call, with those in their definitions."""
+        bodies = [self.definitions.get(name) for name in self.reached(formulas)]
+        parts = [part for part in (*formulas, *bodies) if isinstance(part, sp.Basic)]
+        return {type(x).__name__ for part in parts for x in part.atoms(sp.Function)}
+
     @staticmethod
     def words(text: str) -> list[str]:
         """The names in a statement, calls and constants apart."""
@@ -125,7 +131,10 @@ class Domain:
 
     def parsed(self, text: str, name: str = "inequality") -> list[Relation]:
         """The links of a statement, whatever names it uses. ``name`` is what an error calls it."""
-        functions: dict[str, Any] = FUNCTIONS | {"at": self._at, "derivative": self._derivative}
+        functions: dict[str, Any] = FUNCTIONS | {
+            "at": lambda x, name, y: self._at(x, self._changed(name, x), y),
+            "derivative": lambda x, name: self._opened(x, name := self._changed(name, x)).diff(name),
+        }
 
         def read(side: str) -> sp.Expr:
             return parse(side, any_name, functions, name) if CONTEXTUAL.search(side) else formula(side, name)
@@ -168,19 +177,10 @@ class Domain:
 
         return {x.name for x in names if leaves and depends(x)}
 
-    def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
-        variable = self._unaliased(variable)
-        opened = self._in_terms_of(variable, formula)
-        for call in opened.atoms(*map(sp.Function, STEP_OPERATORS)):
-            if call.has(variable):
-                raise refuse(
-                    "at", formula, f"changes one step, so it must not take {variable} at other steps"
-                )
-        return substituted(opened, {variable: value})
-
-    def _derivative(self, formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
-        variable = self._unaliased(variable)
-        return self._in_terms_of(variable, formula).diff(variable)
+    def _sequences(self, formula: sp.Expr) -> set[str]:
+        """The inputs of the formula that vary with the step."""
+        inputs = self.reached([formula]) - set(self.definitions)
+        return {name for name in inputs if name in ("t", "g", "h") or STEP in axes_of(name)}
 
     def _unaliased(self, variable: sp.Symbol) -> sp.Symbol:
         """In a lemma about a run, g_t is g."""
@@ -189,7 +189,27 @@ class Domain:
         stem = sp.Symbol(variable.name.rpartition("_")[0])
         return stem if self.definitions.get(variable.name) == stem else variable
 
-    def _in_terms_of(self, variable: sp.Symbol, formula: sp.Expr) -> sp.Expr:
+    def _changed(self, variable: sp.Symbol, formula: sp.Expr) -> sp.Symbol:
+        """Refuse a change that the formula could not follow, as f(x) with no formula for f."""
+        name = self._unaliased(variable).name
+        is_hidden = name not in self.reached([formula]) or (name == "t" and self._sequences(formula) != {"t"})
+        if is_hidden and self.is_literal and self.definitions:
+            raise refuse("name", name, f"cannot be changed in {formula}, which is not a formula in it")
+        return sp.Symbol(name)
+
+    def _at(self, formula: sp.Expr, variable: sp.Symbol, value: sp.Expr) -> sp.Expr:
+        opened = self._opened(formula, variable := self._unaliased(variable))
+        is_earlier = any(call.has(variable) for call in opened.atoms(*map(sp.Function, STEP_OPERATORS)))
+        if is_earlier and (not self._is_parameter(variable) or self._sequences(value)):
+            raise refuse("at", formula, f"changes one step, so it must not take {variable} at other steps")
+        return substituted(opened, {variable: value})
+
+    def _is_parameter(self, variable: sp.Symbol) -> bool:
+        """Whether it is one number for a whole run, so that a change to it changes the past too."""
+        body = self.definitions.get(variable.name, sp.S.Zero)
+        return self.is_literal and isinstance(body, sp.Number) and not self._sequences(variable)
+
+    def _opened(self, formula: sp.Expr, variable: sp.Symbol) -> sp.Expr:
         """``formula`` with every definition that involves ``variable`` written out."""
 
         @cache
@@ -197,7 +217,7 @@ class Domain:
             body = self.definitions.get(name)
             if name == variable.name or name in self.variables or not isinstance(body, sp.Basic):
                 return sp.Symbol(name)
-            if type(body).__name__ == "previous":  # the past is not changed
+            if type(body).__name__ == "previous" and not self._is_parameter(variable):
                 return sp.Symbol(name)
             body = renamed(body, opened)
             return body if body.has(variable) else sp.Symbol(name)

@@ -29,6 +29,12 @@ class UndecidedBranch(ArithmeticError):
     """The inputs do not settle a condition of a piecewise definition."""
 
 
+def axes_of(name: str) -> tuple[int, ...]:
+    """Those along which a user's name varies, by its suffix."""
+    stem, _, suffix = name.rpartition("_")
+    return {"t": (STEP,), "i": (COORDINATE,), "ti": (STEP, COORDINATE)}.get(suffix, ()) if stem else ()
+
+
 def along(axis: int, values: Any) -> Array:
     """``values`` laid out along one axis."""
     return np.reshape(values, (-1,) + (1,) * (-axis - 1))

@@ -35,7 +35,14 @@ _CROSS_CHECK = "only a cross-check: it could refute the claim, but the proof doe
 _MODES = {
     "gradients": ("alpha_bar", "beta1", "eps", "v_init", "T", "header", "decimal"),
     "objective": ("L0", "Lp", "p", "d", "f_star"),
-    "an inequality": ("assume", "optimiser", "over", "steps", "decades", *sorted(RANGES.keys() - {"t"})),
+    "an inequality": (
+        "assume",
+        "optimiser",
+        "over",
+        "steps",
+        "decades",
+        *sorted(RANGES.keys() - {"t", "alpha"}),
+    ),
 }
 """The parameters that each kind of input takes."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -214,7 +215,8 @@ def violation(lemma: Lemma, link: Relation, inputs: Inputs) -> tuple[float | Non
     step = f"at t = {index[0] + 1}, " if len(found) > 1 else ""
     ratio = None if link.is_identity else left / right if right > 0 else math.inf
     sign = "==" if link.is_identity else "<="
-    return ratio, f"{step}it would need {left + 0:.{digits}g} {sign} {right + 0:.{digits}g}"
+    start = "; previous(x) starts at 0" if not index[0] and re.search(r"previous\(\w+\)", link.text) else ""
+    return ratio, f"{step}it would need {left + 0:.{digits}g} {sign} {right + 0:.{digits}g}{start}"
 
 
 def witness(lemma: Lemma, inputs: Inputs) -> dict[str, Any]:

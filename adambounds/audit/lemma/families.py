@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from adambounds.algorithms.base import Algorithm
 from adambounds.arithmetic.exact import Numeral, exact
 from adambounds.arithmetic.reading import integer
-from adambounds.audit.check import Options, Outcome
+from adambounds.audit.check import Options, Outcome, Status, shrunk
 from adambounds.audit.claim import Claim, Domains, Kind, claim, on
 from adambounds.audit.domain import Domain
 from adambounds.audit.domains.objectives import objectives
@@ -16,8 +16,9 @@ from adambounds.audit.domains.oracles import STEPS, TREE
 from adambounds.audit.domains.runs import RUNS, SPLIT_RUNS
 from adambounds.audit.language import Relation
 from adambounds.audit.lemma.hypotheses import read_hypotheses
-from adambounds.audit.lemma.reading import Lemma, axes_of, check_acyclic, read_lemma
+from adambounds.audit.lemma.reading import Lemma, check_acyclic, read_lemma
 from adambounds.audit.lemma.search import attack
+from adambounds.audit.scope import axes_of
 from adambounds.audit.variables import signed
 from adambounds.errors import refuse, unknown
 
@@ -42,7 +43,7 @@ def _named_family(text: str, assume: Sequence[str]) -> str:
         name: set(on(domains).domains()[0].lacks(text)) - mentioned for name, (_, domains) in FAMILIES.items()
     }
     on_run = "split" if {"h", "xi"} & (words | mentioned) else "runs"
-    if not lacking["runs"] - _COMMON_LETTERS:
+    if not lacking["runs"] - _COMMON_LETTERS - ({"L", "k"} if mentioned else set()):
         return on_run
     complete = [name for name in FAMILIES if not lacking[name]]
     with_operators = [name for name in FAMILIES if lacking[name] <= words]
@@ -73,12 +74,28 @@ class OwnLemma(Domain):
     """Stands for all the sizes of run at which a lemma is searched."""
 
     lemma: Lemma
+    other: Lemma | None = None
+    """The same text with the lemma's doubts assumed. A verdict needs both readings to agree."""
 
     def read(self, text: str) -> list[Relation]:
         return self.lemma.links
 
     def check(self, relation: Relation, options: Options) -> Outcome:
-        return attack(self.lemma, relation, options)
+        first = attack(self.lemma, relation, options)
+        if self.other is None:
+            return first
+        link = next(link for link in self.other.links if link.text == relation.text)
+        second = attack(self.other, shrunk(link, options.shrink), options)
+        if second.status == Status.UNDECIDED or first.status == second.status == Status.REFUTED:
+            return first
+        if first.status == Status.UNDECIDED or Status.REFUTED not in (first.status, second.status):
+            return second
+        failed, reading = (first, "without") if first.status == Status.REFUTED else (second, "with")
+        note = (
+            f'it fails only {reading} "{"; ".join(self.lemma.doubts)}". Assume that for numbers of your own, '
+            "or give --over runs (with h or xi, --over split) for the run's"
+        )
+        return replace(failed, status=Status.UNDECIDED, note=note)
 
 
 def own_claim(
@@ -102,15 +119,20 @@ def own_claim(
         if over not in (None, *own):
             raise refuse("over", over, f"must be {' or '.join(own)} for the inputs that were given")
         over = over or min(own, key=lambda name: len(own[name].lacks(text)))
+    is_sure = over is not None or optimiser is not None
     over = over or ("runs" if optimiser is not None else _named_family(text, assume))
     kind, domains = FAMILIES[over]
     if kind == "pathwise" and not own:
-        lemma = read_lemma(text, assume, optimiser, is_split=over == "split")
-        if steps is not None:
-            lemma = replace(lemma, steps=integer(steps, "steps", 1, MAX_STEPS))
-        if decades is not None:
-            lemma = replace(lemma, decades=integer(decades, "decades", 2, MAX_DECADES))
-        kind, domains = kind if lemma.axes else "algebraic", [OwnLemma("", {}, {}, lemma=lemma)]
+        longest = Lemma.steps if steps is None else integer(steps, "steps", 1, MAX_STEPS)
+        widest = Lemma.decades if decades is None else integer(decades, "decades", 2, MAX_DECADES)
+
+        def read(*doubts: str) -> Lemma:
+            lemma = read_lemma(text, [*assume, *doubts], optimiser, over == "split")
+            return replace(lemma, steps=longest, decades=widest)
+
+        lemma = read()
+        other = read(*lemma.doubts) if lemma.doubts and not is_sure else None
+        kind, domains = kind if lemma.axes else "algebraic", [OwnLemma("", {}, {}, lemma=lemma, other=other)]
     else:
         unused = {"optimiser": optimiser, "steps": steps, "decades": decades}
         if given := [name for name, value in unused.items() if value is not None]:

@@ -21,6 +21,12 @@ COUNTS = ("T", "d", "t")
 _DECLARATION = re.compile(r"(\w+(?:\s*,\s*\w+)*)\s+(real|integer)")
 
 
+class Bound(NamedTuple):
+    formula: sp.Expr
+    is_lower: bool
+    is_strict: bool
+
+
 class Hypotheses(NamedTuple):
     texts: list[str]
     declared: dict[str, str]
@@ -34,11 +40,8 @@ class Hypotheses(NamedTuple):
         used = {x.name for formula in (*sides, *self.definitions.values()) for x in formula.free_symbols}
         return {*self.declared, *self.definitions, *used}
 
-
-class Bound(NamedTuple):
-    formula: sp.Expr
-    is_lower: bool
-    is_strict: bool
+    def bounds(self, name: str) -> list[Bound]:
+        return [bound for link in self.inequalities for bound in bounds_on(name, link)]
 
 
 def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypotheses:
@@ -49,7 +52,7 @@ def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypothe
     if len(found.texts) > MAX_HYPOTHESES:
         raise refuse("assume", f"{len(found.texts)} hypotheses", f"must be at most {MAX_HYPOTHESES}")
     statements = [claim, *(text for text in found.texts if not _DECLARATION.fullmatch(text))]
-    for text in found.texts:
+    for text in sorted(found.texts, key=statements.__contains__):  # the declarations first
         if declaration := _DECLARATION.fullmatch(text):
             for x in map(sp.Symbol, re.findall(r"\w+", declaration[1])):
                 if x.name in CONSTANTS:
@@ -63,11 +66,13 @@ def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypothe
             raise refuse("assume", text, "must separate hypotheses by semicolons")
         for link in domain.parsed(text, "assume"):
             inequality = link._replace(is_identity=False)
+            if not domain.words(link.text) and re.search(r"\b(e|pi)\b", link.text):
+                raise refuse("assume", text, "must not be about e or pi, which is a constant")
             if not link.is_identity:
                 found.inequalities.append(link)
             elif not link.left.is_Symbol or link.left.name in found.definitions:
                 raise refuse("assume", text, "an equation must define a new name, as q = p/(p - 1) does")
-            elif link.left.name in COUNTS:
+            elif link.left.name in COUNTS and found.declared.get(link.left.name) != "real":
                 found.inequalities.extend([inequality, inequality._replace(left=link.right, right=link.left)])
             else:
                 if CONTEXTUAL.search(link.text) or (link.guards and any(map(CONTEXTUAL.search, statements))):
@@ -130,6 +135,8 @@ def by_slack(name: str, link: Relation, slack: sp.Symbol) -> sp.Expr | None:
     x = sp.Symbol(name)
     earlier = _earlier(link.left - link.right, x)
     bound = None if earlier is None else _isolated(link, x, earlier)
+    if bound and bound.formula == previous(x) and not bound.is_lower:
+        raise refuse("assume", link.text, f"would make {x} start below 0: write previous({x}, {x.name[0]}0)")
     if bound is None or bound.formula == earlier:
         return None
     return _recursion(bound.formula + (slack if bound.is_lower else -slack), earlier)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sympy as sp
@@ -10,6 +11,7 @@ from adambounds.algorithms.base import Algorithm
 from adambounds.algorithms.named import read_optimiser
 from adambounds.algorithms.schedules import Schedule
 from adambounds.algorithms.sgd import SGD
+from adambounds.audit.domain import Domain
 from adambounds.audit.domains.runs import SPLIT, SUMS
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.recursion import ALGORITHM_1, PAPER_NUMBERS, history
@@ -29,6 +31,7 @@ RANGES = {
     "v_init": "v_init > 0",
     "alpha_bar": "alpha_bar > 0",
     "lr": "lr > 0",
+    "alpha": "alpha > 0",
 }
 """What is assumed of each parameter of a run, unless it is given a value."""
 
@@ -39,6 +42,13 @@ class Run(NamedTuple):
     vectors: tuple[str, ...] = ("g",)
     """The inputs that have an entry for each step and coordinate."""
     hypotheses: tuple[str, ...] = ()
+
+    def reached(self, names: Iterable[str]) -> set[str]:
+        return Domain("", {}, self.definitions).reached(map(sp.Symbol, names))
+
+    def behind(self, names: Iterable[str]) -> set[str]:
+        """What the definitions of these names use."""
+        return {x for name in names for x in self.reached([name]) - {name}}
 
 
 def paper_run(is_split: bool, has_beta2: bool) -> Run:

@@ -223,7 +223,8 @@ def attack(lemma: Lemma, link: Relation, options: Options) -> Outcome:
                 ratio, note = violation(lemma, link, inputs)
                 return outcome(Status.REFUTED, ratio, inputs, note)
         if not search.best:
-            return outcome(Status.UNDECIDED, None, {}, "no input was found that meets the hypotheses")
+            where = " at every step; to choose steps, bound t itself" if STEP in lemma.axes else ""
+            return outcome(Status.UNDECIDED, None, {}, "no input was found that meets the hypotheses" + where)
         if search.outside is not None:
             note = "a side takes a root or logarithm of a negative number here: a hypothesis is missing"
             return outcome(Status.UNDECIDED, None, search.outside, note)
@@ -233,5 +234,6 @@ def attack(lemma: Lemma, link: Relation, options: Options) -> Outcome:
             return outcome(Status.UNDECIDED, None, inputs, note)
         ratio = min(1.0, float(score)) if score > 0 and not link.is_identity else None
         if not lemma.axes and proves(lemma, link):
-            return outcome(Status.PROVED, ratio, inputs)
+            counts = "".join(f", and {x} is whole" for x, entry in lemma.inputs.items() if entry.is_whole)
+            return outcome(Status.PROVED, ratio, inputs, f"wherever both sides are defined{counts}")
         return outcome(Status.UNREFUTED, ratio, inputs, "" if link.is_identity else search.growth())
