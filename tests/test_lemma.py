@@ -190,6 +190,7 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("v == v_init + running(g^2)", "v = v_prev + g^2", UNREFUTED),
         ("abs(g) <= 2", "g = h + xi; abs(h) <= 1; abs(xi) <= 1", UNREFUTED),
         ("running(1) >= 2", "t^2 >= 4", UNREFUTED),
+        ("at(alpha, T, 4*T) == alpha/2", "", PROVED),
         ("at(m, beta1, 1/2) == discounted(g, 1/2)/2", "", UNREFUTED),
     ],
 )
@@ -237,9 +238,11 @@ def test_what_would_be_misread_is_refused(claim, assume, message):
     [
         ("a*c <= b*d", "0 <= a <= b; c <= d", "d real", REFUTED, PROVED),
         ("t <= t^2", "0 <= t <= 1", "t real", REFUTED, PROVED),
+        ("beta1^t <= beta1", "0 <= t <= T", "t real", REFUTED, UNREFUTED),
         ("t + 1 <= T", "t <= T", "T real; T >= 1", REFUTED, PROVED),
         ("running(a_t) >= m*t", "m <= a_t", "m real", UNREFUTED, REFUTED),
         ("abs(m) <= Delta", "abs(g) <= Delta", "Delta real", UNREFUTED, REFUTED),
+        ("total(u_i*v_i) >= 0", "u_i >= 0", "v_i real", REFUTED, UNREFUTED),
     ],
 )
 def test_two_readings_that_disagree_give_no_verdict(claim, assume, doubt, as_own, as_runs):

@@ -13,8 +13,6 @@ A condition is a margin that must be positive. A name that has no line is a mere
 formula may use. So every term of the statement that matters is held against the proof.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Every claim, and how a user picks some."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Checking one inequality on one family: floats propose, and only balls or a proof decide."""
 
-from __future__ import annotations
-
 import math
 import zlib
 from collections.abc import Mapping
@@ -168,25 +166,18 @@ def check(relation: Relation, domain: Domain, options: Options, attempt_proof: b
     """Prove the relation if that is possible, after a short search that guards the prover; else search."""
     generations = math.ceil(GENERATIONS * domain.effort * options.effort)
     rng = np.random.default_rng([options.seed, zlib.crc32((relation.text + domain.about).encode())])
-
-    def search(generations: int) -> Outcome:
-        decision, inputs, evaluations = _search(relation, domain, generations, rng)
-        return Outcome(relation.text, domain.about, *decision, domain.witness(inputs), evaluations)
-
     if attempt_proof and isinstance(domain, Given):
-        glance = search(1 + generations // 8)
+        glance = _search(relation, domain, 1 + generations // 8, rng)
         if glance.status == Status.REFUTED:
             return glance
         if domain.proves(relation):
             return replace(glance, status=Status.PROVED)
-    return search(generations)
+    return _search(relation, domain, generations, rng)
 
 
-def _search(
-    relation: Relation, domain: Domain, generations: int, rng: np.random.Generator
-) -> tuple[Decision, Mapping[str, Array], int]:
+def _search(relation: Relation, domain: Domain, generations: int, rng: np.random.Generator) -> Outcome:
     if not domain.variables:
-        return confirm(relation, domain, {}), {}, 1
+        return Outcome(relation.text, domain.about, *confirm(relation, domain, {}), domain.witness({}), 1)
     evaluations = 0
 
     def score(genes: Array) -> Array:
@@ -213,7 +204,7 @@ def _search(
     if decision.status == Status.REFUTED and domain.is_literal:
         inputs = _rounded(relation, domain, inputs)
         decision = confirm(relation, domain, inputs)
-    return decision, inputs, evaluations
+    return Outcome(relation.text, domain.about, *decision, domain.witness(inputs), evaluations)
 
 
 def _rounded(relation: Relation, domain: Domain, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
@@ -221,12 +212,7 @@ def _rounded(relation: Relation, domain: Domain, inputs: Mapping[str, Array]) ->
     for name, variable in domain.variables.items():
         ends, values = variable.decode(np.tile([0.0, 1.0], (variable.size, 1))), inputs[name]
         shorter = (np.char.mod(f"%.{digits}g", values).astype(float) for digits in range(1, 9))
-        for simple in (np.ones(values.shape), np.zeros(values.shape), *shorter):
-            trial, is_in_range = (
-                {**inputs, name: simple},
-                ends.min() <= simple.min() <= simple.max() <= ends.max(),
-            )
-            if is_in_range and confirm(relation, domain, trial).status == Status.REFUTED:
-                inputs = trial
-                break
+        simple = [np.ones(values.shape), np.zeros(values.shape), *shorter]
+        trials = ({**inputs, name: x} for x in simple if ends.min() <= x.min() <= x.max() <= ends.max())
+        inputs = next((x for x in trials if confirm(relation, domain, x).status == Status.REFUTED), inputs)
     return inputs

@@ -1,7 +1,5 @@
 """How a claim is declared."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache

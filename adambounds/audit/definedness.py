@@ -3,8 +3,6 @@
 A *guard* is a formula that has a value only if some part of the text has one.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Iterable, Iterator
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -84,9 +84,8 @@ class Domain:
     def assuming(self, *hypotheses: str) -> Self:
         """This family without the inputs that break one of the inequalities, which may be strict."""
         links = [link for text in hypotheses for link in relations(text, formula, "hypothesis")]
-        return replace(
-            self, about=", ".join([self.about, *hypotheses]), hypotheses=(*self.hypotheses, *links)
-        )
+        about = ", ".join([self.about, *hypotheses])
+        return replace(self, about=about, hypotheses=(*self.hypotheses, *links))
 
     def with_effort(self, effort: float) -> Self:
         return replace(self, effort=effort)
@@ -139,9 +138,8 @@ class Domain:
         def read(side: str) -> sp.Expr:
             return parse(side, any_name, functions, name) if CONTEXTUAL.search(side) else formula(side, name)
 
-        links = relations(
-            text, read, name, lambda x: lost_guards(x, read, self._at) if self.is_literal else ()
-        )
+        lost = partial(lost_guards, read=read, at=self._at)
+        links = relations(text, read, name, lost if self.is_literal else lambda side: ())
         for side in (side for link in links for side in (link.left, link.right, *link.guards)):
             if side.has(sp.zoo, sp.nan, sp.I):
                 raise refuse(name, text, "must be real and finite")
@@ -154,9 +152,7 @@ class Domain:
         """The links of a statement, which may use only what this family defines."""
         links, lacking = self.parsed(text), self.lacks(text)
         if lacking and lacking[0] in _AXES:
-            raise refuse(
-                "inequality", text, f"must not use {lacking[0]}, which means nothing on {self.about}"
-            )
+            raise refuse("inequality", text, f"uses {lacking[0]}, which means nothing on {self.about}")
         if lacking:
             raise unknown("quantity", lacking[0], sorted(self.names))
         return links
@@ -193,7 +189,7 @@ class Domain:
         """Refuse a change that the formula could not follow, as f(x) with no formula for f."""
         name = self._unaliased(variable).name
         is_hidden = name not in self.reached([formula]) or (name == "t" and self._sequences(formula) != {"t"})
-        if is_hidden and self.is_literal and self.definitions:
+        if is_hidden and self.is_literal and self.definitions and not self.variables:
             raise refuse("name", name, f"cannot be changed in {formula}, which is not a formula in it")
         return sp.Symbol(name)
 

@@ -1,7 +1,5 @@
 """What an audit found, claim by claim."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -117,9 +115,8 @@ class Finding(Documented):
 
     @property
     def passed(self) -> bool:
-        return self.status in (Status.PROVED, Status.UNREFUTED) or (
-            self.is_excused and self.status == Status.REFUTED
-        )
+        is_known = self.is_excused and self.status == Status.REFUTED
+        return is_known or self.status in (Status.PROVED, Status.UNREFUTED)
 
     def row(self) -> tuple[str, ...]:
         slack = "-" if self.slack is None else f"{self.slack:.1f}"
@@ -191,9 +188,8 @@ class Audit(Documented):
 
     def blocks(self) -> list[Block]:
         options, detailed = self.options, self.details or len(self) <= DETAILED
-        blocks: list[Block] = [
-            Grid(("claim", "source", "status", "ratio", "slack", "evaluations"), [f.row() for f in self])
-        ]
+        columns = "claim", "source", "status", "ratio", "slack", "evaluations"
+        blocks: list[Block] = [Grid(columns, [finding.row() for finding in self])]
         for finding in self:
             if detailed or finding.status in (Status.REFUTED, Status.UNDECIDED):
                 blocks += finding.blocks()
@@ -201,9 +197,7 @@ class Audit(Documented):
         if options.shrink != 1:
             notes.append(f"Every right side was multiplied by {float(options.shrink):g}.")
         if any(f.id.startswith("assumption") and f.status == Status.REFUTED for f in self):
-            notes.append(
-                "An assumption fails for these inputs, so no refutation here counts against a lemma."
-            )
+            notes.append("An assumption fails for these inputs, so no refutation counts against a lemma.")
         if any(finding.status == Status.UNREFUTED for finding in self):
             notes.append("A search that finds no counterexample is not a proof.")
         if ours := dict.fromkeys(filter(None, (own_theorem(finding.id) for finding in self))):

@@ -16,8 +16,6 @@ An end that the substitution only approaches is covered by continuity. Piecewise
 continuous, so their conditions are settled beforehand, from the hypotheses as they are written.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The language of claims: inequalities as text, over named quantities and a few operators."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
@@ -18,6 +16,7 @@ COORDINATE_OPERATORS = ("total", "largest")
 OPERATORS = (*STEP_OPERATORS, *COORDINATE_OPERATORS, "mean", "taken", "expect", "worst", "above")
 """docs/audit.md says what they do."""
 
+Guards = Callable[[str], Iterable[sp.Expr]]
 _ARGUMENTS = {"discounted": (2,), "above": (2,), "previous": (1, 2)}
 
 
@@ -75,10 +74,7 @@ def by_name(*definitions: Mapping[sp.Symbol, sp.Expr]) -> dict[str, sp.Expr]:
 
 
 def relations(
-    text: str,
-    read: Callable[[str], sp.Expr],
-    name: str = "inequality",
-    lost: Callable[[str], Iterable[sp.Expr]] = lambda side: (),
+    text: str, read: Callable[[str], sp.Expr], name: str = "inequality", lost: Guards = lambda side: ()
 ) -> list[Relation]:
     """The links of a chain such as ``a <= b <= c``; ``read`` and ``lost`` give a side and its guards.
 
@@ -96,7 +92,6 @@ def relations(
     for (first, second), sign in zip(pairwise(sides), signs, strict=True):
         left, right = (second, first) if ">" in sign else (first, second)
         formulas, guards = (read(left), read(right)), (*lost(left), *lost(right))
-        links.append(
-            Relation(f"{first} {sign} {second}", *formulas, sign in ("=", "=="), "=" not in sign, guards)
-        )
+        is_identity, is_strict = sign in ("=", "=="), "=" not in sign
+        links.append(Relation(f"{first} {sign} {second}", *formulas, is_identity, is_strict, guards))
     return links

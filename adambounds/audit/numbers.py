@@ -4,8 +4,6 @@ Floats carry a first-order estimate of their rounding error. Without it a search
 cancellation, and reports the noise that it finds there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple

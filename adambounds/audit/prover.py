@@ -6,8 +6,6 @@ What remains is a sum of monomials, which is nonnegative if its positive terms c
 Constants are compared exactly or in ball arithmetic.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator
 from math import lcm, prod
 
@@ -116,9 +114,8 @@ class Prover:
     def _squarings(self, formula: sp.Expr, square: sp.Expr, root: sp.Symbol) -> Iterator[list[sp.Expr]]:
         """With the formula as (a + b root)/c, compare the squares of a and of b root."""
         powers = [x for x in formula.atoms(sp.Pow) if x.base == square and (2 * x.exp).is_Integer]
-        top, bottom = sp.together(
-            substituted(formula, {x: root ** (2 * x.exp) for x in powers})
-        ).as_numer_denom()
+        in_root = substituted(formula, {x: root ** (2 * x.exp) for x in powers})
+        top, bottom = sp.together(in_root).as_numer_denom()
         if (polynomial := sp.expand(top).as_poly(root)) is None:
             return
         a, b = sp.S.Zero, sp.S.Zero

@@ -1,7 +1,5 @@
 """A user's recorded gradients, as a family with one member."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache
@@ -68,12 +66,9 @@ class Recording(Domain):
         def is_refuted(last: int) -> bool:
             return up_to(last).status == Status.REFUTED
 
-        if is_refuted(suspect):
-            return suspect, up_to(suspect)
-        if not is_refuted(steps[-1]):
-            return suspect, up_to(steps[-1])
-        step = steps[bisect_left(steps, True, key=is_refuted)]
-        return step, up_to(step)
+        if not is_refuted(suspect) and is_refuted(steps[-1]):
+            suspect = steps[bisect_left(steps, True, key=is_refuted)]
+        return suspect, up_to(suspect if is_refuted(suspect) else steps[-1])
 
 
 def _load(path: Path, header: bool | None, decimal: str | None) -> tuple[Any, str]:

@@ -4,8 +4,6 @@ The optimiser's own ``step`` is traced in sympy. Each entry of its state follows
 running maximum, and these have closed forms in the language's operators. So a long run needs no loop.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 
 import numpy as np

@@ -4,8 +4,6 @@ Every array has up to five axes, counted from the right so that numpy broadcasts
 the path through a tree, the oracle's branch at one step, the step, the coordinate, the candidate.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce

@@ -4,8 +4,6 @@ Extremal inputs are mostly corners, constant sequences and single spikes, so the
 moves both favour those. Genes have the axes (gene, candidate), and ``sizes`` groups them by variable.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 

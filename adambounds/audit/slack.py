@@ -5,8 +5,6 @@ the stepsize to absorb X^48 and 2^100, when far less is needed. Undoing those st
 the proof otherwise unchanged, shows what each costs. The figures are estimates, not guarantees.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple

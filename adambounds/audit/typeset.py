@@ -104,14 +104,6 @@ def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, 
     return [(node, False), *reversed(operands)]
 
 
-def _squared(node: ast.expr) -> ast.Name | None:
-    """The name whose square this is, if it is one."""
-    match node:
-        case ast.BinOp(left=ast.Name() as name, op=ast.Pow(), right=ast.Constant(value=2)):
-            return name
-    return None
-
-
 class _Binding(IntEnum):
     """How tightly a formula holds together. A sum over steps is OPEN: it would take in a later factor."""
 
@@ -245,8 +237,8 @@ class _Printer:
                 return rf"\sqrt{{d}} \left|{self.text(x)}\right|", PRODUCT
             case "norm":
                 return rf"\left\|{replace(self, coordinate='').text(x)}\right\|", ATOM
-            case "total" if (root := _squared(x)) and root.id in self.inequality.vectors:
-                return f"{self._call('norm', root)[0]}^2", PRODUCT
+            case "total" if ast.unparse(x) in (f"{vector} ** 2" for vector in self.inequality.vectors):
+                return f"{self._call('norm', ast.Name(min(self._names(x))))[0]}^2", PRODUCT
             case "total":
                 return rf"\sum_{{{index}=1}}^{{d}} {inside.text(x, OPEN)}", OPEN
             case "largest":

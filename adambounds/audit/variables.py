@@ -1,7 +1,5 @@
 """The inputs that a search may turn. Each maps genes in [0, 1] to values; the ends are the edge cases."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import prod
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Running claims: the catalogue's or a user's, on the built-in families or on the user's own inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -90,20 +88,14 @@ def verify(
     >>> verify(inequality="Delta <= lam_prev").passed
     False
     """
-    options = Options(
-        integer(seed, "seed", 0, 2**63), _effort(effort), rational(positive(shrink, "shrink"), "shrink")
-    )
+    if not 0.01 <= (share := float(positive(effort, "effort"))) <= MAX_EFFORT:
+        raise refuse("effort", effort, f"must be from 0.01 to {MAX_EFFORT}")
+    options = Options(integer(seed, "seed", 0, 2**63), share, rational(positive(shrink, "shrink"), "shrink"))
     selectors, kinds = _listed(claims, "claims"), _listed(kind, "kind")
     statements, hypotheses = _listed(inequality, "inequality"), _listed(assume, "assume")
     modes = {"gradients": gradients, "objective": objective, "an inequality": statements or None}
-    of_lemma = {
-        "assume": hypotheses or None,
-        "optimiser": optimiser,
-        "over": over,
-        "steps": steps,
-        "decades": decades,
-    }
-    run, shape, lemma = _shared_out(of_lemma | parameters, modes)
+    parameters |= {"assume": hypotheses or None, "optimiser": optimiser, "over": over}
+    run, shape, lemma = _shared_out(parameters | {"steps": steps, "decades": decades}, modes)
     own = _own_domains(gradients, run, objective, shape)
     chosen = select(selectors, kinds) if selectors or kinds or not statements else []
     chosen = _moved(chosen, own) if own else chosen
@@ -157,9 +149,7 @@ def _outcomes(part: Part, options: Options) -> list[Outcome]:
             outcome = domain.check(link, options)
         else:
             outcome = check(link, domain, options, part.is_attempted)
-        return (
-            outcome if outcome.inequality else replace(outcome, inequality=Inequality.on(domain, link.text))
-        )
+        return replace(outcome, inequality=outcome.inequality or Inequality.on(domain, link.text))
 
     outcomes = []
     for text in part.statements:
@@ -174,12 +164,6 @@ def _listed(given: str | Iterable[str], name: str) -> list[str]:
     if not isinstance(given, int | Iterable):
         raise refuse(name, given, "must be text, or a list of texts")
     return [str(given)] if isinstance(given, str | int) else [str(entry) for entry in given]
-
-
-def _effort(value: Numeral) -> float:
-    if not 0.01 <= (effort := float(positive(value, "effort"))) <= MAX_EFFORT:
-        raise refuse("effort", value, f"must be from 0.01 to {MAX_EFFORT}")
-    return effort
 
 
 def _shared_out(parameters: Mapping[str, Any], modes: Mapping[str, object]) -> list[dict[str, Any]]:

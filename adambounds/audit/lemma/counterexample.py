@@ -1,7 +1,5 @@
 """Making a counterexample as simple as it can be: few steps, few coordinates, and round numbers."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -102,12 +100,9 @@ class _Simplifier:
                 return True
         return False
 
-    def _along(self, axis: int) -> list[str]:
-        return [name for name, entry in self.lemma.inputs.items() if axis in entry.axes]
-
     def _steps(self, kept: slice) -> Iterator[Inputs]:
         steps = len(self.inputs["t"][kept])
-        cut = {name: self.inputs[name][kept] for name in self._along(STEP)} | {"t": clock(steps) * 1.0}
+        cut = {name: self.inputs[name][kept] for name in self.lemma.along(STEP)} | {"t": clock(steps) * 1.0}
         yield cut | {"T": np.full((1, 1, 1), steps + 1.0)}
         yield cut
 
@@ -117,13 +112,12 @@ class _Simplifier:
         steps = len(self.inputs["t"])
         first = int((_by_step(self.lemma, self.link, self.inputs).max(1) > CLEAR).argmax()) + 1
         lengths = sorted({first, *(n for n in (1, 2, 3, 5, 9, 20, 100, 1000, steps // 2) if n)})
-        self.adopt(
-            x for n in lengths if n < steps for end in (slice(n), slice(-n, None)) for x in self._steps(end)
-        )
+        ends = [end for n in lengths if n < steps for end in (slice(n), slice(-n, None))]
+        self.adopt(trial for end in ends for trial in self._steps(end))
 
     def narrow(self) -> None:
         def groups(kept: list[int]) -> Inputs:
-            return {name: self.inputs[name][:, kept] for name in (*self._along(COORDINATE), "copies")}
+            return {name: self.inputs[name][:, kept] for name in (*self.lemma.along(COORDINATE), "copies")}
 
         while COORDINATE in self.lemma.axes and (count := self.inputs["copies"].size) > 1:
             alone = (groups([j]) | {"copies": self.inputs["d"]} for j in range(count))
@@ -141,9 +135,8 @@ class _Simplifier:
             self.adopt(self._with_entries(name, where, range(0, max(high, -10), -1)))
         while high - low > max(1, high // 1000):
             middle = max(low + 1, math.isqrt(low * high) if high > 4 * low else (low + high) // 2)
-            low, high = (
-                (low, middle) if self.adopt(self._with_entries(name, where, [middle])) else (middle, high)
-            )
+            is_enough = self.adopt(self._with_entries(name, where, [middle]))
+            low, high = (low, middle) if is_enough else (middle, high)
 
     def reshape(self, name: str) -> None:
         """Try a constant, a spike, and other plain sequences."""
@@ -194,7 +187,7 @@ def simplest(lemma: Lemma, link: Relation, inputs: Inputs) -> Inputs | None:
     for _ in range(3):
         search.temper()
         search.narrow()
-        for name in [name for name, entry in lemma.inputs.items() if STEP in entry.axes]:
+        for name in lemma.along(STEP):
             search.reshape(name)
         for name in reversed(list(search.inputs)):
             if name == "copies" or (name in lemma.inputs and not (name == "d" and "copies" in inputs)):
@@ -224,17 +217,14 @@ def witness(lemma: Lemma, inputs: Inputs) -> dict[str, Any]:
     if not inputs:
         return {}
     scope = lemma.at(inputs).scope(FLOATS, inputs)
-    values = {
-        name: scope[name] + 0 for name in (*lemma.inputs, *lemma.domain.shown) if not name.startswith(SLACK)
-    }
+    shown = [name for name in (*lemma.inputs, *lemma.domain.shown) if not name.startswith(SLACK)]
+    values = {name: scope[name] + 0 for name in shown}
     if (copies := inputs.get("copies", np.ones(1)).ravel()).size > 1:
         if copies.sum() <= _LISTED:
             spread = [name for name, x in values.items() if x.shape[COORDINATE] > 1]
             values |= {name: values[name].repeat(copies.astype(int), COORDINATE) for name in spread}
         else:
             values["copies"] = copies
-    sequences = {*lemma.domain.shown, *(name for name, entry in lemma.inputs.items() if STEP in entry.axes)}
-    return {
-        name: [np.squeeze(row).tolist() for row in x] if name in sequences else np.squeeze(x).tolist()
-        for name, x in values.items()
-    }
+    sequences = {*lemma.domain.shown, *lemma.along(STEP)}
+    listed = {name: [np.squeeze(row).tolist() for row in values[name]] for name in sequences & values.keys()}
+    return {name: np.squeeze(x).tolist() for name, x in values.items()} | listed

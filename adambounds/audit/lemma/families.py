@@ -1,8 +1,7 @@
 """A user's inequality as a claim, on the family of inputs whose quantities it names."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from adambounds.algorithms.base import Algorithm
@@ -20,7 +19,7 @@ from adambounds.audit.lemma.reading import Lemma, check_acyclic, read_lemma
 from adambounds.audit.lemma.search import attack
 from adambounds.audit.scope import axes_of
 from adambounds.audit.variables import signed
-from adambounds.errors import refuse, unknown
+from adambounds.errors import InputError, refuse, unknown
 
 MAX_STEPS, MAX_DECADES = 10**6, 30
 
@@ -39,9 +38,8 @@ def _named_family(text: str, assume: Sequence[str]) -> str:
     """The first family that has every operator, and every name that no hypothesis mentions."""
     mentioned = read_hypotheses(assume, Domain("", {}, {}), text).names
     words = set(Domain.words(text)) - mentioned
-    lacking = {
-        name: set(on(domains).domains()[0].lacks(text)) - mentioned for name, (_, domains) in FAMILIES.items()
-    }
+    firsts = {name: on(domains).domains()[0] for name, (_, domains) in FAMILIES.items()}
+    lacking = {name: set(domain.lacks(text)) - mentioned for name, domain in firsts.items()}
     on_run = "split" if {"h", "xi"} & (words | mentioned) else "runs"
     if not lacking["runs"] - _COMMON_LETTERS - ({"L", "k"} if mentioned else set()):
         return on_run
@@ -61,9 +59,8 @@ def _narrowed(domain: Domain, assume: Sequence[str], text: str) -> Domain:
     if any(map(axes_of, free)) or "integer" in given.declared.values():
         raise refuse("assume", "; ".join(given.texts), f"may add only real numbers to {domain.about}")
     check_acyclic(given.definitions)
-    domain = domain.where(
-        ", ".join(given.texts), **dict.fromkeys(free, signed(1e-6, 1e6)), **given.definitions
-    )
+    numbers = dict.fromkeys(free, signed(1e-6, 1e6))
+    domain = domain.where(", ".join(given.texts), **numbers, **given.definitions)
     domain.read(text)
     inequalities = read_hypotheses(assume, domain, text).inequalities  # now at() sees the definitions
     return replace(domain, hypotheses=(*domain.hypotheses, *inequalities))
@@ -91,10 +88,8 @@ class OwnLemma(Domain):
         if first.status == Status.UNDECIDED or Status.REFUTED not in (first.status, second.status):
             return second
         failed, reading = (first, "without") if first.status == Status.REFUTED else (second, "with")
-        note = (
-            f'it fails only {reading} "{"; ".join(self.lemma.doubts)}". Assume that for numbers of your own, '
-            "or give --over runs (with h or xi, --over split) for the run's"
-        )
+        note = f'it fails only {reading} "{"; ".join(self.lemma.doubts)}". Assume that for your own numbers, '
+        note += "or give --over runs (with h or xi, --over split) for the run's"
         return replace(failed, status=Status.UNDECIDED, note=note)
 
 
@@ -113,9 +108,8 @@ def own_claim(
     assume = [*assume, *(f"{name} = {exact(value, name)}" for name, value in fixed.items())]
     if over is not None and over not in list(FAMILIES):
         raise unknown("family", over, FAMILIES)
-    if own := {
-        name: supplied[id(domains)] for name, (_, domains) in FAMILIES.items() if id(domains) in supplied
-    }:
+    own = {name: supplied[id(family)] for name, (_, family) in FAMILIES.items() if id(family) in supplied}
+    if own:
         if over not in (None, *own):
             raise refuse("over", over, f"must be {' or '.join(own)} for the inputs that were given")
         over = over or min(own, key=lambda name: len(own[name].lacks(text)))
@@ -130,8 +124,9 @@ def own_claim(
             lemma = read_lemma(text, [*assume, *doubts], optimiser, over == "split")
             return replace(lemma, steps=longest, decades=widest)
 
-        lemma = read()
-        other = read(*lemma.doubts) if lemma.doubts and not is_sure else None
+        lemma, other = read(), None
+        with suppress(InputError):  # then there is no other reading
+            other = read(*lemma.doubts) if lemma.doubts and not is_sure else None
         kind, domains = kind if lemma.axes else "algebraic", [OwnLemma("", {}, {}, lemma=lemma, other=other)]
     else:
         unused = {"optimiser": optimiser, "steps": steps, "decades": decades}

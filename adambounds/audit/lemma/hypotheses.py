@@ -1,7 +1,5 @@
 """Reading a user's hypotheses, and solving them for one input each, so that a search can meet them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from itertools import accumulate
@@ -46,9 +44,8 @@ class Hypotheses(NamedTuple):
 
 def read_hypotheses(given: Iterable[str], domain: Domain, claim: str) -> Hypotheses:
     """A semicolon separates hypotheses."""
-    found = Hypotheses(
-        [part.strip() for text in given for part in text.split(";") if part.strip()], {}, {}, []
-    )
+    parts = [part.strip() for text in given for part in text.split(";")]
+    found = Hypotheses(list(filter(None, parts)), {}, {}, [])
     if len(found.texts) > MAX_HYPOTHESES:
         raise refuse("assume", f"{len(found.texts)} hypotheses", f"must be at most {MAX_HYPOTHESES}")
     statements = [claim, *(text for text in found.texts if not _DECLARATION.fullmatch(text))]

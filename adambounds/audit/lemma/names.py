@@ -1,5 +1,7 @@
 """Whose each name in a lemma is, the user's or the run's. What would silently be misread is refused."""
 
+import re
+
 import sympy as sp
 
 from adambounds.audit.domain import Domain
@@ -13,6 +15,7 @@ _LETTERS = {"m", "v", "lam", "theta", "h", "xi"}  # any textbook has other uses 
 _SUBSCRIPTED = {*_LETTERS, "g", "m_hat", "v_hat"}  # m_t is m
 _COMMON = {"r", "z", "Z", "Delta"}  # the user's own, in a lemma that is not about the run
 _RATES, _PATH = {"alpha", "lr"}, {"theta", "theta_next", "direction"}
+_SOLVED_WITHOUT = {*_PATH, "m_hat", "v_hat"}  # a run's path does not use their definitions
 _SPELLINGS = {"epsilon": "eps", "v0": "v_init", "wd": "weight_decay", "grad": "g", "gt": "g", "b2": "beta2"}
 _SPELLINGS |= {"beta": "beta1 beta2 momentum", "b1": "beta1 momentum", "beta1": "beta1 momentum"}
 _SPELLINGS |= dict.fromkeys(("eta", "gamma"), "alpha alpha_bar lr")
@@ -37,8 +40,8 @@ class Names:
         rest = run.reached(used - declared - common)
         is_about_run = bool(aliases - own or rest & {*run.vectors, "beta1"})
         own |= (declared - rest) | (set() if is_about_run else common)
-        if "alpha_bar" in run.reached(_RATES) - run.reached(map(_stem, used - own - _RATES)):
-            # Nothing else needs alpha_bar, so the learning rate is any positive number.
+        is_idle = "alpha_bar" in run.reached(_RATES) - run.reached(map(_stem, used - own - _RATES))
+        if is_idle and (own or given.texts):  # then the learning rate is any positive number
             run = run._replace(definitions={x: y for x, y in run.definitions.items() if x not in _RATES})
         self.run, self.used, self.given, self.own, self.defined = run, used, given, own, {*given.definitions}
         self.vectors = set(run.vectors) - own
@@ -57,20 +60,21 @@ class Names:
         others = self.used - self.own - found
         suspects = others - self.defined if self.own else mentioned
         inputs = {name: {"g" if x == "h" else x for x in self._inputs(name)} for name in others}
-        found |= {x for x in suspects & _LETTERS if not any(inputs[x] & inputs[y] for y in others - {x})}
+        letters = {name for name in suspects if _stem(name) in _LETTERS}
+        found |= {x for x in letters if not any(inputs[x] & inputs[y] for y in others - {x})}
         if others - found <= {*COUNTS, *_RATES, "eps"} and not any(map(axes_of, self.own)):
-            found |= (
-                suspects & {"d"} | ({"T"} & mentioned or {"t"} & mentioned)
-            ) - counts  # by T, t is a step
-        return [f"{name} real; T >= 1" if name == "T" else f"{name} real" for name in sorted(found)]
+            clock = {"T"} if "T" in mentioned else {"t"} & mentioned  # beside T, t is surely a step
+            found |= clock | (suspects & {"d"})
+        for name in mentioned & {"t", "d"}:
+            if any(x.is_lower and x.formula.is_number and x.formula < 1 for x in self.given.bounds(name)):
+                found.add(name)
+        return [f"{name} real; T >= 1" if name == "T" else f"{name} real" for name in sorted(found - counts)]
 
     def check_spelling(self, reached: set[str]) -> None:
         """Refuse a name that looks like one of this run's, but would have nothing to do with it."""
         run, given, known = self.run, self.given, {*self.run.definitions, *RANGES}
-        behind, undeclared = (
-            run.behind(reached - self.own - self.defined) & reached,
-            self.used - {*given.declared},
-        )
+        behind = run.behind(reached - self.own - self.defined) & reached
+        undeclared = self.used - set(given.declared)
         of_other_runs = {*paper_run(False, False).definitions, "m_hat", "v_hat", "v_max"} - _COMMON
         for name in sorted(undeclared & self.own - known):
             meant = set(_SPELLINGS.get(plain := _stem(name).replace("_", ""), plain).split())
@@ -96,37 +100,23 @@ class Names:
             if (stem := _stem(name)) in in_use and name not in domain.reached([sp.Symbol(stem)]):
                 raise refuse("name", name, f"would be apart from the run's {stem}: write that")
         for name in sorted(self.defined & self.run.definitions.keys() - self.own):
-            if name in {*_PATH, "m_hat", "v_hat"} and (
-                others := reached & _PATH - {name}
-            ):  # solved without it
+            if name in _SOLVED_WITHOUT and (others := reached & _PATH - {name}):
                 raise refuse("name", name, f"is defined anew, but {min(others)} would not follow: rename it")
             if lost := " and ".join(sorted(self._inputs(name) & reached - domain.reached([sp.Symbol(name)]))):
-                raise _misread(
-                    name, f"is defined anew, and would no longer follow {lost}: fix {lost} instead"
-                )
+                raise _misread(name, f"is defined anew, and would no longer follow {lost}: fix that instead")
 
     def check_numbers(self, domain: Domain, formulas: list[sp.Expr]) -> None:
         """Refuse a number of the user's that stands where a sequence or a vector would."""
-        numbers = {
-            x for x in self.own - self.defined if not axes_of(x) and self.given.declared.get(x) != "real"
-        }
+        real = {name for name, kind in self.given.declared.items() if kind == "real"}
+        numbers = {name for name in self.own - self.defined - real if not axes_of(name)}
         is_summed = domain.operators(formulas) & {*STEP_OPERATORS, *COORDINATE_OPERATORS}
-        for name in sorted(numbers):
-            stem, _, index = name.rpartition("_")
-            if (
-                stem
-                and index in ("k", "j", "s", "prev", "next")
-                and (is_summed or any(map(axes_of, self.used)))
-            ):
-                raise _misread(name, f"would not vary: write {stem}_t, previous({stem}_t) or {stem}_i")
-        for call in sorted({x for formula in formulas for x in formula.atoms(sp.Function)}, key=str):
+        for name in sorted(numbers) if is_summed or any(map(axes_of, self.used)) else ():
+            if stem := re.fullmatch("(.+)_(k|j|s|prev|next)", name):
+                raise _misread(name, stem.expand(r"would not vary: write \1_t, previous(\1_t) or \1_i"))
+        kinds = dict.fromkeys(STEP_OPERATORS, ("t", {"t", *STEP_OPERATORS, *self.varying(STEP)}))
+        kinds |= dict.fromkeys(COORDINATE_OPERATORS, ("i", self.varying(COORDINATE)))
+        for call in sorted(sp.Tuple(*formulas).atoms(*map(sp.Function, kinds)), key=str):
+            suffix, varying = kinds[call.name]
             used = domain.reached(call.args[:1]) | domain.operators(call.args[:1])
-            flat = used & numbers - domain.reached(call.args[1:])
-            if (
-                flat
-                and call.func.__name__ in STEP_OPERATORS
-                and not used & {"t", *STEP_OPERATORS, *self.varying(STEP)}
-            ):
-                raise _misread(min(flat), f"would not vary in {call}: write {min(flat)}_t")
-            if flat and call.func.__name__ in COORDINATE_OPERATORS and not used & self.varying(COORDINATE):
-                raise _misread(min(flat), f"would not vary in {call}: write {min(flat)}_i")
+            if used.isdisjoint(varying) and (flat := used & numbers - domain.reached(call.args[1:])):
+                raise _misread(min(flat), f"would not vary in {call}: write {min(flat)}_{suffix}")

@@ -4,8 +4,7 @@ Each input is written in terms of a new positive variable, within one lower and 
 that this only approaches is a case of its own. Other hypotheses are not used, which only asks for more.
 """
 
-from __future__ import annotations
-
+from functools import partial
 from itertools import islice, product
 
 import sympy as sp
@@ -50,25 +49,22 @@ def proves(lemma: Lemma, link: Relation) -> bool:
     """Whether the link holds wherever the hypotheses do and both its sides are defined."""
     definitions = lemma.domain.definitions
 
-    def opened(formula: sp.Expr) -> sp.Expr:
-        return renamed(
-            formula, lambda x: opened(sp.sympify(definitions[x])) if x in definitions else sp.Symbol(x)
-        )
+    def value_of(name: str) -> sp.Expr:
+        return opened(sp.sympify(definitions[name])) if name in definitions else sp.Symbol(name)
+
+    opened = partial(renamed, value=value_of)
 
     def with_bounds(choice: tuple[tuple[Bound | None, Bound | None], ...]) -> bool:
         goals, large = [margin], []
         for name, (low, high) in reversed(list(zip(lemma.inputs, choice, strict=True))):
             x, small = sp.Symbol(name), sp.Symbol(f"{name} beyond", positive=True)
             large.append(sp.Symbol(f"{name} ratio", positive=True))
-            values = [opened_bounds(value) for value in _cases(low, high, small, large[-1])]
+            values = _cases(low, high, small, large[-1])
             goals = list({substituted(goal, {x: value}): None for goal in goals for value in values})
             if len(goals) > MAX_CASES:
                 return False
         defined = [goal for goal in goals if not goal.has(sp.nan, sp.zoo)]
         return not any(map(_jumps, defined)) and holds(defined, large, link.is_identity)
-
-    def opened_bounds(value: sp.Expr) -> sp.Expr:
-        return substituted(value, {x: opened(x) for x in value.free_symbols if x.name in definitions})
 
     if len(lemma.domain.reached([link.left, link.right]) & set(definitions)) > 16:
         return False
@@ -77,7 +73,8 @@ def proves(lemma: Lemma, link: Relation) -> bool:
         return False
     pairs = []
     for entry in lemma.inputs.values():
-        lows, highs = ([x for x in reversed(entry.bounds) if x.is_lower == side] for side in (True, False))
+        bounds = [x._replace(formula=opened(x.formula)) for x in reversed(entry.bounds)]
+        lows, highs = ([x for x in bounds if x.is_lower == side] for side in (True, False))
         pairs.append(list(product(lows or [None], highs or [None])))
     try:
         return any(map(with_bounds, islice(product(*pairs), MAX_CHOICES)))

@@ -1,7 +1,5 @@
 """From a user's text to a lemma: its inputs, the order in which to choose them, and their bounds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -53,6 +51,9 @@ class Lemma:
     decades: int = 12
     """Numbers reach 10^decades in size, and come within its inverse of 0 and of their bounds."""
 
+    def along(self, axis: int) -> list[str]:
+        return [name for name, entry in self.inputs.items() if axis in entry.axes]
+
     def at(self, inputs: Inputs) -> Domain:
         counted = {STEP: "t", COORDINATE: "copies"}
         return replace(self.domain, sizes={axis: inputs[counted[axis]].shape[axis] for axis in self.axes})
@@ -85,9 +86,7 @@ def check_acyclic(definitions: Mapping[str, sp.Expr]) -> None:
         order = list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         circle = " from ".join(reversed(error.args[1]))
-        raise refuse(
-            "assume", circle, "must not define a name through itself, but by previous(name)"
-        ) from None
+        raise refuse("assume", circle, "must not define a name through itself; use previous(name)") from None
     depths: dict[str, int] = {}
 
     def depth(part: sp.Expr) -> int:
@@ -139,18 +138,18 @@ def _ordered(inputs: Mapping[str, Input], domain: Domain, links: Iterable[Relati
     """Make each link a bound on the last input that it can be solved for, without making a circle."""
     needs: dict[str, set[str]] = {name: set() for name in inputs}
 
-    def used(formula: sp.Expr) -> set[str]:
-        operators = domain.operators([formula])
-        direct = domain.reached([formula]) | ({"d"} if operators & set(COORDINATE_OPERATORS) else set())
-        return {x for name in direct & set(inputs) for x in (name, *used_by(name))}
+    def used(names: set[str]) -> set[str]:
+        """The inputs among them, and all that those need."""
+        return {x for name in names & set(inputs) for x in (name, *used(needs[name]))}
 
-    def used_by(name: str) -> set[str]:
-        return {x for other in needs[name] for x in (other, *used_by(other))}
+    def mentioned(formula: sp.Expr) -> set[str]:
+        has_coordinates = domain.operators([formula]) & set(COORDINATE_OPERATORS)
+        return domain.reached([formula]) | ({"d"} if has_coordinates else set())
 
     for link in links:
         for name in reversed(list(inputs)):
             bounds = bounds_on(name, link) if link.left.has(x := sp.Symbol(name)) or link.right.has(x) else []
-            if bounds and name not in (earlier := used(bounds[0].formula)):
+            if bounds and name not in (earlier := used(mentioned(bounds[0].formula))):
                 inputs[name].bounds.extend(bounds)
                 needs[name] |= earlier
                 break

@@ -1,7 +1,5 @@
 """The names that a lemma can take from an optimiser's run on arbitrary gradients."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

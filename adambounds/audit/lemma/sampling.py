@@ -4,8 +4,6 @@ A short sequence has a gene for each entry. A long one has a shape, whose genes 
 length, so that what is best on one run can start the search on a longer one.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -127,9 +125,8 @@ class Sampler(NamedTuple):
     def decode(self, genes: Array) -> Inputs:
         lemma, t, start = self.lemma, clock(self.size.steps).astype(float), 0
         inputs: Inputs = {"t": t} if STEP in lemma.axes else {}
-        scope = Scope(
-            FLOATS, inputs, lemma.domain.definitions, dict(zip((STEP, COORDINATE), self.size, strict=True))
-        )
+        sizes = {STEP: self.size.steps, COORDINATE: self.size.groups}
+        scope = Scope(FLOATS, inputs, lemma.domain.definitions, sizes)
         for name, entry in lemma.inputs.items():
             own, start = genes[start : (end := start + sum(self._blocks(name)))], end
             low, high = limits(entry, scope)

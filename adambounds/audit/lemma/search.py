@@ -1,13 +1,10 @@
 """Attacking a lemma on ever longer runs, each search starting from the best inputs of the last."""
 
-from __future__ import annotations
-
 import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -25,24 +22,15 @@ from adambounds.audit.search import ISLANDS, climb, sample
 from adambounds.audit.typeset import Inequality
 from adambounds.errors import refuse
 
-
-class _Budget(NamedTuple):
-    """For each island."""
-
-    first: int
-    brood: int
-    generations: int
-
-
 _BUDGETS = {
-    SHORT: _Budget(384, 32, 30),
-    40: _Budget(256, 32, 20),
-    300: _Budget(64, 16, 10),
-    3000: _Budget(12, 4, 6),
-    20_000: _Budget(4, 2, 2),
-    math.inf: _Budget(3, 1, 1),
+    SHORT: (384, 32, 30),
+    40: (256, 32, 20),
+    300: (64, 16, 10),
+    3000: (12, 4, 6),
+    20_000: (4, 2, 2),
+    math.inf: (3, 1, 1),
 }
-"""By the most steps to which each applies."""
+"""By the most steps to which each applies: an island's first sample, its brood, and its generations."""
 
 _GROUPS = {1: (1, 2, 3, 16), 2: (2, 4), SHORT: (1, 3)}  # by the number of steps
 _FALSE_ALARMS = 3  # ball arithmetic is slow on a long run, so each search may call on it only so often
@@ -111,10 +99,8 @@ class _Search:
                 self.best[size.steps] = score, inputs
             if not is_decided:  # balls can see a violation that is below the resolution of floats
                 status = confirm(self.link, self.lemma.at(inputs), inputs).status
-                if (
-                    status == Status.REFUTED
-                    and (simple := simplest(self.lemma, self.link, inputs)) is not None
-                ):
+                simple = simplest(self.lemma, self.link, inputs) if status == Status.REFUTED else None
+                if simple is not None:
                     return simple
                 is_decided = status == Status.UNREFUTED
                 self.is_confirmed |= is_decided
@@ -148,15 +134,15 @@ class _Search:
         if not sampler.blocks:
             yield self._score(sampler, self.link, False, np.empty((0, 1)))[0], {}
             return
-        budget = next(budget for most, budget in _BUDGETS.items() if steps <= most)
-        generations = 1 + math.ceil(budget.generations * self.effort * (1 if self.lemma.axes else 4))
+        each, brood, rounds = next(budget for most, budget in _BUDGETS.items() if steps <= most)
+        generations = 1 + math.ceil(rounds * self.effort * (1 if self.lemma.axes else 4))
         if steps > 300 and self._rise():  # follow the growth: the best inputs move as the run lengthens
             generations *= 4
         for by_balance in (False, True) if steps <= 300 else (False,):
             score = partial(self._score, sampler, self.link, by_balance)
-            first = self._first_sample(sampler, max(2, math.ceil(budget.first * min(1, self.effort))))
+            first = self._first_sample(sampler, max(2, math.ceil(each * min(1, self.effort))))
             record, alarms = CLEAR, 0
-            for genes, found in climb(score, sampler.blocks, first, self.rng, generations, budget.brood):
+            for genes, found in climb(score, sampler.blocks, first, self.rng, generations, brood):
                 if found.max() > record and alarms < _FALSE_ALARMS:
                     record, alarms = found.max(), alarms + 1
                     yield record, sampler.decode(genes[:, [found.argmax()]])
@@ -179,15 +165,13 @@ class _Search:
         return None
 
     def extent(self) -> str:
-        far, inputs = f"1e{self.lemma.decades:g}", self.lemma.inputs
+        far, inputs = self.lemma.decades, self.lemma.inputs
         parts = [f"runs of up to {self.steps:,} steps"] if STEP in self.lemma.axes else []
         for name in [name for name in COUNTS if name in inputs and inputs[name].is_whole]:
             if all(x.is_lower for x in inputs[name].bounds) and not (name == "T" and self.lemma.is_whole_run):
-                parts.append(f"{name} up to at least {far}")
+                parts.append(f"{name} up to at least 1e{far}")
         if any(name not in COUNTS or not entry.is_whole for name, entry in inputs.items()):
-            parts.append(
-                f"numbers up to at least {far} in size, and within 1e-{self.lemma.decades:g} of 0 or a bound"
-            )
+            parts.append(f"numbers up to at least 1e{far} in size, and within 1e-{far} of 0 or a bound")
         return "; ".join(parts)
 
     def _rise(self) -> tuple[float, float] | None:
@@ -205,12 +189,8 @@ class _Search:
 def attack(lemma: Lemma, link: Relation, options: Options) -> Outcome:
     """Refute the link, or else prove it, or else say how near it came to failing."""
     search = _Search(lemma, link, options)
-    sequences, vectors = (
-        [name for name, x in lemma.inputs.items() if axis in x.axes] for axis in (STEP, COORDINATE)
-    )
-    inequality = Inequality.on(
-        lemma.domain, link.text, [*sequences, "t"] if STEP in lemma.axes else [], vectors
-    )
+    sequences = [*lemma.along(STEP), "t"] if STEP in lemma.axes else []
+    inequality = Inequality.on(lemma.domain, link.text, sequences, lemma.along(COORDINATE))
 
     def outcome(status: Status, ratio: float | None, inputs: Inputs, note: str = "") -> Outcome:
         searched = "" if status in (Status.PROVED, Status.REFUTED) else search.extent()
