@@ -42,7 +42,6 @@ class PiecewiseLinear(Objective):
             raise refuse("knots", listed, f"must be 2 to {MAX_KNOTS} points in increasing order of x")
         if self.knots[0][1] > 0 or self.knots[-1][1] < 0:
             raise refuse("knots", listed, "must start with f' <= 0 and end with f' >= 0, for f* to be finite")
-        self.size, self.structure = 5 * len(self.knots), (PiecewiseLinear, len(self.knots))
         self.curvatures = [(k - h) / (b - a) for (a, h), (b, k) in pairwise(self.knots)]
         self.smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
 

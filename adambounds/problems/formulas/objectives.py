@@ -63,7 +63,6 @@ class Objective(ABC):
     is_summed: bool = True  # otherwise one term holds every coordinate
     numbers: tuple[Fraction, ...] = ()  # reach the kernel at run time
     rigorous: Backend | None = BALLS
-    size: int = 0  # roughly, the operations in a term's gradient
     structure: Hashable  # equal for objectives that differ only in ``numbers``, and so share a kernel
     infimum = Bracket(-inf, inf)  # of one term
     smoothness: Smoothness | None = None  # proved constants for Assumption 3.2, in any dimension
@@ -113,8 +112,7 @@ class FormulaObjective(Objective):
         self._value, self.structure = program(self._stable), (self._stable, self.width)
         self._check_size(derivative_size(self._stable))
         self._slopes = program(*gradient(self._stable, variables))
-        self.size = self._slopes.size
-        self._check_size(self.size)
+        self._check_size(self._slopes.size)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_OPERATIONS:
