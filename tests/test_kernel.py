@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.sgd import SGD
 from adambounds.problems.instance import Instance
 from adambounds.problems.piecewise import PiecewiseLinear
 from adambounds.simulation import workers
@@ -251,3 +252,26 @@ def test_a_processor_without_wide_vectors_gives_the_same_bits(monkeypatch):
     monkeypatch.setattr(llvm, "get_host_cpu_name", lambda: "generic")
     monkeypatch.setattr(llvm, "get_host_cpu_features", llvm.FeatureMap)
     assert np.array_equal(run(), native)
+
+
+def test_a_product_that_is_both_kept_and_added_to_is_not_fused():
+    class Own(SGD):
+        state = ("s",)
+
+        def init(self, h):
+            return {"s": 0}
+
+        def step(self, xp, h, state, g, theta, t):
+            s = 0.9 * (state["s"] + g)
+            return g + s, {"s": s}
+
+    x, s = 1.0, 0.0
+    for _ in range(49):
+        s = 0.9 * (s + 2 * x)
+        x -= 0.01 * (2 * x + s)
+    runs = simulate(Instance("x^2", start=1), T=50, optimiser=Own(lr=0.01), runs=1)
+    assert runs.final_value[0] == pytest.approx(x * x, rel=1e-12)
+
+
+def test_noise_of_scale_zero_is_zero_however_heavy_its_tail():
+    assert not simulate(Instance("x^2", "student:0.01:0"), T=1000, alpha_bar=1, runs=100).failed

@@ -2,11 +2,12 @@
 
 import json
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 
-from adambounds.algorithms.adam import Adam
+from adambounds.algorithms.adam import Adam, RMSprop
 from adambounds.algorithms.sgd import SGD
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound
@@ -160,6 +161,21 @@ def test_cancellation_inside_a_formula_refutes_nothing():
     instance = Instance("x^2/2 + 1e18*(sin(3*x) - 3*sin(x) + 4*sin(x)^3)", start=0.7, f_star=-1e4)
     result = simulate(instance, T=100, alpha_bar=0.1, runs=8, claimed_bound=1)
     assert result.quantile.low > 100 and result.verdicts[0].reason == "rounding could explain the excess"
+
+
+def test_rounding_that_unstable_steps_amplify_refutes_nothing():
+    ask = partial(simulate, Instance("x^2/2", start=0.1), T=3000, optimiser=Adam(0.1, betas=(0.9, 0.99)))
+    true = ask(runs=1, bits=600).stationarity[0]
+    assert abs(ask(runs=1).stationarity[0] / true - 1) > 1e-6
+    assert not ask(runs=200, claimed_bound=true * (1 + 1e-12)).refuted
+    assert ask(runs=200, claimed_bound=true / 2).refuted
+
+
+def test_rounding_that_no_estimate_sees_refutes_nothing():
+    """The first steps part x1 from x2 by a few ulps, whatever the last digits of lr."""
+    instance, optimiser = Instance("(x1 - x2)^2 + x2^4", start=1e-8), RMSprop(clip=0.1)
+    true = simulate(instance, T=150, optimiser=optimiser, runs=1, bits=600).stationarity[0]
+    assert not simulate(instance, T=150, optimiser=optimiser, claimed_bound=true * (1 + 1e-12)).refuted
 
 
 def test_the_rounding_of_a_functions_values_refutes_no_height():

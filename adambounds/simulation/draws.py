@@ -50,7 +50,7 @@ def tables(noise: tuple[Law, ...]) -> np.ndarray:
         if isinstance(law, Continuous):
             *shape, scale = map(float, law.numbers)
             with np.errstate(all="ignore"):
-                table[:] = scale * _cubics(law.isf, *shape).ravel()
+                table[:] = scale * _cubics(law.isf, *shape).ravel() if scale else 0
     return stacked
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -60,6 +61,7 @@ class Plan(Generic[P]):
     reshuffle: bool = False
     is_carried: bool = False
     bits: int | None = None  # of a run in high precision
+    nudge: Fraction = Fraction(0)  # lr is larger by this share, to see how a run amplifies errors
 
     def __post_init__(self) -> None:
         if float(self.alpha_bar) > 1e300:
@@ -85,7 +87,7 @@ class Plan(Generic[P]):
     def numbers(self) -> dict[str, Exact]:
         """Everything in ``update`` that may change without a new kernel."""
         algorithm, unit = self.algorithm, self.alpha_bar if self.is_carried else exact(1)
-        own = {"lr": algorithm.lr / unit, "unit": unit, "T": exact(self.T)}
+        own = {"lr": algorithm.lr * (1 + self.nudge) / unit, "unit": unit, "T": exact(self.T)}
         own["clip"] = algorithm.clip or exact(0)
         own["warmup"] = exact(algorithm.schedule.warmup if algorithm.schedule else 1)
         return algorithm.numbers() | {f"run.{name}": value for name, value in own.items()}

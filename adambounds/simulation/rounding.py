@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
 from adambounds.simulation.plan import TINY, Plan, Problem, values
-from adambounds.simulation.workers import Job, turns
+from adambounds.simulation.workers import Job, Outcome, turns
 
 _ULP = 2.0**-52
 _SUMS = 1e-11  # the error allowed for sums of values and for f*, as a share of their size
@@ -83,6 +85,16 @@ def errors_of_run(plan: Plan, run: int) -> Errors:
         if isinstance(problem, Instance):
             errors += _SAFETY * np.array(_enclosed(problem, points, plan.bits or 53))
     return Errors(*map(float, errors))
+
+
+def amplified_error(plan: Plan, run: int, measured: Callable[[Outcome], np.ndarray]) -> float:
+    """What unstable steps can make of rounding: the spread of a run's statistic as lr moves by a few ulps."""
+    ulps, found = Fraction(8 * math.isqrt(plan.T), 2 ** ((plan.bits or 53) - 1)), []
+    for k in range(-2, 3):
+        *_, job = turns(replace(plan, nudge=k * ulps), [Job(range(run, run + 1), 0, np.empty(0))], workers=1)
+        assert job.outcome
+        found.append(measured(job.outcome))
+    return _SAFETY * float(np.ptp(found))
 
 
 def _nudged(problem: Problem, points: np.ndarray, share: float) -> Errors:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from adambounds.bounds.questions import guarantees
 from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.simulation.plan import Problem
-from adambounds.simulation.rounding import errors_of_run
+from adambounds.simulation.rounding import amplified_error, errors_of_run
 from adambounds.simulation.statistics import Estimate
 from adambounds.theorems.claims import Claim, Criterion
 from adambounds.theorems.result import Result
@@ -27,7 +28,7 @@ Status = Literal["consistent", "refuted", "uninformative"]
 OUT_OF_REACH = exact("1e-4")
 """Runs that stay this far below a bound would stay below it if it were wrong, too."""
 
-_SUMMING = 1e-9  # the least share of a statistic that is put down to the rounding of its sum
+_LEAST_ERROR = 1e-4  # as a share of a statistic, for rounding that the estimates miss
 
 
 class Verdict(NamedTuple):
@@ -97,7 +98,8 @@ def bound_verdict(
             own = (2 * math.sqrt(estimate.low) + errors.gradient) * errors.gradient
         else:
             own = errors.gradient
-        return own + estimate.low * max(_SUMMING, runs.plan.T * 2.0**-52)
+        own += amplified_error(runs.plan, nearest, lambda x: getattr(replace(runs, outcome=x), measure))
+        return own + estimate.low * max(_LEAST_ERROR, runs.plan.T * 2.0**-52)
 
     return Verdict(source, label, _about(measure, criterion, power), *judge(bound, estimate, error, power))
 

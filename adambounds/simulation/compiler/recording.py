@@ -176,7 +176,8 @@ class Playback:
             return self.number(self.names[int(argument)], width)
         if name in ("add", "sub") and varies == Varies.BY_LANE:  # fuse the later product, for speed
             for other, last in (operands, operands[::-1]) if name == "add" else (operands,):
-                if (product := self.operations[last]).name == "mul" and product.varies == Varies.BY_LANE:
+                product = self.operations[last]
+                if product.name == "mul" and product.varies == Varies.BY_LANE and last not in self.kept:
                     x, y = map(value, product.operands)
                     return fma(x if name == "add" else -x, y, value(other))
         function = getattr(operator if name in _OPERATORS else vectors(self.code, width), name)
