@@ -114,7 +114,8 @@ class Setting(Documented):
             raise refuse("grad_norm", values["grad_norm"], message.strip())
         if start is not None:
             start = read_start(start, values["d"])
-        vars(self).update(values, source=source, start=start, grad_norm_given=is_given, _parameters=values)
+        own = {"source": source, "start": start, "grad_norm_given": is_given, "_parameters": values}
+        object.__setattr__(self, "__dict__", {**values, **own})
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Setting:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from adambounds.arithmetic.balls import to_mpf
@@ -14,6 +14,7 @@ from adambounds.theorems.result import Result, is_vacuous
 from adambounds.theorems.values import HEADLINE, SWEPT, safe_side
 
 if TYPE_CHECKING:
+    from flint import arb
     from mpmath import mpf
 
 
@@ -26,6 +27,8 @@ class Row(NamedTuple):
     column: str
     digits: int
     solve: Callable[[Mapping[str, Any]], Result]
+    balls: Sequence[Sequence[arb]] = ()
+    """From a sweep: for each name in ``SWEPT``, a ball for each column."""
 
 
 class Cell:
@@ -86,15 +89,18 @@ class Cell:
 
 def _swept(name: str) -> Any:
     place, side = SWEPT.index(name), safe_side(name)
-    return property(lambda cell: to_mpf(cell._outcome[place], side))
+    return property(lambda cell: to_mpf(cell._row.balls[place][cell._outcome], side))
 
 
 class SweptCell(Cell):
-    """A cell that holds only the balls of a sweep, and works out its full result if asked."""
+    """A cell that holds only its place among the balls of a sweep, and works out its full result if asked."""
 
     __slots__ = ()
     reason = ""
     bound, alpha_bar, alpha = _swept("bound"), _swept("alpha_bar"), _swept("alpha")
+
+    def _ball(self, name: str) -> arb:
+        return self._row.balls[SWEPT.index(name)][self._outcome]
 
     @property
     def result(self) -> Result:
@@ -102,12 +108,12 @@ class SweptCell(Cell):
 
     @property
     def vacuous(self) -> bool | None:
-        if is_vacuous(self._outcome[SWEPT.index("bound")], self._outcome[SWEPT.index("grad_norm")]):
+        if is_vacuous(self._ball("bound"), self._ball("grad_norm")):
             return True
         return super().vacuous  # the other constants may allow only a smaller gradient
 
     def text(self, name: str, *, scientific: bool = False) -> str | None:
-        ball = self._outcome[SWEPT.index(name)] if name in HEADLINE else None
+        ball = self._ball(name) if name in HEADLINE else None
         settled = ball is not None and settled_text(
             ball, self._row.digits, safe_side(name), scientific=scientific
         )

@@ -104,9 +104,9 @@ class Table(Documented):
             if sweep is None:
                 yield from ([alone(row, value)] for row in rows for value in values)
                 continue
-            for row, swept in zip(rows, sweep(points, [{column: x} for x in values]).tolist(), strict=True):
-                cells = zip(values, swept, strict=True)
-                yield [alone(row, x) if balls[0] is None else SweptCell(row, x, balls) for x, balls in cells]
+            for row, balls in zip(rows, sweep(points, [{column: x} for x in values]).tolist(), strict=True):
+                swept, places = row._replace(balls=balls), enumerate(values)
+                yield [alone(row, x) if balls[0][j] is None else SweptCell(swept, x, j) for j, x in places]
 
     def _blocks(self) -> Iterator[tuple[list[dict[str, Exact]], list[Exact]]]:
         """Points of the outer axes, with values of the last: several whole rows, or a part of one."""

@@ -17,7 +17,7 @@ from adambounds.theorems.scan import Scan, least_horizon, why_no_horizon
 
 Points = Sequence[Mapping[str, Exact]]
 Sweep = Callable[[Points, Points], Any]
-"""A quicker way to many results: from a grid's rows and columns to an array with the balls of each cell."""
+"""A quicker way to many results: from a grid's rows and columns to an array of their balls."""
 
 
 class Definition(NamedTuple):

@@ -52,6 +52,7 @@ _ADVICE = {
     r"^[^=<>]*=[^=<>]*$": "write only what stands to the right of =",
     r"\b(np|numpy|math|torch|jnp)\.(\w+)": r"write \2 without \1",
     r"[{}\\]": "write it in plain text, such as exp(-x)/2, and not in LaTeX",
+    r"\blambda\b": "write another name for lambda, such as lam0",
     r"\bif\b": "write cases with max, min and abs",
     r"(?<![\w.])[\d.]+ ?(?![eE][-+]?\d)[a-zA-Z(]|\) ?[\w(]|\bx\d* ?[x(]": "write products with *, as in 2*x",
 }

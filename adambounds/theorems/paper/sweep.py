@@ -42,8 +42,8 @@ _accuracy = np.frompyfunc(arb.rel_accuracy_bits, 1, 1)
 
 
 def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> np.ndarray:
-    """For each row and column, the balls of ``SWEPT``; or Nones, unless all margins are positive."""
-    program, cells = program_for(setting, request), np.full((len(rows), len(columns), len(SWEPT)), None)
+    """By row, name in ``SWEPT`` and column, the balls; or Nones, unless all margins are positive."""
+    program, cells = program_for(setting, request), np.full((len(rows), len(SWEPT), len(columns)), None)
     margins = {"start_margin": setting.grad_norm_given, STEPSIZE: request.numbers}
     outputs = ("prefactor", "alpha", "bound_by_T", "U_delta", *filter(margins.get, margins))
     fixed = setting.parameters | request.numbers
@@ -60,7 +60,7 @@ def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> 
         is_sound = reduce(np.logical_and, [x > 0 for x in (alpha, *needs)], is_narrow)
         places = np.ix_(down, across)
         for k, values in enumerate((alpha_bar, alpha, bound, height, balls["grad_norm"])):
-            cells[..., k][places] = np.where(is_sound, values, np.array(None))
+            cells[:, k][places] = np.where(is_sound, values, np.array(None))
     return cells
 
 
