@@ -1,16 +1,16 @@
 """The parameters that the theorems read: exact, and inside their ranges."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flint import arb
 
-from adambounds.arithmetic.balls import precision
+from adambounds.arithmetic.balls import precision, rising_precisions, uncertifiable
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.errors import InputError, refuse, unknown
 
-Guesses = Iterable[tuple[Exact, int]]
-"""Guesses at a number, each with the precision at which to check it."""
+Guesses = Sequence[Callable[[Mapping[str, Exact]], Exact | None]]
+"""Ways to guess the default grad_norm, at Arb's current precision."""
 
 
 class Parameter(NamedTuple):
@@ -100,11 +100,11 @@ def require(names: tuple[str, ...], given: Mapping[str, Any]) -> None:
 class Parameters(dict[str, Exact]):
     """A complete, valid set. A missing ``grad_norm`` is the first guess that is proved large enough."""
 
-    def __init__(self, given: Mapping[str, Any], guess: Callable[[Mapping[str, Exact]], Guesses]) -> None:
+    def __init__(self, given: Mapping[str, Any], guesses: Guesses) -> None:
         self.update(read_parameters(given))
         require(REQUIRED, self)
         if "grad_norm" not in self:
-            self["grad_norm"] = proved_grad_norm(self, guess(self))
+            self["grad_norm"] = proved_grad_norm(self, guesses)
 
 
 def enclose(values: Mapping[str, Exact], others: Mapping[str, Exact] | None = None) -> dict[str, arb]:
@@ -112,22 +112,27 @@ def enclose(values: Mapping[str, Exact], others: Mapping[str, Exact] | None = No
     return {name: value.ball() for name, value in ({**values, **others} if others else values).items()}
 
 
-def descent(L0: Any, Lp: Any, p: Any, g: Any, minimum: Callable[[Any, Any], Any]) -> Any:
+def descent(L0: arb, Lp: arb, p: arb, g: arb) -> arb:
     """For p > 0, what f falls by from a gradient of norm g, in the best step that Assumption 3.2 covers."""
     L = L0 + Lp * g**p
-    length = minimum(g / L, 1 / Lp)
+    length = (g / L).min(1 / Lp)
     return length * (g - L * length / 2)
 
 
 def proved_grad_norm(values: Mapping[str, Exact], guesses: Guesses) -> Exact:
     """A norm from which f falls by the gap. The fall grows with the norm (step 1.2 of the sharp proof)."""
-    for guess, bits in guesses:
+    if not values["gap"].top:
+        return values["gap"]
+    for bits in rising_precisions(20):
         with precision(bits):
-            L0, Lp, gap, g = values["L0"].ball(), values["Lp"].ball(), values["gap"].ball(), guess.ball()
-            if not (values["p"].top and values["gap"].top):  # if p = 0, a step of any length is covered
-                is_enough = g * g >= 2 * (L0 + Lp) * gap
-            else:
-                is_enough = descent(L0, Lp, values["p"].ball(), g, arb.min) >= gap
-        if is_enough and guess.top >= 0:
-            return guess
-    raise AssertionError("the guesses end in a refusal")
+            for guess in guesses:
+                if (norm := guess(values)) is not None and norm.top > 0 and _is_enough(values, norm.ball()):
+                    return norm
+    raise uncertifiable(20)
+
+
+def _is_enough(values: Mapping[str, Exact], g: arb) -> bool:
+    L0, Lp, gap = values["L0"].ball(), values["Lp"].ball(), values["gap"].ball()
+    if values["p"].top:
+        return descent(L0, Lp, values["p"].ball(), g) >= gap
+    return g * g >= 2 * (L0 + Lp) * gap  # if p = 0, a step of any length is covered

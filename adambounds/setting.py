@@ -19,9 +19,9 @@ from adambounds.errors import InputError, one_of, refuse, shown
 from adambounds.files import PathLike, read_text
 from adambounds.parameters import PARAMETERS, Parameters, enclose, read_parameter
 from adambounds.start import (
+    GUESSES,
     Start,
     contradiction,
-    grad_norm_guesses,
     largest_grad_norm,
     limited_by_noise,
     read_start,
@@ -106,7 +106,7 @@ class Setting(Documented):
 
     def __init__(self, /, *, source: Source = "asserted", start: Any = None, **given: Numeral | None) -> None:
         one_of("source", source, _SOURCES)
-        values = Parameters(_without_L(given) if "L" in given else given, grad_norm_guesses)
+        values = Parameters(_without_L(given) if "L" in given else given, GUESSES)
         is_given = given.get("grad_norm") is not None
         if is_given and (broken := contradiction(values)):
             hint = variance_hint(values) if "rho2" in broken else ""

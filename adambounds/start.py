@@ -9,12 +9,12 @@ from typing import Any
 
 from flint import arb
 
-from adambounds.arithmetic.balls import precision, rising_precisions
+from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.roots import secant
 from adambounds.arithmetic.rounding import round_down, round_up
 from adambounds.errors import refuse
-from adambounds.parameters import CURVATURE, Guesses, descent, proved_grad_norm
+from adambounds.parameters import CURVATURE, descent, proved_grad_norm
 
 START_SLACK = 1 + 2**-46
 """Constants worked out in floats may miss an equality at the start by this factor. No bound suffers."""
@@ -84,33 +84,36 @@ def _is_clearly_allowed(values: Mapping[str, Exact]) -> bool:
 
 def largest_grad_norm(values: Mapping[str, Exact]) -> Exact:
     """The largest gradient norm that ``gap`` allows, rounded up: f cannot fall by more than the gap."""
-    return proved_grad_norm(values, grad_norm_guesses(values))
+    return proved_grad_norm(values, GUESSES)
 
 
-def grad_norm_guesses(values: Mapping[str, Exact]) -> Guesses:
-    """Numbers just above the root of descent = gap. One with few digits is left to the balls to find."""
-    if not values["gap"].top:
-        yield values["gap"], 128
-    if _is_tame(values) and (g := _root_in_floats(values)):
-        tens = math.floor(math.log10(g)) - _DIGITS + 1
-        mantissa = int(g * 10.0**-tens)
-        if 3 < mantissa % 10**6 < 10**6 - 3:
-            mantissa += int(2 + mantissa * 1e-15 / (2 - values["p"].nearest))
-            yield Exact(mantissa, 1, tens, tens, mantissa / 10**-tens if tens < 0 else 0), 128
-    for bits in rising_precisions(20):
-        with precision(bits):
-            L0, Lp, p, gap = (values[name].ball() for name in CURVATURE)
-            root = _root_in_balls(L0, Lp, p, gap) if values["p"] else (2 * (L0 + Lp) * gap).sqrt()
-        if root.rel_accuracy_bits() > 60:
-            yield round_up(root, _DIGITS), bits
+def _guess_in_floats(values: Mapping[str, Exact]) -> Exact | None:
+    """Just above the root of descent = gap. A root with few digits is left to the balls to find exactly."""
+    if not (_is_tame(values) and (g := _root_in_floats(values))):
+        return None
+    tens = math.floor(math.log10(g)) - _DIGITS + 1
+    mantissa = int(g * 10.0**-tens)
+    if not 3 < mantissa % 10**6 < 10**6 - 3:
+        return None
+    mantissa += int(2 + mantissa * 1e-15 / (2 - values["p"].nearest))
+    return Exact(mantissa, 1, tens, tens, mantissa / 10**-tens if tens < 0 else 0)
 
 
-def _root_in_balls(L0: arb, Lp: arb, p: arb, gap: arb) -> arb:
+def _guess_in_balls(values: Mapping[str, Exact]) -> Exact | None:
+    L0, Lp, p, gap = (values[name].ball() for name in CURVATURE)
+
     def log_excess(log_g: arb) -> arb:
-        return (descent(L0, Lp, p, log_g.exp(), arb.min) / gap).log()
+        return (descent(L0, Lp, p, log_g.exp()) / gap).log()
 
-    below = ((2 * L0 * gap).log() / 2).mid()
-    return (secant(log_excess, below - 1, below, arb(1e-18)) + arb(1e-22)).exp()
+    if values["p"]:
+        below = ((2 * L0 * gap).log() / 2).mid()
+        root = (secant(log_excess, below - 1, below, arb(1e-18)) + arb(1e-22)).exp()
+    else:
+        root = (2 * (L0 + Lp) * gap).sqrt()
+    return round_up(root, _DIGITS) if root.rel_accuracy_bits() > 60 else None
+
+
+GUESSES = _guess_in_floats, _guess_in_balls
 
 
 def _root_in_floats(values: Mapping[str, Exact]) -> float:

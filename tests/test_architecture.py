@@ -103,7 +103,7 @@ def test_a_guess_at_grad_norm_is_used_only_if_it_is_large_enough(p, root):
     """At p = 1 a step of length 3/4 from a gradient of 3 descends by 9/8."""
     given = {"L0": 1, "Lp": 1, "p": p, "C": 1, "d": 1, "gap": "9/8" if p else 1}
     guesses = [ab.exact(root) * factor for factor in (-2, "0.999999", "1.000001", 2)]
-    assert Parameters(given, lambda _: [(guess, 128) for guess in guesses])["grad_norm"] == guesses[2]
+    assert Parameters(given, [lambda _, guess=guess: guess for guess in guesses])["grad_norm"] == guesses[2]
 
 
 def test_no_behaviour_is_chosen_by_a_theorems_name():

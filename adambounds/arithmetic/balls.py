@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copyreg
 import os
-from collections.abc import Iterator
 from functools import cache
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -55,13 +54,18 @@ def bits_for(digits: int) -> int:
     return digits * 10 // 3 + _GUARD_BITS
 
 
-def rising_precisions(digits: int) -> Iterator[int]:
-    """Working precisions to try in turn, in whole machine words. Running out of them is a refusal."""
-    bits = max(128, (bits_for(digits) + 16 + 63) // 64 * 64)
-    while bits <= MAX_BITS:
-        yield bits
-        bits = (bits * 3 // 2 + 63) // 64 * 64
-    raise InputError(
+@cache
+def rising_precisions(digits: int) -> tuple[int, ...]:
+    """Working precisions to try in turn, in whole machine words."""
+    ladder = [max(128, (bits_for(digits) + 16 + 63) // 64 * 64)]
+    while (bits := (ladder[-1] * 3 // 2 + 63) // 64 * 64) <= MAX_BITS:
+        ladder.append(bits)
+    return tuple(ladder)
+
+
+def uncertifiable(digits: int) -> InputError:
+    """The error to raise when those run out."""
+    return InputError(
         f"digits = {digits}: cannot be certified within {MAX_BITS} bits. An exponent (p, rho1, rho2, A_tail) "
         "is too extreme, or a parameter is too close to the point where its formula changes"
     )

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from adambounds.arithmetic.balls import precision, rising_precisions
+from adambounds.arithmetic.balls import precision, rising_precisions, uncertifiable
 from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import UP, rounded_text
@@ -102,8 +102,8 @@ def breakdown(result: PaperResult) -> Breakdown:
             with precision(bits):
                 balls = function({name: value.ball() for name, value in inputs.items()})
             if all(ball.rel_accuracy_bits() > 40 for ball in balls):
-                break
-        return dict(zip(exprs, balls, strict=True))
+                return dict(zip(exprs, balls, strict=True))
+        raise uncertifiable(12)
 
     def fall(definitions: Mapping[Any, Any]) -> arb:
         return result.ball("bound") / evaluate({"bound": paper.bound}, definitions)["bound"]

@@ -1,19 +1,17 @@
 """The paper's guarantees for one setting: Theorem B.1, Claim B.1 and Theorem B.2, in ball arithmetic."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, Self
 
 from flint import arb
 
-from adambounds.arithmetic.balls import bits_for, precision, rising_precisions
+from adambounds.arithmetic.balls import bits_for, precision, rising_precisions, uncertifiable
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.generated import Generated
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import round_up
-from adambounds.errors import InputError
 from adambounds.parameters import enclose
 from adambounds.setting import Setting
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
@@ -76,6 +74,8 @@ def evaluate(setting: Setting, request: Request, T: Exact | None = None) -> dict
             balls = function(enclose(parameters, numbers))
         if min(map(arb.rel_accuracy_bits, balls)) >= bits_for(request.digits):
             break
+    else:
+        raise uncertifiable(request.digits)
     values: dict[str, Any] = dict(zip(outputs, balls, strict=False))
     for name, value in request.numbers.items():
         values["alpha" if name == "lr" else name] = value
@@ -86,14 +86,13 @@ def margin_sign(margin: str, setting: Setting, request: Request) -> int | None:
     """The sign of a margin, or None if no precision decides it."""
     program, parameters = program_for(setting, request), setting.parameters
     function = program.function((margin,), program.branch(parameters))
-    with suppress(InputError):
-        for attempt, bits in enumerate(rising_precisions(request.digits)):
-            with precision(bits):
-                (ball,) = function(enclose(parameters, request.numbers))
-            if ball > 0 or ball < 0:
-                return 1 if ball > 0 else -1
-            if attempt == 0 and program.rational(margin, parameters | request.numbers) == 0:
-                return 0
+    for attempt, bits in enumerate(rising_precisions(request.digits)):
+        with precision(bits):
+            (ball,) = function(enclose(parameters, request.numbers))
+        if ball > 0 or ball < 0:
+            return 1 if ball > 0 else -1
+        if attempt == 0 and program.rational(margin, parameters | request.numbers) == 0:
+            return 0
     return None
 
 

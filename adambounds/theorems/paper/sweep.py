@@ -17,7 +17,7 @@ from adambounds.arithmetic.rigorous import ON_BALLS
 from adambounds.errors import InputError
 from adambounds.parameters import CURVATURE, PARAMETERS, proved_grad_norm
 from adambounds.setting import Setting
-from adambounds.start import grad_norm_guesses
+from adambounds.start import GUESSES
 from adambounds.theorems.paper.evaluation import STEPSIZE, program_for
 from adambounds.theorems.request import Request
 from adambounds.theorems.theorem import Points
@@ -53,7 +53,7 @@ def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> 
         if not setting.grad_norm_given:
             inputs["grad_norm"] = np.frompyfunc(_grad_norm, 4, 1)(*[inputs[x] for x in CURVATURE])
         branch = program.branch({**fixed, **rows[down[0]], **columns[across[0]]})
-        with precision(next(rising_precisions(request.digits + 5))):
+        with precision(rising_precisions(request.digits + 5)[0]):
             balls = {name: _balls(values) for name, values in inputs.items()}
             alpha_bar, alpha, bound, height, *needs = program.function(outputs, branch, _ON_GRIDS)(balls)
         is_narrow = _accuracy(bound) >= bits_for(request.digits)
@@ -65,9 +65,8 @@ def sweep(setting: Setting, request: Request, rows: Points, columns: Points) -> 
 
 
 def _grad_norm(*curvature: Exact) -> Exact | None:
-    values = dict(zip(CURVATURE, curvature, strict=True))
     with suppress(InputError):
-        return proved_grad_norm(values, grad_norm_guesses(values))
+        return proved_grad_norm(dict(zip(CURVATURE, curvature, strict=True)), GUESSES)
     return None
 
 
