@@ -127,3 +127,9 @@ def test_the_papers_bound_does_not_rely_on_a_requests_own_checks(lr):
 def test_checked_parameters_cannot_be_changed():
     with pytest.raises(TypeError):
         ab.Setting.preset("smooth").parameters["gap"] = ab.exact(0)
+
+
+@pytest.mark.parametrize("theorem", THEOREMS)
+def test_a_result_cannot_be_given_another_algorithm(theorem):
+    with pytest.raises(AttributeError):
+        ab.bound(ab.Setting.preset("smooth"), theorem=theorem).algorithm = ab.Adam()

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ class _Description(NamedTuple):
     s: Exact = ONE
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class _InOwnUnits(Rescaled):
     """Says how the theorem was applied."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from flint import arb
@@ -15,7 +16,6 @@ from adambounds.errors import expect
 from adambounds.parameters import PARAMETERS
 from adambounds.theorems import wording
 from adambounds.theorems.values import SafeValues
-from adambounds.theorems.values import safe_side as safe_side
 from adambounds.version import __version__
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def is_vacuous(bound: arb, grad_norm: arb) -> bool:
     return not bound < grad_norm * grad_norm
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Result(SafeValues, Documented):
     """What one theorem guarantees: for runs of ``algorithm``, ``claim`` holds with ``bound``.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from flint import arb
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _EQUATIONS = {"Theorem B.1": "(17)", "Claim B.1": "(18)", "Theorem B.2": "(20)"}
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class PaperResult(Evaluated):
     """A result of the paper, with its scales (10) to (15) and the terms of its bound."""
 
