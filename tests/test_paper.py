@@ -248,6 +248,8 @@ def test_an_answer_speaks_for_its_best_result_and_refuses_unknown_names():
         (lambda: ab.bound(setting, tune=True), "tune = True"),
         (lambda: ab.table(setting, vary={"T": [10]}, route="basik"), "did you mean basic"),
         (lambda: ab.table("smooth", vary={"T": [10]}), "must be a Setting"),
+        (lambda: ab.explain("smooth"), "must be a Setting"),
+        (lambda: ab.bound("smooth", T=100), "Setting.preset"),
         (lambda: paper(lr=1).enclosure(), "too large"),
     ):
         with pytest.raises(ab.InputError, match=message):

@@ -24,6 +24,7 @@ def _expect_setting(setting: object) -> None:
 
 def ask(theorem: Theorem, setting: Setting, request: Request, neighbour: Result | None = None) -> Result:
     """One theorem's horizon if the request has a target, and otherwise its bound."""
+    _expect_setting(setting)
     if setting.T is None and request.target is None:
         require(("T",), setting.values)
     return theorem.ask(setting, request, neighbour)
@@ -51,10 +52,10 @@ def bound(
     >>> bound(Setting.preset("quadratic"), theorem="paper", digits=4).text("alpha_bar")
     '4.942e-136'
     """
-    _expect_setting(setting)
     if type(digits) is int and not options:
         request = plain_request(digits)
     else:
+        _expect_setting(setting)  # before T, given with a model, is refused as an option
         request = read_request(digits=digits, **options)
     if asks_several(theorem):
         return answer(setting, theorem, request)

@@ -34,12 +34,6 @@ def chosen(name: str | None, request: Request) -> tuple[Theorem, ...]:
     else:
         theorems = (theorem_named(name),)
 
-    if request.options or request.tune or request.route is not None or request.statistic is not None:
-        _require_taken(request, theorems)
-    return theorems
-
-
-def _require_taken(request: Request, theorems: tuple[Theorem, ...]) -> None:
     def require(
         option: str, value: object, word: object, taken: Callable[[Theorem], Collection[str]]
     ) -> None:
@@ -66,3 +60,4 @@ def _require_taken(request: Request, theorems: tuple[Theorem, ...]) -> None:
             statistic,
             lambda theorem: [claim.statistic.name for claim in theorem.claims],
         )
+    return theorems
