@@ -2,18 +2,21 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.sgd import SGD
+from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.cli import main
 from adambounds.errors import InputError
 from adambounds.optimisers.check import check
 from adambounds.problems.models.model import logistic
 from adambounds.setting import Setting
+from adambounds.simulation.simulate import simulate
 
 SMOOTH = Setting.preset("smooth")
 COVERED = {"lr": "1e-4", "betas": ("0.9", "0.999999"), "v_init": 1, "bias_correction": False}
@@ -198,3 +201,8 @@ def test_a_model_whose_array_was_changed_is_not_covered():
     assert failing(check(model, optimiser="sgd", steps=1000)) == ["the model's data"]
     with pytest.raises(InputError, match="changed in place"):
         model.changed(l2=1)
+    for question in (model.setting, model.settings, partial(best_bound, model)):
+        with pytest.raises(InputError, match="changed in place"):
+            question(T=1000)
+    (verdict,) = simulate(model, T=100, lr="0.001", runs=8).verdicts
+    assert verdict.status == "uninformative" and "changed in place" in verdict.detail

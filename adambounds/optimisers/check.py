@@ -168,7 +168,7 @@ def _judge(
     run: dict[str, Any] = {"T": max(candidate.T, 10)}
     if delta is not None:
         run["delta"] = read_parameter("delta", delta)
-    settings = _descriptions(problem, run)
+    settings = [] if is_stale else _descriptions(problem, run)
     setting = settings[0] if settings else None
     closest = candidate.closest_theorems()
     verdicts = candidate.hypotheses(closest[0]) if closest else []

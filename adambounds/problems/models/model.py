@@ -104,6 +104,10 @@ class Model:
         """Whether the user's array is seen to have changed since the constants were proved."""
         return self.design.checksum() != self.checksum
 
+    def _require_unchanged(self) -> None:
+        if self.is_stale:
+            raise InputError(STALE)
+
     def settings(self, **parameters: Numeral | None) -> Iterator[Setting]:
         """Every proved description, with the given T, delta, beta1, eps and v_init."""
         return self.constants.settings(self._facts(parameters), parameters)
@@ -117,6 +121,7 @@ class Model:
 
     def _facts(self, parameters: Parameters) -> dict[str, Any]:
         """What a setting records of the model. The user's ``parameters`` must not contradict it."""
+        self._require_unchanged()
         advice = "give the model itself a start or an l2, as model.changed does"
         refuse_changes(parameters, advice, d=self.d, ridge=self.l2)
         return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
@@ -126,8 +131,7 @@ class Model:
         options = {"l2": self.l2, "start": self.start, "batch": self.batch, "replace": self.replace}
         if others := changes.keys() - options.keys():
             raise unknown("keyword", min(others), options)
-        if self.is_stale:  # parts of the design are remembered from the old values
-            raise InputError(STALE)
+        self._require_unchanged()  # parts of the design are remembered from the old values
         return _proved(self.loss, self.design, self.targets, **options | changes)
 
     def value(self, theta: ArrayLike) -> Floats:
