@@ -31,8 +31,9 @@ from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import floats
 from adambounds.simulation.witness.trap import Trap
 from adambounds.theorems.checker import Check
+from adambounds.theorems.request import Request
 from adambounds.theorems.sharp import statement as sharp
-from adambounds.theorems.sharp.certify import Question, certify_largest
+from adambounds.theorems.sharp.certify import certify_largest
 
 PAIRS = 780
 RUNS = 512
@@ -158,7 +159,7 @@ def certified(choices, route):
     setting = Setting(**{name: value for name, value in choices.items() if name in PARAMETERS})
     theorem, stepsize = "sharp" if route in sharp.ROUTES else "sgd", choices["stepsize"]
     if stepsize == "largest" and theorem == "sharp":
-        found = certify_largest(Question(setting, routes=(route,)))
+        found = certify_largest(setting, Request(digits=4, route=route))
     else:
         found = best = ab.bound(setting, theorem=theorem, route=route, digits=4)
         for multiple in {"best": [], "largest": [30, 10, 3, 1.5]}.get(stepsize, [stepsize]):

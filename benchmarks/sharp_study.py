@@ -8,7 +8,8 @@ from types import SimpleNamespace
 from sharp_peer import exhaustive
 
 from adambounds.setting import Setting
-from adambounds.theorems.sharp.certify import Question, certify
+from adambounds.theorems.request import Request
+from adambounds.theorems.sharp.certify import certify
 
 ALLOWED = 1.02
 
@@ -48,7 +49,7 @@ def main(count=30, first=0):
     ratios, neither, only_ours = [], 0, 0
     for seed in range(first, first + count):
         setting = random_setting(seed)
-        found = certify(Question(setting, digits=6, routes=("basic",)))
+        found = certify(setting, Request(route="basic"))
         best = exhaustive(as_floats(setting))
         if best == math.inf:
             neither, only_ours = neither + (not found), only_ours + bool(found)

@@ -16,7 +16,8 @@ from adambounds.errors import InputError
 from adambounds.setting import Setting
 from adambounds.theorems.checker import check, evaluate
 from adambounds.theorems.recheck import load_certificate, recheck
-from adambounds.theorems.sharp.certify import Question, certify
+from adambounds.theorems.request import Request
+from adambounds.theorems.sharp.certify import certify
 from adambounds.theorems.sharp.statement import ROUTES, STATEMENTS
 from adambounds.theory import sharp
 
@@ -30,7 +31,7 @@ def program(route):
 
 @cache
 def certificate(route="joint", preset="generalized"):
-    return certify(Question(Setting.preset(preset), digits=9, routes=(route,))).certificate
+    return certify(Setting.preset(preset), Request(digits=9, route=route)).certificate
 
 
 def random_point(rng):

@@ -54,6 +54,11 @@ class Request:
         names = (*HYPERPARAMETERS, "A_tail")
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
+    @property
+    def stepsize(self) -> Exact | None:
+        """In whichever of its two forms it was given."""
+        return self.alpha_bar or self.lr
+
     def as_dict(self) -> dict[str, Any]:
         given = {name: plain(value) for name, value in (self.numbers | self.options).items()}
         return {**given, "digits": self.digits}

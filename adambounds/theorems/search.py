@@ -1,9 +1,7 @@
 """Tools for a theorem's search. Nothing here is trusted: it only proposes certificates to the checker."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from flint import arb
@@ -58,34 +56,22 @@ def search_bits(setting: Setting) -> int:
     return 128 + max(value.top.bit_length() for value in setting.values.values())
 
 
-def estimator(statement: Statement, setting: Setting, *, wide: bool) -> Callable[..., float]:
-    """From the logarithms of the other inputs to that of "S_needed"; infinite if a condition fails.
+class Estimator:
+    """A statement's formulas on floats or, if ``wide``, on balls used as floats with an unbounded exponent.
 
-    It works on floats or, if ``wide``, on balls used as floats with an unbounded exponent.
+    ``values`` holds the inputs in that arithmetic. ``exp`` and ``log`` lead to it and back from floats.
     """
-    program = statement.formulas.program
-    margins = [name for name in statement.conditions if name != "average"]
-    function = program.function(
-        ("S_needed", *margins), program.branch(setting.values), BALLS if wide else FLOATS
-    )
-    inputs: dict[str, Any] = (
-        dict(setting.balls()) if wide else {k: float(v) for k, v in setting.values.items()}
-    )
 
-    def estimate(**logarithms: float) -> float:
-        try:
-            for name, x in logarithms.items():
-                inputs[name] = arb(x).exp() if wide else math.exp(x)
-            needed, *others = function(inputs)
-            if not all(margin > 0 for margin in others):
-                return math.inf
-            if needed == 0:
-                return -MAX_LOGARITHM
-            return logarithm(needed) if wide else math.log(needed)
-        except OUTSIDE:
-            return math.inf
+    def __init__(self, statement: Statement, given: Mapping[str, Exact], *, wide: bool) -> None:
+        self.statement, self._backend = statement, BALLS if wide else FLOATS
+        self._branch = statement.formulas.program.branch(given)
+        self.values: dict[str, Any] = {name: x.ball() if wide else float(x) for name, x in given.items()}
+        self.logs = {name: logarithm(x) if x else -math.inf for name, x in given.items()}
+        self.exp: Callable[[float], Any] = (lambda x: arb(x).exp().mid()) if wide else math.exp
+        self.log: Callable[[Any], float] = logarithm if wide else math.log
 
-    return estimate
+    def function(self, *names: str) -> Callable[[Mapping[str, Any]], tuple[Any, ...]]:
+        return self.statement.formulas.program.function(names, self._branch, self._backend)
 
 
 def edge(holds: Callable[[float], bool], inside: float, outside: float, tolerance: float) -> float:

@@ -1,19 +1,17 @@
 """The record that describes a theorem to the rest of the package."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.exact import Exact
+from adambounds.arithmetic.exact import Exact, exact
 from adambounds.setting import Setting
 from adambounds.theorems.certificate import Statement
 from adambounds.theorems.claims import Claim, Hypothesis, Identity
 from adambounds.theorems.request import HYPERPARAMETERS, Request
 from adambounds.theorems.result import Result
-from adambounds.theorems.scan import Scan, least_horizon, why_no_horizon
+from adambounds.theorems.scan import least_horizon, why_no_horizon
 
 Points = Sequence[Mapping[str, Exact]]
 Sweep = Callable[[Points, Points], Any]
@@ -105,22 +103,18 @@ class Theorem:
         )
 
     def _searched_horizon(self, setting: Setting, request: Request) -> Result:
-        assert request.target is not None
-        reasons = []
+        reasons = set()
 
-        def solve(T: Exact, neighbour: Result | None) -> Result | None:
-            result = self.solve(setting.replace(T=T), request, neighbour)
-            reasons.append(result.reason)
-            return result if result.guaranteed else None
+        def solve(setting: Setting, request: Request, neighbour: Result | None) -> Result:
+            result = self.solve(setting, request, neighbour)
+            reasons.add(result.reason)
+            return result
 
         fixed = "lr" not in request.tune and (request.lr is not None or "lr" in self.tunable)
-        found = least_horizon(
-            Scan(solve, "T", request.digits), request.target, request.digits, fixed_lr=fixed
-        )
-        if found and found.printed_bound <= request.target:
+        found = least_horizon(solve, setting, request, fixed_lr=fixed)
+        if found and found.printed_bound <= exact(request.target):
             return found
-        if all(reasons) and len(set(reasons)) == 1:
-            return self._declined(setting, request, reasons[0])
-        floor = (found.printed_bound, found.setting.values["T"]) if found else None
+        if all(reasons) and len(reasons) == 1:
+            return self._declined(setting, request, *reasons)
         cure = "a beta2 nearer 1 and a smaller lr" if "beta2" in self.tunable else "a smaller lr"
-        return self._declined(setting, request, why_no_horizon(floor, stepsize_given=fixed, cure=cure))
+        return self._declined(setting, request, why_no_horizon(found, stepsize_given=fixed, cure=cure))

@@ -1,7 +1,5 @@
 """The SGD bound's answers, and the search for their certificates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -107,11 +105,29 @@ def solve(setting: Setting, request: Request, neighbour: Result | None = None) -
 def _certify(statement: Statement, setting: Setting, lr: Exact | None, digits: int) -> Check | None:
     for wide in (False, True) if search.fits_floats(setting, lr) else (True,):
         with precision(search.search_bits(setting)):
-            estimate = search.estimator(statement, setting, wide=wide)
+            estimate = _log_bound(search.Estimator(statement, setting.values, wide=wide))
             draft = (_in_mean if statement is MEAN else _stopped)(estimate, setting, lr, min(digits, 4))
         if draft and (check := search.with_least_bound(draft, digits)):
             return check
     return None
+
+
+def _log_bound(x: search.Estimator) -> Callable[..., float]:
+    """From the logarithms of the other inputs to that of "S_needed"; infinite if a condition fails."""
+    needs = x.function("S_needed", *(name for name in x.statement.conditions if name != "average"))
+
+    def estimate(**logarithms: float) -> float:
+        try:
+            for name, log in logarithms.items():
+                x.values[name] = x.exp(log)
+            needed, *margins = needs(x.values)
+            if not all(margin > 0 for margin in margins):
+                return math.inf
+            return -MAX_LOGARITHM if needed == 0 else x.log(needed)
+        except search.OUTSIDE:
+            return math.inf
+
+    return estimate
 
 
 def _best_stepsize(bound: Callable[[float], float], setting: Setting) -> float | None:

@@ -1,21 +1,15 @@
 """Why there is no certificate, and the least change that gives one."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from adambounds.arithmetic.balls import precision
+from adambounds.setting import Setting
 from adambounds.theorems.checker import evaluate
-from adambounds.theorems.scan import ANY_BOUND, DECADE
+from adambounds.theorems.request import Request
+from adambounds.theorems.result import Result
+from adambounds.theorems.scan import ANY_BOUND, DECADE, Scan
 from adambounds.theorems.search import OUTSIDE, in_range, logarithm
-from adambounds.theorems.sharp.certify import (
-    Found,
-    Question,
-    certify_largest,
-    momentum_margin,
-    open_models,
-    scan,
-)
+from adambounds.theorems.sharp.certify import certify, certify_largest, momentum_margin, open_models
 
 REASONS = {
     "range": "a parameter is beyond 1e1000000 or below its inverse, where the search cannot work",
@@ -28,41 +22,38 @@ REASONS = {
 }
 
 
-def obstacle(question: Question) -> str:
+def obstacle(setting: Setting, request: Request) -> str:
     """The key in ``REASONS`` for a question that ``certify`` did not answer."""
-    if not in_range(question.setting, question.alpha_bar, question.lr):
+    if not in_range(setting, request.stepsize):
         return "range"
-    if not momentum_margin(question.setting) > 0:
+    if not momentum_margin(setting) > 0:
         return "momentum"
     with precision(256), suppress(*OUTSIDE):
-        if not open_models(question, wide=True):
+        if not open_models(setting, request, wide=True):
             return "descent"
-        if not (question.alpha_bar or question.lr) or (largest := certify_largest(question)) is None:
-            return "search"
-        name = "alpha_bar" if question.alpha_bar else "lr"
-        if getattr(question, name) < getattr(largest.certificate, name):
-            return "search"
-        return "locality" if evaluate(largest.certificate, ("reach",))[0]["reach"] > 0.99 else "height"
+        largest = certify_largest(setting, request) if request.stepsize else None
+        name = "alpha_bar" if request.alpha_bar else "lr"
+        if largest and largest.certificate and request.stepsize >= largest.certificate.choices[name]:
+            return "locality" if evaluate(largest.certificate, ("reach",))[0]["reach"] > 0.99 else "height"
     return "search"
 
 
-def remedies(question: Question, reason: str) -> dict[str, Found]:
-    """Certificates at the nearest stepsize, v_init and T that each, changed alone, give one."""
-    found: dict[str, Found | None] = {}
-    name = "alpha_bar" if question.alpha_bar else "lr"
-    stepsizes = scan(question, name, min(question.digits, 4))
-    if reason in ("locality", "height") and (largest := certify_largest(question)):
+def remedies(setting: Setting, request: Request, reason: str) -> dict[str, Result]:
+    """The results at the nearest stepsize, v_init and T that each, changed alone, give a certificate."""
+
+    def nearest(name: str, step: float) -> Result | None:
+        values = Scan(certify, setting, request, name, min(request.digits, 3))
+        return values.first(logarithm(setting.values[name]), step, ANY_BOUND)
+
+    found: dict[str, Result | None] = {}
+    name, is_too_long = "alpha_bar" if request.alpha_bar else "lr", reason in ("locality", "height")
+    stepsizes = Scan(certify, setting, request, name, request.digits)
+    if is_too_long and (largest := certify_largest(setting, request)):
         found[name] = stepsizes.confirmed(logarithm(getattr(largest.certificate, name)), -1, ANY_BOUND)
-    if reason == "search" and (given := question.alpha_bar or question.lr):  # a tiny stepsize inflates Q
-        found[name] = stepsizes.first(logarithm(given), DECADE, ANY_BOUND)
-    if reason in ("descent", "locality", "height"):
-        found["v_init"] = _nearest(question, "v_init", DECADE)
+    if reason == "search" and request.stepsize:  # a tiny stepsize inflates Q
+        found[name] = stepsizes.first(logarithm(request.stepsize), DECADE, ANY_BOUND)
+    if is_too_long or reason == "descent":
+        found["v_init"] = nearest("v_init", DECADE)
     if reason not in ("range", "search"):  # at a fixed lr, a shorter run is a smaller alpha_bar
-        shorter = question.lr and reason in ("locality", "height")
-        found["T"] = _nearest(question, "T", -DECADE if shorter else DECADE)
+        found["T"] = nearest("T", -DECADE if request.lr and is_too_long else DECADE)
     return {name: remedy for name, remedy in found.items() if remedy}
-
-
-def _nearest(question: Question, name: str, step: float) -> Found | None:
-    values = scan(question, name, digits=min(question.digits, 3))
-    return values.first(logarithm(question.setting.values[name]), step, ANY_BOUND)

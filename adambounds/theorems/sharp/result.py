@@ -1,7 +1,5 @@
 """The sharp bound's answer: a checked certificate, or the obstacle and the changes that remove it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,47 +9,43 @@ from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.caching import cached_property
 from adambounds.document import Block
 from adambounds.theorems.certificate import Certificate
-from adambounds.theorems.checker import Certified
+from adambounds.theorems.result import Result
 from adambounds.theorems.sharp import diagnosis, explanation
-from adambounds.theorems.sharp.certify import Found, Question
+from adambounds.theorems.sharp.certify import Found
 from adambounds.theorems.sharp.tuning import SLACK, halving
 from adambounds.theorems.values import STEPSIZES
 from adambounds.theorems.wording import bound_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SharpResult(Certified):
+class SharpResult(Found):
     """A result of this project's theorem. Every number in it has passed the ball checker, as printed."""
 
-    question: Question | None = None
-    found: Found | None = None
     obstacle: str | None = None
-    """A key of ``diagnosis.REASONS``, if ``question`` has no certificate."""
+    """A key of ``diagnosis.REASONS``, if there is no certificate."""
 
     @cached_property
-    def _remedied(self) -> dict[str, Certified]:
+    def _remedied(self) -> dict[str, Result]:
         """It takes dozens of searches, so it is worked out only when asked for."""
-        found = diagnosis.remedies(self.question, self.obstacle) if self.question and self.obstacle else {}
-        return {name: Certified.of(remedy.check, self.request) for name, remedy in found.items()}
+        return diagnosis.remedies(self.setting, self.request, self.obstacle) if self.obstacle else {}
 
     @property
     def remedies(self) -> dict[str, Certificate]:
         """For each parameter whose change alone gives a certificate, the one at its nearest value."""
         return {name: result.certificate for name, result in self._remedied.items() if result.certificate}
 
-    def _changes(self) -> list[tuple[str, Any, Certified]]:
+    def _changes(self) -> list[tuple[str, Any, Result]]:
         return [
             (name, getattr(result.certificate if name in STEPSIZES else result.setting, name), result)
             for name, result in self._remedied.items()
         ]
 
     @cached_property
-    def tuned(self) -> Certified | None:
+    def tuned(self) -> Result | None:
         """The answer to the same question with v_init tuned, if that at least halves the bound."""
-        if not (self.question and self.guaranteed) or "v_init" in self.request.tune:
+        if not self.guaranteed or self.request.target or "v_init" in self.request.tune:
             return None
-        found = halving(self.question._replace(setting=self.setting), self.printed_bound)
-        return found and Certified.of(found.check, self.request)
+        return halving(self.setting, self.request, self.printed_bound)
 
     def details(self) -> dict[str, Any]:
         if self.check is None:

@@ -1,16 +1,16 @@
 """The best guarantee over the settings that the user is free to choose."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Collection
+from dataclasses import replace
 
-from adambounds.arithmetic.exact import Exact
+from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.setting import Setting
+from adambounds.theorems.request import Request
+from adambounds.theorems.result import Result
 from adambounds.theorems.scan import ANY_BOUND, DECADE, Scan, least_horizon
 from adambounds.theorems.search import fits_floats, logarithm
-from adambounds.theorems.sharp.certify import Found, Question, certify, scan
+from adambounds.theorems.sharp.certify import Found, certify
 
 SLACK = 1.1
 """A huge v_init turns Adam into SGD, so the smallest within this factor of the best bound is taken."""
@@ -18,54 +18,46 @@ SLACK = 1.1
 _MAX_STEPS, _MAX_ROUNDS, _FIRST_HORIZON = 30, 3, "1e6"
 
 
-def tuned(question: Question, names: Collection[str]) -> Found | None:
-    """The certificate after tuning ``names``. Its setting holds the values chosen."""
-    question = tuned_momentum(question, names)
-    if "v_init" not in names:
-        return certify(question)
-    finely = question._replace(digits=max(question.digits, 4))  # coarse digits would hide the slope
-    found = _tuned_v_init(finely)
-    return found and certify(question._replace(setting=found.certificate.setting))
+def tuned(setting: Setting, request: Request) -> Found | None:
+    """The result with v_init tuned. Its setting holds the value chosen."""
+    finely = replace(request, digits=max(request.digits, 4))  # coarse digits would hide the slope
+    values, start = Scan(certify, setting, finely, "v_init", digits=2), logarithm(_natural_v_init(setting))
+    _walk(values, start, DECADE)
+    _walk(values, start, -DECADE)
+    if values.least() == math.inf:
+        return None
+    values.refine(DECADE, halvings=3)
+    overlooked = 0.005  # what the walk upward may have left
+    found = values.smallest(values.least() + math.log(SLACK) - overlooked)
+    return certify(found.setting, request) if found else None
 
 
-def tuned_horizon(question: Question, target: Exact, names: Collection[str]) -> Found | None:
-    """As ``least_horizon``, tuning at each horizon found for as long as that shortens it."""
-    question = tuned_momentum(question, names)
-    best = _horizon(question, target)
-    for _ in range(_MAX_ROUNDS if "v_init" in names else 0):
-        at = best.certificate.setting if best else question.setting.replace(T=_FIRST_HORIZON)
-        chosen = tuned(question._replace(setting=at), names)
-        found = chosen and _horizon(question._replace(setting=chosen.certificate.setting), target)
-        if found is None or (best and _rank(found, target) >= _rank(best, target)):
+def tuned_horizon(setting: Setting, request: Request) -> Result | None:
+    """As ``least_horizon``, tuning v_init, if asked, at each horizon for as long as that shortens it."""
+
+    def rank(found: Result) -> tuple[Exact, Exact | None]:
+        return max(found.printed_bound, exact(request.target)), found.T
+
+    best = least_horizon(certify, setting, request, fixed_lr=bool(request.lr))
+    for _ in range(_MAX_ROUNDS if "v_init" in request.tune else 0):
+        chosen = tuned(best.setting if best else setting.replace(T=_FIRST_HORIZON), request)
+        found = chosen and least_horizon(certify, chosen.setting, request, fixed_lr=bool(request.lr))
+        if found is None or (best and rank(found) >= rank(best)):
             break
         best = found
     return best
 
 
-def _horizon(question: Question, target: Exact) -> Found | None:
-    horizons = scan(question, "T", question.digits)
-    return least_horizon(horizons, target, question.digits, fixed_lr=bool(question.lr))
-
-
-def _rank(found: Found, target: Exact) -> tuple[Exact, Exact]:
-    return max(found.certificate.S, target), found.certificate.setting.values["T"]
-
-
-def tuned_momentum(question: Question, names: Collection[str]) -> Question:
-    """The best beta1 is 0: every cost of momentum in D is a multiple of beta1, and momentum earns nothing."""
-    return question._replace(setting=question.setting.replace(beta1=0)) if "beta1" in names else question
-
-
-def halving(question: Question, bound: Exact) -> Found | None:
-    """The certificate with v_init tuned, if that at least halves ``bound``. It is quick where it cannot."""
-    if not fits_floats(question.setting, bound, question.setting.steepest_start):
+def halving(setting: Setting, request: Request, bound: Exact) -> Found | None:
+    """The result with v_init tuned, if that at least halves ``bound``. It is quick where it cannot."""
+    if not fits_floats(setting, bound, setting.steepest_start):
         return None  # a search on balls takes seconds, which only those who ask for tuning should wait
-    if not (question.lr or question.alpha_bar):  # then nothing is much better than a huge v_init
-        v_init = round_up(_natural_v_init(question.setting) / question.setting.delta * 10**4, 1)
-        huge = certify(question._replace(setting=question.setting.replace(v_init=v_init)))
+    if not request.stepsize:  # then nothing is much better than a huge v_init
+        v_init = round_up(_natural_v_init(setting) / setting.delta * 10**4, 1)
+        huge = certify(setting.replace(v_init=v_init), request)
         if huge and huge.printed_bound * 2 > bound:
             return None
-    found = tuned(question, ["v_init"])
+    found = tuned(setting, request)
     return found if found and found.printed_bound * 2 <= bound else None
 
 
@@ -74,24 +66,13 @@ def _natural_v_init(setting: Setting) -> Exact:
     return max(setting.C, setting.steepest_start**2, setting.eps**2)
 
 
-def _tuned_v_init(question: Question) -> Found | None:
-    values, start = scan(question, "v_init", digits=2), logarithm(_natural_v_init(question.setting))
-    _walk(values, start, DECADE)
-    _walk(values, start, -DECADE)
-    if values.least() == math.inf:
-        return None
-    values.refine(DECADE, halvings=3)
-    overlooked = 0.005  # what the walk upward may have left
-    return values.smallest(values.least() + math.log(SLACK) - overlooked)
-
-
-def _is_huge(values: Scan[Found], x: float) -> bool:
+def _is_huge(values: Scan, x: float) -> bool:
     """Whether v_init = exp(x) is far above Q. Below that, the bound can pause before a tilt starts to pay."""
     found = values.confirmed(x, 1, ANY_BOUND)
-    return found is None or x > logarithm(found.certificate.Q) + DECADE
+    return not (found and found.certificate) or x > logarithm(found.certificate.Q) + DECADE
 
 
-def _walk(values: Scan[Found], x: float, step: float) -> None:
+def _walk(values: Scan, x: float, step: float) -> None:
     """Go up until the bound stops improving, or down until it is no longer near the best."""
     value = values.bound(x)
     for count in range(_MAX_STEPS):

@@ -4,15 +4,12 @@ It moves in logarithms, each measured from a natural scale, so that one start su
 is not searched: at each point it is the least that pays for itself.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flint import arb
 
-from adambounds.arithmetic.backends import BALLS, FLOATS
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import complement, exact
 from adambounds.arithmetic.rounding import round_down, round_up
@@ -50,32 +47,27 @@ def _log_sum(x: float, y: float) -> float:
     return max(x, y) + math.log1p(math.exp(-abs(x - y)))
 
 
-class Landscape:
+class Landscape(search.Estimator):
     """The logarithm of one statement's bound, as a function of its numbers and of what is tuned."""
 
     def __init__(self, statement: Statement, question: Question) -> None:
-        self.statement, self.question, self._method = statement, question, METHODS[statement]
-        setting, program = question.setting, statement.formulas.program
+        self.question, self._method, setting = question, METHODS[statement], question.setting
         given = {**setting.values, **inputs(setting, question.choices)}
-        self._wide = not search.fits_floats(setting, *given.values())
-        self._values: dict[str, Any] = {k: v.ball() if self._wide else float(v) for k, v in given.items()}
-        self._logs = {name: logarithm(value) if value else -math.inf for name, value in given.items()}
+        super().__init__(statement, given, wide=not search.fits_floats(setting, *given.values()))
         self.names = [*(name for name in statement.numbers if name in _STARTS), *question.tune]
-
-        backend, branch = BALLS if self._wide else FLOATS, program.branch(given)
         margins = [name for name in statement.conditions if name not in ("budget", "average", "height")]
-        self._scale_names = tuple(name for name in _SCALES if name in program.names)
-        self._scales = program.function(self._scale_names, branch, backend)
-        self._needs = program.function(("D_needed", "S_needed", *margins), branch, backend)
+        self._scale_names = tuple(name for name in _SCALES if name in statement.formulas.program.names)
+        self._scales = self.function(*self._scale_names)
+        self._needs = self.function("D_needed", "S_needed", *margins)
 
         # Where the certificate has a G, that is solved for, and D is the height that it allows.
         self._budget = "G" if "G" in statement.numbers else "D"
-        curvature, gap = logarithm(setting.L0), max(self._logs["gap"], self._logs["C"] - 200, -MAX_LOGARITHM)
+        curvature, gap = logarithm(setting.L0), max(self.logs["gap"], self.logs["C"] - 200, -MAX_LOGARITHM)
         gap = gap if setting.gap or setting.C else -60.0
-        self._gradient = max(curvature + gap, self._logs["C"]) / 2
+        self._gradient = max(curvature + gap, self.logs["C"]) / 2
         # The first slope is the steepest possible, so that the secant method does not overshoot.
         self._root, self._slope = ((curvature + gap) / 2, -2.0) if self._budget == "G" else (gap, -1.0)
-        self._sgd_rate = min(-curvature, (gap - curvature - self._logs["T"]) / 2 - self._gradient)
+        self._sgd_rate = min(-curvature, (gap - curvature - self.logs["T"]) / 2 - self._gradient)
 
     def start(self) -> Point:
         is_large = self._method == "large-eps"
@@ -96,20 +88,18 @@ class Landscape:
         ]
 
     def _set(self, name: str, log: float) -> None:
-        self._logs[name], self._values[name] = log, arb(log).exp().mid() if self._wide else math.exp(log)
+        self.logs[name], self.values[name] = log, self.exp(log)
 
     def _log(self, value: Any) -> float:
-        if value == 0:
-            return -math.inf
-        return logarithm(value) if self._wide else math.log(value)
+        return -math.inf if value == 0 else self.log(value)
 
     def _place(self, x: Mapping[str, float]) -> None:
         """Set whatever does not depend on the budget."""
-        logs = self._logs
+        logs = self.logs
         if "eps" in x:
             self._set("eps", self._gradient + max(_LARGEST_EPS, logs["T"] / 4 + 5) - abs(2 * x["eps"]))
         if "beta2" in x:  # between 1/T and the largest 1 - beta2 that the momentum allows
-            most = self._log(1 - self._values["beta1"]) - 0.5
+            most = self._log(1 - self.values["beta1"]) - 0.5
             self._set(
                 "kappa", most + min(max(-logs["T"], _LEAST_KAPPA) - most, -1) * math.exp(_share(x["beta2"]))
             )
@@ -124,12 +114,12 @@ class Landscape:
 
     def _shortfall(self, x: Mapping[str, float], budget: float) -> tuple[float, float]:
         """The logarithms of D_needed/D and of the bound, once the numbers that follow the budget are set."""
-        logs = self._logs
+        logs = self.logs
         self._set(self._budget, budget)
-        scale = dict(zip(self._scale_names, map(self._log, self._scales(self._values)), strict=True))
+        scale = dict(zip(self._scale_names, map(self._log, self._scales(self.values)), strict=True))
         if self._budget == "G":
             self._set("D", scale["U"] - 2e-7)
-        s, lag = scale["sigma0"] + logs["kappa"] / 2, -self._log(1 - self._values["beta1"])
+        s, lag = scale["sigma0"] + logs["kappa"] / 2, -self._log(1 - self.values["beta1"])
         if self._method == "small-eps":
             self._set("c", x["c"] + max(s + lag / 2, logs["eps"]))
         elif "c" in x:  # what curvature takes of the room, and the orders that noise and old momentum need
@@ -144,7 +134,7 @@ class Landscape:
             self._set("lam", x["lam"] + min(balance, -1.5))
         if "z" in x:
             self._set("z", x["z"] + max(2 * s + 1.5, (logs["kappa"] + logs["C4"]) / 2, 2 * logs["eps"] - 9))
-        needed, bound, *margins = self._needs(self._values)
+        needed, bound, *margins = self._needs(self.values)
         excess = max(self._log(needed) - logs["D"], -MAX_LOGARITHM)
         if all(margin > 0 for margin in margins):
             return excess, max(self._log(bound), -MAX_LOGARITHM)
@@ -180,7 +170,7 @@ class Landscape:
         """The question about the hyperparameters at ``point``, as short numerals, lr less ``retreat``."""
         self(point)
         setting, choices, tune = self.question
-        chosen, value = dict(choices), {name: arb(self._logs[name]).exp() for name in ("lr", "kappa", "eps")}
+        chosen, value = dict(choices), {name: arb(self.logs[name]).exp() for name in ("lr", "kappa", "eps")}
         if "eps" in tune:
             setting = setting.replace(eps=round_up(value["eps"], 3))
         if "beta2" in tune:
@@ -198,9 +188,9 @@ class Landscape:
                 self._shortfall(x, self._root + extra)
             except search.OUTSIDE:
                 return None
-            values = {name: round_down(arb(self._logs[name]).exp(), 8) for name in numbers}
+            values = {name: round_down(arb(self.logs[name]).exp(), 8) for name in numbers}
             if self._budget == "G":
-                values["G"] = round_up(arb(self._logs["G"]).exp(), 8)
+                values["G"] = round_up(arb(self.logs["G"]).exp(), 8)
             setting, choices, _ = self.question
             draft = Certificate(self.statement, setting, choices, {**values, "S": exact(1)})
             if check := search.with_least_bound(draft, digits):
