@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -85,6 +86,13 @@ def test_help_is_true(run):
     assert all(route in line("bound", "--route") for route in ROUTES)
     assert "[default: 0]" in line("check", "--v-init")
     assert "[default: 1]" in line("bound", "--v-init")
+
+
+def test_the_help_of_lower_groups_its_flags_by_mode(run):
+    panels = {text.split(" (")[0].strip("─ "): text for text in run("lower --help")[1].split("╭")}
+    for flag in re.findall(r"│ (--[\w-]+)", panels["With --witness"]):
+        assert "does not apply to the confidence bound" in run(f"lower confidence {flag} 1")[2]
+    assert "--effort" in panels["With --witness"] and "--runs" in panels["A proposition"]
 
 
 def test_what_is_not_done_is_said(run):

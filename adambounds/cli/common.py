@@ -1,12 +1,13 @@
-"""What the commands share: the flags of a setting, printing, and progress."""
+"""What the commands share: the flags of a setting, printing, drawing and progress."""
 
 import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,8 +26,13 @@ from adambounds.theorems.request import DIGITS, Criterion
 Number = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="X", validator=has_value)]
 """A flag that holds a numeral, read exactly."""
 
+Name = Annotated[str | None, Parameter(metavar="NAME", validator=has_value)]
 SettingFile = Annotated[Path | None, Parameter(help="A TOML setting. Flags override it.")]
 FormatFlag = Annotated[Format, Parameter(help="The form of the output.")]
+PlotFile = Annotated[
+    Path | None, Parameter(help="Also draw the result, to a .png, .svg or .pdf file.", metavar="FILE")
+]
+Draw = Callable[..., None]
 
 
 def _flag(name: str) -> Parameter:
@@ -40,9 +46,7 @@ def _flag(name: str) -> Parameter:
 class Parameters:
     """The flags of a setting. A command takes the file itself, as ``file: SettingFile = None, /``."""
 
-    preset: Annotated[
-        str | None, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.", metavar="NAME")
-    ] = None
+    preset: Annotated[Name, Parameter(help=f"Start from one of: {', '.join(PRESETS)}.")] = None
     L: Annotated[Number, Parameter(help="For an L-smooth function, in place of L0, Lp and p.")] = None
     L0: Annotated[Number, _flag("L0")] = None
     Lp: Annotated[Number, _flag("Lp")] = None
@@ -85,12 +89,14 @@ class Parameters:
         return Setting(**self.given(file))
 
 
-THEOREM_NAMES = f"{', '.join(THEOREMS)} or all"
-
-
 def _by_theorem(attribute: str) -> str:
     listed = {name: getattr(theorem, attribute) for name, theorem in THEOREMS.items()}
     return "; ".join(f"{', '.join(words)} for {name}" for name, words in listed.items() if words)
+
+
+THEOREM_NAMES = f"{', '.join(THEOREMS)} or all"
+_ROUTE = f"One proof alone: {_by_theorem('routes')}. [default: best]"
+_TUNE = f"Let the theorem choose any of: {_by_theorem('tunable')}."
 
 
 @Parameter(name="*", group="Question")
@@ -98,38 +104,24 @@ def _by_theorem(attribute: str) -> str:
 class Question:
     """The options of ``bound``."""
 
-    theorem: Annotated[
-        str | None, Parameter(help=f"{THEOREM_NAMES}. [default: those for Algorithm 1]", metavar="NAME")
-    ] = None
+    theorem: Annotated[Name, Parameter(help=f"{THEOREM_NAMES}. [default: those for Algorithm 1]")] = None
     alpha_bar: Annotated[Number, Parameter(help="For Algorithm 1: your own lr sqrt(T).")] = None
     lr: Annotated[Number, Parameter(help="Your own learning rate.")] = None
     beta2: Annotated[Number, Parameter(help="For stock Adam. [default: 0.999]")] = None
     schedule: Annotated[
-        str | None,
-        Parameter(help="For stock Adam: warmup:STEPS or cosine[:STEPS]. [default: constant]", metavar="NAME"),
+        Name, Parameter(help="For stock Adam: warmup:STEPS or cosine[:STEPS]. [default: constant]")
     ] = None
     criterion: Annotated[
         Criterion | None, Parameter(help="In which sense the bound holds. [default: the theorem's first]")
     ] = None
     statistic: Annotated[
-        str | None,
-        Parameter(help="What to bound, such as mean_square. [default: the theorem's first]", metavar="NAME"),
+        Name, Parameter(help="What to bound, such as mean_square. [default: the theorem's first]")
     ] = None
     A_tail: Annotated[
         Number, Parameter(help="In expectation: the exponent in (19). [default: 1 + 2/(1 - p)]")
     ] = None
-    route: Annotated[
-        str | None,
-        Parameter(help=f"One proof alone: {_by_theorem('routes')}. [default: best]", metavar="NAME"),
-    ] = None
-    tune: Annotated[
-        str,
-        Parameter(
-            help=f"Let the theorem choose any of: {_by_theorem('tunable')}.",
-            show_default=False,
-            metavar="NAMES",
-        ),
-    ] = ""
+    route: Annotated[Name, Parameter(help=_ROUTE)] = None
+    tune: Annotated[str, Parameter(help=_TUNE, show_default=False, metavar="NAMES")] = ""
     digits: Annotated[str, Parameter(help="Significant digits to certify.", metavar="N")] = str(DIGITS)
 
 
@@ -160,6 +152,23 @@ def check_output(name: str, path: Path | None, **inputs: Path | None) -> None:
     for kind, file in inputs.items():
         if file and os.path.exists(file) and path.exists() and path.samefile(file):
             raise refuse(name, path, f"must not be the {kind} file, which would be lost")
+
+
+def plotter(path: Path | None) -> Draw:
+    """What saves a result's pictures. Ask for it first: it refuses now what would fail after the work.
+
+    Call it before printing, so that a closed pipe does not lose the file.
+    """
+    if path is None:
+        return lambda result, **options: None
+    from adambounds.report.plots.gallery import checked_format, require_matplotlib, save_plot
+
+    checked_format(path)
+    try:
+        require_matplotlib()
+    except ModuleNotFoundError as error:
+        raise refuse("plot", path, str(error)) from None
+    return partial(save_plot, path=path)
 
 
 def terminal_width() -> int:

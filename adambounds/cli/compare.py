@@ -1,16 +1,15 @@
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar
-from adambounds.cli.constants import Data, read_model
-from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.cli.common import FormatFlag, Number, Parameters, PlotFile, emit, plotter, progress_bar
+from adambounds.cli.constants import Data
+from adambounds.cli.simulate import Objective
 from adambounds.errors import InputError, refuse
 from adambounds.experiments.compare import compare
-from adambounds.problems.instance import Instance
+from adambounds.problems.formulas.catalogue import CATALOGUE
 from adambounds.setting import PRESETS
 from adambounds.theorems.claims import Criterion
 
@@ -23,9 +22,7 @@ def command(
     problem: Annotated[str | None, Parameter(help=_PROBLEM, allow_leading_hyphen=True)] = None,
     /,
     *,
-    noise: Annotated[list[str] | None, Parameter(help="A formula's noise, such as gaussian:1.")] = None,
-    start: Annotated[Number, Parameter(help="One number, or d with commas.")] = None,
-    f_star: Annotated[Number, Parameter(help="A formula's infimum, where it cannot be proved.")] = None,
+    described: Objective = Objective(),
     tune: Annotated[str | None, Parameter(help=_TUNE, metavar="NAMES")] = None,
     criterion: Annotated[Criterion | None, Parameter(help="Ask every theorem for this sense.")] = None,
     optimiser: Annotated[list[str] | None, Parameter(help=_OPTIMISER, alias="--optimizer")] = None,
@@ -40,20 +37,18 @@ def command(
     given = replace(parameters, preset=None).given()
     subject: Any
     notes: list[str] = []
-    is_setting = data == Data() and (problem is None or problem.lower().endswith(".toml"))
-    is_formula = not (is_setting or data != Data() or _is_file(str(problem)))
-    if (noise or f_star) and not is_formula:
-        raise InputError("--noise and --f-star describe a formula: give one, such as x^4/4")
-    if is_setting:
-        if start:
-            raise refuse("start", start, "needs a formula or a CSV file")
+    if data == Data() and (problem is None or problem.lower().endswith(".toml")):
+        if described.noise or described.f_star:
+            raise InputError("--noise and --f-star describe a formula: give one, such as x^4/4")
+        if described.start:
+            raise refuse("start", described.start, "needs a formula or a CSV file")
         subject = parameters.setting(Path(problem) if problem else None)
     elif parameters.preset:
         raise refuse("preset", parameters.preset, "cannot go with a formula or data, which have constants")
-    elif is_formula:
-        subject = _instance(str(problem), noise, given.pop("d", None), start, f_star)
+    elif problem in PRESETS and problem not in CATALOGUE:
+        raise refuse("objective", problem, f"names a preset; write --preset {problem}")
     else:
-        subject, notes = read_model(Path(problem) if problem else None, data, start)
+        subject, notes = described.read(problem, data, given)
     with progress_bar("steps") as progress:
         result = compare(
             subject,
@@ -70,18 +65,3 @@ def command(
     draw(result)
     emit(result, format)
     return 0 if result.guaranteed and not result.refuted else 1
-
-
-def _is_file(word: str) -> bool:
-    return word.lower().endswith((".csv", ".tsv", ".txt")) or ("." in word and os.path.isfile(word))
-
-
-def _instance(
-    objective: str, noise: list[str] | None, d: str | None, start: str | None, f_star: str | None
-) -> Instance:
-    try:
-        return Instance(objective, noise, d, start, f_star=f_star)
-    except InputError:
-        if objective in PRESETS:
-            raise refuse("objective", objective, f"names a preset; write --preset {objective}") from None
-        raise

@@ -1,6 +1,5 @@
 from adambounds.bounds.explanation import explain
-from adambounds.cli.common import FormatFlag, Parameters, Question, SettingFile, emit
-from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.cli.common import FormatFlag, Parameters, PlotFile, Question, SettingFile, emit, plotter
 
 
 def command(

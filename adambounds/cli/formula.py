@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import THEOREM_NAMES, Parameters, SettingFile, emit, terminal_width
+from adambounds.cli.common import THEOREM_NAMES, Name, Parameters, SettingFile, emit, terminal_width
 from adambounds.document import Block, Documented, Grid, text_lines
 from adambounds.errors import InputError
 from adambounds.version import __version__
@@ -26,12 +26,8 @@ def command(
     file: SettingFile = None,
     /,
     *,
-    theorem: Annotated[
-        str | None, Parameter(help=f"Whose formulas: {THEOREM_NAMES}. [default: paper]", metavar="NAME")
-    ] = None,
-    route: Annotated[
-        str | None, Parameter(help="On which of its routes. [default: the first that has it]", metavar="NAME")
-    ] = None,
+    theorem: Annotated[Name, Parameter(help=f"Whose formulas: {THEOREM_NAMES}. [default: paper]")] = None,
+    route: Annotated[Name, Parameter(help="On which of its routes. [default: the first that has it]")] = None,
     full: Annotated[
         bool, Parameter(help="Also show what it rests on; in LaTeX, as lines for align.")
     ] = False,

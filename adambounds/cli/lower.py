@@ -5,12 +5,24 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar, typed
-from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.cli.common import (
+    FormatFlag,
+    Name,
+    Number,
+    Parameters,
+    PlotFile,
+    emit,
+    plotter,
+    progress_bar,
+    typed,
+)
 from adambounds.errors import refuse, unknown
 from adambounds.experiments.lower import lower_confidence, lower_expectation
 
 _EXPERIMENTS: dict[str, Any] = {"confidence": lower_confidence, "expectation": lower_expectation}
+_BOUND = "confidence (Proposition B.1, the default) or expectation (B.2). With --witness: a TOML setting."
+_DELTA = "The failure probability. [default: 0.05; for confidence, a list of decades]"
+_AS_FOR_BOUND = Parameter(help="As for bound.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,65 +30,46 @@ class Flags(Parameters):
     """The two propositions have defaults of their own."""
 
     T: Annotated[Number, Parameter(help="The horizon: 1e6 for confidence and 1e5 for expectation.")] = None
-    delta: Annotated[
-        Number,
-        Parameter(
-            help="The failure probability: 0.05 for a witness; for confidence a list, by default in decades."
-        ),
-    ] = None
+    delta: Annotated[Number, Parameter(help=_DELTA)] = None
 
 
-_Word = Annotated[str | None, Parameter(help="For a witness: as for bound.", metavar="NAME")]
-
-
-@Parameter(name="*", group="Experiment")
+@Parameter(name="*", group="A proposition (with --T, --delta, --eps, --v-init; expectation, --beta1)")
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    alpha_bar: Annotated[Number, Parameter(help="The prefactor; for expectation, several with commas.")] = (
-        None
-    )
-    lr: Annotated[Number, Parameter(help="For a witness: the learning rate, alpha_bar/sqrt(T).")] = None
-    theorem: Annotated[
-        str | None, Parameter(help="For a witness: sharp, paper or stock. [default: sharp]", metavar="NAME")
-    ] = None
-    beta2: Annotated[Number, Parameter(help="For a witness: as for bound.")] = None
-    schedule: _Word = None
-    criterion: _Word = None
-    statistic: _Word = None
-    tune: _Word = None
-    effort: Annotated[Number, Parameter(help="For a witness: scales the steps simulated. [default: 1]")] = (
-        None
-    )
-    runs: Annotated[Number, Parameter(help="Forced runs for each delta, for confidence. [default: 256]")] = (
-        None
-    )
+class Experiment:
+    alpha_bar: Annotated[Number, Parameter(help="The prefactor; for expectation, a list with commas.")] = None
+    runs: Annotated[Number, Parameter(help="For confidence: runs at each delta. [default: 256]")] = None
     seed: Annotated[Number, Parameter(help="For confidence, or a witness. [default: 0]")] = None
 
 
+@Parameter(name="*", group="With --witness (and --alpha-bar, --seed and every flag under Setting)")
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    theorem: Annotated[Name, Parameter(help="sharp, paper or stock. [default: sharp]")] = None
+    effort: Annotated[Number, Parameter(help="Scales the steps simulated. [default: 1]")] = None
+    lr: Annotated[Number, _AS_FOR_BOUND] = None
+    beta2: Annotated[Number, _AS_FOR_BOUND] = None
+    schedule: Annotated[Name, _AS_FOR_BOUND] = None
+    criterion: Annotated[Name, _AS_FOR_BOUND] = None
+    statistic: Annotated[Name, _AS_FOR_BOUND] = None
+    tune: Annotated[Name, _AS_FOR_BOUND] = None
+
+
 def command(
-    bound: Annotated[
-        str | None,
-        Parameter(
-            help="confidence (Proposition B.1, the default) or expectation (Proposition B.2). "
-            "They take only --T, --eps, --v-init, and --delta (confidence) or --beta1 (expectation). "
-            "With --witness: a TOML setting, which flags override."
-        ),
-    ] = None,
+    bound: Annotated[str | None, Parameter(help=_BOUND)] = None,
     /,
     *,
-    witness: Annotated[
-        bool, Parameter(help="Search your own class for an instance that comes close to a bound.")
-    ] = False,
-    options: Options = Options(),
+    witness: Annotated[bool, Parameter(help="Search your class for an instance close to a bound.")] = False,
+    experiment: Experiment = Experiment(),
+    search: Search = Search(),
     parameters: Flags = Flags(),
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
     draw = plotter(plot)
     if witness:
-        result = _witness(bound, parameters, typed(options))
+        result = _witness(bound, parameters, typed(experiment, search))
     else:
-        result = _experiment("confidence" if bound is None else bound, typed(options, parameters))
+        result = _experiment("confidence" if bound is None else bound, typed(experiment, search, parameters))
     draw(result)
     emit(result, format)
     return 1 if witness and result.refutes else 0

@@ -1,6 +1,7 @@
+import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,16 +13,18 @@ from adambounds.algorithms.sgd import SGD
 from adambounds.arithmetic.reading import nonnegative
 from adambounds.cli.common import (
     FormatFlag,
+    Name,
     Number,
     Parameters,
+    PlotFile,
     check_output,
     emit,
+    plotter,
     progress_bar,
     remark,
     typed,
 )
 from adambounds.cli.constants import Data, read_model
-from adambounds.cli.plotting import PlotFile, plotter
 from adambounds.errors import refuse
 from adambounds.files import write_atomically
 from adambounds.problems.formulas.catalogue import CATALOGUE
@@ -37,31 +40,43 @@ _OBJECTIVE = (
     "or, with --model, a data file."
 )
 _NOISE = f"Repeat to add laws: none, {', '.join(law.usage() for law in LAWS.values())}."
+_OPTIMISER = f"{', '.join(OPTIMISERS)}. [default: Algorithm 1]"
+_SCHEDULE = "warmup:STEPS, cosine[:STEPS], or a factor for each step, with commas."
+_DATA = (".csv", ".tsv", ".txt", ".data")
 _PATHS, _MAX_DRAWN_D = 10, 1000
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Objective:
+    """The flags that complete a formula or a data file to a problem."""
+
+    noise: Annotated[list[str] | None, Parameter(help=_NOISE)] = None
+    start: Annotated[Number, Parameter(help="One number, or d with commas. [default: 1; for data, 0]")] = None
+    f_star: Annotated[Number, Parameter(help="A formula's infimum, where it cannot be proved.")] = None
+
+    def read(self, word: str | None, data: Data, given: dict[str, Any]) -> tuple[Problem, list[str]]:
+        """With notes on how a data file was read. A formula takes its d out of ``given``."""
+        if word is not None and data == Data():
+            if word.lower().endswith(_DATA) or ("." in word and os.path.isfile(word)):
+                raise refuse("objective", word, "names a data file, which needs --model and --batch")
+            return Instance(word, self.noise, given.pop("d", None), self.start, f_star=self.f_star), []
+        for name, value in {"noise": self.noise, "f_star": self.f_star}.items():
+            if value:
+                raise refuse(name, value, "is for a formula, not for a data file")
+        return read_model(Path(word) if word else None, data, self.start)
 
 
 @Parameter(name="*", group="Optimiser (--beta1 and --eps apply too; the defaults are PyTorch's)")
 @dataclass(frozen=True, kw_only=True)
 class Optimiser:
-    optimiser: Annotated[
-        str | None,
-        Parameter(
-            help=f"{', '.join(OPTIMISERS)}. [default: Algorithm 1]", alias="--optimizer", metavar="NAME"
-        ),
-    ] = None
-    lr: Annotated[Number, Parameter(help="The learning rate. For Algorithm 1 it is alpha_bar/sqrt(T).")] = (
-        None
-    )
+    optimiser: Annotated[Name, Parameter(help=_OPTIMISER, alias="--optimizer")] = None
+    lr: Annotated[Number, Parameter(help="The learning rate; for Algorithm 1, alpha_bar/sqrt(T).")] = None
     beta2: Annotated[Number, Parameter(help="Adam's beta2, or RMSprop's alpha.")] = None
     weight_decay: Annotated[Number, Parameter(help="Decoupled for adamw; else added to the gradient.")] = None
     momentum: Annotated[Number, Parameter(help="For sgd.")] = None
     clip: Annotated[Number, Parameter(help="The limit on the gradient's norm.")] = None
-    schedule: Annotated[
-        str | None,
-        Parameter(
-            help="warmup:STEPS, cosine[:STEPS], or a factor for each step, with commas.", metavar="NAME"
-        ),
-    ] = None
+    schedule: Annotated[Name, Parameter(help=_SCHEDULE)] = None
 
     def read(self, parameters: Parameters) -> Algorithm | None:
         """None for Algorithm 1. A setting file's beta1 and eps belong to that, so only flags count."""
@@ -78,9 +93,7 @@ class Optimiser:
         if others := sorted(given.keys() - own - {"lr", "clip", "schedule"}):
             raise refuse(others[0], given[others[0]], f"is not a hyperparameter of {default.name}")
         if self.schedule and "," in self.schedule:
-            given["schedule"] = [
-                float(nonnegative(factor, "schedule")) for factor in self.schedule.split(",")
-            ]
+            given["schedule"] = [float(nonnegative(x, "schedule")) for x in self.schedule.split(",")]
         return default.replace(**given)
 
 
@@ -91,11 +104,7 @@ def command(
         Parameter(help="A TOML setting. Its constants, like --L0, replace the proved ones and are tested."),
     ] = None,
     *,
-    noise: Annotated[list[str] | None, Parameter(help=_NOISE)] = None,
-    start: Annotated[
-        Number, Parameter(help="One number, or d with commas. [default: 1; for data, 0]")
-    ] = None,
-    f_star: Annotated[Number, Parameter(help="The objective's infimum, where it cannot be proved.")] = None,
+    described: Objective = Objective(),
     alpha_bar: Annotated[Number, Parameter(help="A prefactor, or a theorem's name. [default: sharp]")] = None,
     reshuffle: Annotated[bool, Parameter(help="Take each row once an epoch, not fresh batches.")] = False,
     claimed_bound: Annotated[Number, Parameter(help="A bound on the (1 - delta)-quantile, to test.")] = None,
@@ -110,30 +119,21 @@ def command(
     format: FormatFlag = "text",
     plot: PlotFile = None,
 ) -> int:
-    data_file = Path(objective) if data != Data() else None
-    check_output("save", save, setting=file, data=data_file)
+    check_output("save", save, setting=file, data=Path(objective) if data != Data() else None)
     draw, algorithm, constants = plotter(plot), optimiser.read(parameters), parameters.given(file)
     options: dict[str, Any] = {name: constants.pop(name, None) for name in ("T", "delta", *HYPERPARAMETERS)}
     if algorithm is None:
         options["lr"] = optimiser.lr
     else:
         options = {"T": options["T"], "delta": options["delta"], "optimiser": algorithm}
-    stated_start = constants.pop("start", None)
-    if start is None and stated_start is not None:
-        start = ",".join(map(str, stated_start if isinstance(stated_start, list | tuple) else [stated_start]))
-
-    problem: Problem
-    if data_file is None:
-        if objective.lower().endswith((".csv", ".tsv", ".txt", ".data")):
-            raise refuse("objective", objective, "names a data file, which needs --model and --batch")
-        problem = Instance(objective, noise, constants.pop("d", None), start, f_star=f_star)
-    elif noise or f_star:
-        raise refuse("noise" if noise else "f_star", noise or f_star, "is for a formula, not for a data file")
-    else:
-        problem, notes = read_model(data_file, data, start)
-        for note in notes:
-            if note.partition(":")[0] not in problem.describe():  # the result shows those itself
-                remark(note)
+    start = constants.pop("start", None)
+    if described.start is None and start is not None:
+        numbers = start if isinstance(start, list | tuple) else [start]
+        described = replace(described, start=",".join(map(str, numbers)))
+    problem, notes = described.read(objective, data, constants)
+    for note in notes:
+        if note.partition(":")[0] not in problem.describe():  # the result shows those itself
+            remark(note)
 
     with progress_bar("steps") as progress, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: remark(f"note: {message}")

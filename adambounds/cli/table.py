@@ -7,8 +7,17 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from adambounds.bounds.tables import Table, table
-from adambounds.cli.common import FormatFlag, Number, Parameters, Question, SettingFile, emit, progress_bar
-from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.cli.common import (
+    FormatFlag,
+    Number,
+    Parameters,
+    PlotFile,
+    Question,
+    SettingFile,
+    emit,
+    plotter,
+    progress_bar,
+)
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.setting import Setting
@@ -26,9 +35,7 @@ _COLUMNS = "What to show for each theorem, such as lr,bound,height,v_init."
 @dataclass(frozen=True, kw_only=True)
 class Picture:
     plot: PlotFile = None
-    witness: Annotated[bool, Parameter(help="Draw the level that a hard instance in the class reaches.")] = (
-        False
-    )
+    witness: Annotated[bool, Parameter(help="Draw the level that a witness in the class reaches.")] = False
     simulate: Annotated[
         str | None,
         Parameter(
