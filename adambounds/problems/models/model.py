@@ -62,6 +62,7 @@ class Model:
 
     knows_f_star = True
     has_heavy_tails = False
+    constant = 0  # the part of f that ``varying_part`` leaves out
 
     @property
     def n(self) -> int:
@@ -139,6 +140,8 @@ class Model:
         theta = self._points(theta)
         losses = self.loss.value(ARRAYS, self.predictions(theta), self.y)
         return losses.mean(axis=-1) + self.offset + self.l2 / 2 * np.vecdot(theta, theta)
+
+    varying_part = value
 
     def gradient(self, theta: ArrayLike, rows: Any = None) -> Floats:
         """The gradient of f, or the stochastic gradient of a batch of ``rows``."""
