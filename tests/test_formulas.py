@@ -7,7 +7,7 @@ from paper_reference import theorem
 
 import adambounds as ab
 from adambounds.bounds.formulas import definitions
-from adambounds.theorems.paper.breakdown import breakdown
+from adambounds.theorems.paper.breakdown import Breakdown
 from adambounds.theory import symbols
 
 GENERAL = {"L0": 2, "Lp": "1/3", "p": "1.99", "A": 1, "B": 3, "C": 2, "rho2": "3/2", "gap": 5, "grad_norm": 1}
@@ -44,7 +44,7 @@ def test_every_formula_prints_and_a_setting_leaves_no_case_open(name):
 @pytest.mark.parametrize("change", [{}, {"p": "1/2", "A": 2}])
 def test_the_breakdown_adds_up(change, options):
     result = ab.bound(ab.Setting.preset("quadratic", **change), theorem="paper", **options)
-    parts = breakdown(result)
+    parts = Breakdown(result)
     for found, name in (
         (math.prod(parts.bound_factors.values()), "bound"),
         (math.prod(parts.stepsize_factors.values()), "alpha_bar_max"),

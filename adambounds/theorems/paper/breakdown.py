@@ -1,9 +1,6 @@
 """Where the orders of magnitude in the paper's bound come from."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
@@ -14,52 +11,78 @@ from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.program import Program
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.document import Block, Grid, Paragraph
-from adambounds.theorems.paper.evaluation import TERMS
-from adambounds.theorems.paper.result import PaperResult
+from adambounds.parameters import enclose
+from adambounds.theorems.result import Result
 from adambounds.theorems.wording import orders
 from adambounds.theory import paper
 from adambounds.theory.branches import on_branch
 from adambounds.theory.notation import as_text
 
 _CLASSICAL = {"p": exact(0), "A": exact(0), "B": exact(1), "rho2": exact(2)}
+_WRITTEN_OUT = {paper.alpha_bar, paper.alpha_bar_max, paper.U_delta}
 
 
-@dataclass(frozen=True)
 class Breakdown:
-    """Each mapping holds balls. The factors multiply to their quantity; the summands add to theirs."""
+    """A result that has a bound, taken apart. The figures are for information, not guarantees.
 
-    result: PaperResult
-    largest_term: str
-    stepsize_factors: Mapping[str, arb]
-    bound_factors: Mapping[str, arb]
-    P_summands: Mapping[str, arb]
-    R_summands: Mapping[str, arb]
-    P_costs: Mapping[str, arb]
-    """The factor by which the bound would fall if a summand of P were absent."""
-    branch_cost: arb
-    """The bound over what it would be with p = 0, A = 0, B = 1 and rho2 = 2."""
+    The factors multiply to their quantity, and the summands add to theirs.
+    """
+
+    def __init__(self, result: Result) -> None:
+        statement: Any = result.statement
+        self.result, self._inputs = result, {**result.setting.values, **result.request.numbers}
+        self._general = paper.definitions(statement, tuple(result.request.options))
+        self._chain = {symbol: on_branch(value, self._inputs) for symbol, value in self._general.items()}
+        terms = [term for term in paper.TERMS if term.name in result.values]
+        self._term = term = max(terms, key=lambda term: result.ball(term.name).mid())
+        self.bound_factors = self._evaluate({**self._factors(term), "the other terms": paper.bound / term})
+        self.stepsize_factors = dict(reversed(self._evaluate(self._factors(paper.alpha_bar_max)).items()))
+        self.P_summands, self.R_summands = map(self._summands, (paper.P_SUMMANDS, paper.R_SUMMANDS))
+
+    def _evaluate(self, exprs: Mapping[str, Any], chain: paper.Definitions | None = None) -> dict[str, arb]:
+        """The largest comes first."""
+        named = {sp.Symbol(f"output {name}"): expr for name, expr in exprs.items()}
+        function = Program.of((chain or self._chain) | named).function(tuple(map(str, named)), ())
+        for bits in rising_precisions(12):
+            with precision(bits):
+                balls = function(enclose(self._inputs))
+            if all(ball.rel_accuracy_bits() > 40 for ball in balls):
+                return dict(sorted(zip(exprs, balls, strict=True), key=lambda x: x[1].mid(), reverse=True))
+        raise uncertifiable(12)
+
+    def _factors(self, symbol: sp.Symbol) -> dict[str, sp.Expr]:
+        inner = {k: self._chain[k] for k in self._chain.keys() & _WRITTEN_OUT}
+        factors = sp.Mul.make_args(self._chain[symbol].xreplace(inner).xreplace(inner))
+        return {as_text(factor): factor for factor in factors}
+
+    def _summands(self, summands: Mapping[str, sp.Expr]) -> dict[str, arb]:
+        balls = self._evaluate({name: on_branch(sp.S(x), self._inputs) for name, x in summands.items()})
+        return {name: ball for name, ball in balls.items() if not ball.is_zero()}
+
+    def _cost(self, chain: paper.Definitions) -> str:
+        """The orders of magnitude that the bound would fall by, with these definitions."""
+        return orders(self.result.ball("bound") / self._evaluate({"bound": paper.bound}, chain)["bound"])
 
     def blocks(self) -> list[Block]:
         def factors(title: str, found: Mapping[str, arb], total: str) -> Grid:
-            rows = [(name, orders(value)) for name, value in found.items()]
-            return Grid(
-                (title, "orders of magnitude"), [*rows, ("all together", orders(self.result.ball(total)))]
-            )
+            rows = [(name, orders(x)) for name, x in {**found, "all together": result.ball(total)}.items()]
+            return Grid((title, "orders of magnitude"), rows)
 
         def value(ball: arb) -> str:
             return rounded_text(ball.mid() * arb(1 - 1e-9), 4, UP)
 
-        P_rows = [(name, value(ball), orders(self.P_costs[name])) for name, ball in self.P_summands.items()]
+        def without(summand: str) -> paper.Definitions:
+            return self._chain | {paper.P: self._chain[paper.P] - paper.P_SUMMANDS[summand]}
+
+        result, term = self.result, paper.TERMS.index(self._term) + 1
+        P_rows = [(name, value(ball), self._cost(without(name))) for name, ball in self.P_summands.items()]
         R_rows = [(name, value(ball)) for name, ball in self.R_summands.items()]
         return [
             Paragraph(self._branch()),
             factors("factor of the largest alpha_bar", self.stepsize_factors, "alpha_bar_max"),
-            factors(f"factor of the bound, through {self.largest_term}", self.bound_factors, "bound"),
-            Grid(
-                (f"summand of P = {self.result.text('P')}", "value", "orders that it adds to the bound"),
-                P_rows,
-            ),
-            Grid((f"summand of R = {self.result.text('R')}", "value"), R_rows),
+            factors(f"factor of the bound, through term {term}", self.bound_factors, "bound"),
+            Grid((f"summand of P = {result.text('P')}", "value", "orders that it adds to the bound"), P_rows),
+            Grid((f"summand of R = {result.text('R')}", "value"), R_rows),
         ]
 
     def _branch(self) -> str:
@@ -80,63 +103,9 @@ class Breakdown:
         exponents = (
             " As p > 1, the exponents in (10) and (13) grow like powers of 1/(2 - p)." if s.p > 1 else ""
         )
+        classical = {k: on_branch(v, _CLASSICAL).xreplace({paper.p: 0}) for k, v in self._general.items()}
         return (
             f"Branch: eta_gen > 0, because {' and '.join(causes)}. So R takes in powers of the height U, and "
             f"ell = 1 + log(16/delta) moves from U to the stepsize.{exponents} Against p = 0, A = 0, "
-            f"B = 1 and rho2 = 2, this branch changes the bound by {orders(self.branch_cost)} orders."
+            f"B = 1 and rho2 = 2, this branch changes the bound by {self._cost(classical)} orders."
         )
-
-
-def breakdown(result: PaperResult) -> Breakdown:
-    """Take apart a result that has a bound. The figures are for information, not guarantees."""
-    inputs = {**result.setting.values, **result.request.numbers}
-    statement: Any = result.statement
-    general = paper.definitions(statement, tuple(result.request.options))
-    chain = {symbol: on_branch(value, inputs) for symbol, value in general.items()}
-
-    def evaluate(exprs: Mapping[str, Any], definitions: Mapping[Any, Any] = chain) -> dict[str, arb]:
-        named = {sp.Symbol(f"output {name}"): expr for name, expr in exprs.items()}
-        program = Program.of({**definitions, **named})
-        function = program.function(tuple(symbol.name for symbol in named), ())
-        for bits in rising_precisions(12):
-            with precision(bits):
-                balls = function({name: value.ball() for name, value in inputs.items()})
-            if all(ball.rel_accuracy_bits() > 40 for ball in balls):
-                return dict(zip(exprs, balls, strict=True))
-        raise uncertifiable(12)
-
-    def fall(definitions: Mapping[Any, Any]) -> arb:
-        return result.ball("bound") / evaluate({"bound": paper.bound}, definitions)["bound"]
-
-    def factors(expr: sp.Expr) -> dict[str, sp.Expr]:
-        written_out = {
-            k: chain[k] for k in (paper.alpha_bar, paper.alpha_bar_max, paper.U_delta) if k in chain
-        }
-        expr = expr.xreplace(written_out).xreplace(written_out)
-        return {as_text(factor): factor for factor in sp.Mul.make_args(expr)}
-
-    def present(summands: Mapping[str, sp.Expr]) -> dict[str, arb]:
-        balls = evaluate({name: on_branch(sp.S(expr), inputs) for name, expr in summands.items()})
-        return _largest_first({name: ball for name, ball in balls.items() if not ball.is_zero()})
-
-    term = max((t for t in paper.TERMS if t.name in result.values), key=lambda t: result.ball(t.name).mid())
-    P_summands = present(paper.P_SUMMANDS)
-    without = {name: chain[paper.P] - paper.P_SUMMANDS[name] for name in P_summands}
-    return Breakdown(
-        result=result,
-        largest_term=f"term {TERMS.index(term.name) + 1}",
-        stepsize_factors=dict(
-            reversed(_largest_first(evaluate(factors(chain[paper.alpha_bar_max]))).items())
-        ),
-        bound_factors=_largest_first(
-            evaluate({**factors(chain[term]), "the other terms": paper.bound / term})
-        ),
-        P_summands=P_summands,
-        R_summands=present(paper.R_SUMMANDS),
-        P_costs={name: fall({**chain, paper.P: rest}) for name, rest in without.items()},
-        branch_cost=fall({k: on_branch(v, _CLASSICAL).xreplace({paper.p: 0}) for k, v in general.items()}),
-    )
-
-
-def _largest_first(balls: Mapping[str, arb]) -> dict[str, arb]:
-    return dict(sorted(balls.items(), key=lambda item: item[1].mid(), reverse=True))

@@ -54,11 +54,11 @@ class PaperResult(Evaluated):
         return remarks
 
     def explanation(self) -> list[Block]:
-        from adambounds.theorems.paper.breakdown import breakdown
+        from adambounds.theorems.paper.breakdown import Breakdown
 
-        return breakdown(self).blocks()
+        return Breakdown(self).blocks()
 
     def factors(self) -> Mapping[str, arb]:
-        from adambounds.theorems.paper.breakdown import breakdown
+        from adambounds.theorems.paper.breakdown import Breakdown
 
-        return breakdown(self).bound_factors
+        return Breakdown(self).bound_factors
