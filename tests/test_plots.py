@@ -4,6 +4,7 @@ import math
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from random import Random
 
 import mpmath
@@ -232,6 +233,20 @@ def test_the_price_of_confidence():
         first = np.flatnonzero(theta)[0]
         assert times[first] < 5020 and theta[first] == pytest.approx(-1, abs=0.1)  # one step of alpha_bar
         assert (np.diff(theta[first:]) < 0).all()
+
+
+@pytest.mark.parametrize(("T", "tolerance"), [(500, 1e-9), (5000, 4e-3)])  # all steps are kept, or 600
+def test_the_plateau_shows_the_v_of_a_plain_run(T, tolerance):
+    limit = ab.lower_confidence(T=T, delta="0.02", v_init=3, runs=1)
+    (panel,) = drawn(limit, kind="plateau").child_axes
+    times, shown = panel.lines[0].get_xydata().T
+    every = ab.simulate(limit.paths.instance, T=T, optimiser=limit.paths.algorithm, runs=1, keep=1, points=T)
+    v, knots = [3.0], np.array(limit.paths.instance.objective.knots, float).T
+    for here, there in pairwise(every.trajectories.theta[0, :, 0]):
+        g = math.sqrt(T / 0.04) if there and not here else np.interp(here, *knots)
+        v.append(v[-1] + (g * g - v[-1]) / T)
+    np.testing.assert_allclose(shown, np.array(v)[times.astype(int) - 1], rtol=tolerance)
+    assert shown.max() > 25
 
 
 def test_the_quadratic_and_the_staircase():

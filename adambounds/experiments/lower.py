@@ -24,7 +24,6 @@ from adambounds.bounds.questions import bound
 from adambounds.document import Progress
 from adambounds.errors import InputError, refuse
 from adambounds.experiments.lower_results import (
-    BLOCKS,
     Climb,
     ConfidenceLimit,
     ExpectationLimit,
@@ -49,6 +48,7 @@ MAX_SPIKE_T = 10**8
 MAX_CLIMB_T = 10**7
 MAX_ROWS = 100
 _POINTS = 600  # of a trajectory that is kept for a picture
+_BLOCKS = 5  # of the staircase in that picture
 
 _FORMULAS = {
     name: Generated(f"lower-{name}", partial(lower.definitions, name)) for name in ("PLATEAU", "STAIRCASE")
@@ -180,7 +180,7 @@ class _Uphill(Staircase):
 
 
 def _staircases(options: dict[str, Any]) -> tuple[Runs, ...]:
-    objective, oracle = staircase(BLOCKS)
+    objective, oracle = staircase(_BLOCKS)
     return tuple(
         simulate(Instance(objective, law, start=0), runs=runs, keep=runs, points=_POINTS, **options)
         for law, runs in ((oracle, 12), (_Uphill(), 1))

@@ -13,9 +13,6 @@ from adambounds.simulation.runs import Runs, interval_text
 from adambounds.simulation.statistics import Estimate
 from adambounds.version import __version__
 
-BLOCKS = 5
-"""Of the staircase whose runs are kept for a picture."""
-
 
 class Upper(NamedTuple):
     """A theorem's bound for the class. ``own_alpha_bar`` is set if it holds only at that other stepsize."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from matplotlib.axes import Axes
 
-from adambounds.experiments.fitting import Fit
 from adambounds.report.plots import style
+
+if TYPE_CHECKING:
+    from adambounds.experiments.fitting import Fit
 
 
 def envelope(fit: Fit, ax: Axes) -> None:

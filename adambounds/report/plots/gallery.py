@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from inspect import signature
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from adambounds.document import Documented
-from adambounds.errors import refuse, unknown
+from adambounds.errors import one_of, refuse
 from adambounds.files import PathLike, check_writable, expect_path, write_atomically
 
 if TYPE_CHECKING:
@@ -27,67 +27,50 @@ _UNDATED: dict[str, dict[str, None]] = {
 }
 """The formats, each with the metadata to drop so that one picture always gives the same bytes."""
 
+_KEPT, _RUN = "runs simulated with keep=1 or more", "a T small enough for the experiment to have run"
+_NEEDS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "paths": (_KEPT, lambda runs: runs.trajectories),
+    "loss": (_KEPT, lambda runs: runs.trajectories),
+    "losses": ("an objective or data to run on", lambda comparison: comparison.defaults.runs),
+    "plateau": (_RUN, lambda limit: limit.paths),
+    "quadratic": (_RUN, lambda limit: limit.quadratics),
+    "staircase": (_RUN, lambda limit: limit.staircases),
+}
+"""The kinds that not every result can draw: what each needs, and how to find it."""
 
-class Kind(NamedTuple):
-    """A function of (result, ax, **options). ``lacks`` is what the result would need for it."""
 
-    draw: Callable[..., None]
-    lacks: str = ""
-    height: float = HEIGHT
+def _kinds(result: object) -> dict[str, Callable[..., float | None]]:
+    """Functions of (result, ax, **options), the default first. One may return the height that it needs.
 
+    Classes go by name, so that no picture imports every result's libraries.
+    """
+    from adambounds.report.plots import bars, curves, dynamics, envelopes, tails
 
-def kinds_of(result: Any) -> dict[str, Kind]:
-    """A result's pictures, with the default first. One picture does not import every other's libraries."""
-    classes = {kind.__name__ for kind in type(result).__mro__ if kind.__module__.startswith("adambounds.")}
-    if "Table" in classes:
-        from adambounds.report.plots import curves
-
-        return {"bound": Kind(curves.bound), "stepsize": Kind(curves.stepsize)}
-    if "Explanation" in classes:
-        from adambounds.report.plots import factors
-
-        return {"factors": Kind(factors.factors, height=factors.height(result))}
-    if "Comparison" in classes:
-        from adambounds.report.plots import comparison
-
-        lacks = "" if any(entry.runs for entry in result) else "an objective or data to run on"
-        guarantees = Kind(comparison.guarantees, height=comparison.height(result))
-        return {"guarantees": guarantees, "losses": Kind(comparison.losses, lacks)}
-    if classes & {"Audit", "Slack"}:
-        from adambounds.report.plots import claims
-
-        if "Slack" in classes:
-            return {"stages": Kind(claims.stages)}
-        return {"tightness": Kind(claims.tightness, height=1.9 + 0.15 * max(len(result), 6))}
-    if "Fit" in classes:
-        from adambounds.report.plots import envelopes
-
-        return {"envelope": Kind(envelopes.envelope), "profile": Kind(envelopes.profile)}
-    if classes & {"Runs", "Witness", "ConfidenceLimit", "ExpectationLimit"}:
-        return _kinds_of_experiment(result, classes)
+    by_class: dict[str, dict[str, Any]] = {
+        "Table": {"bound": curves.bound, "stepsize": curves.stepsize},
+        "Explanation": {"factors": bars.factors},
+        "Comparison": {"guarantees": bars.guarantees, "losses": dynamics.losses},
+        "Audit": {"tightness": bars.tightness},
+        "Slack": {"stages": bars.stages},
+        "Fit": {"envelope": envelopes.envelope, "profile": envelopes.profile},
+        "Runs": {"tail": tails.simulated, "paths": dynamics.paths, "loss": dynamics.loss},
+        "Witness": {"tail": tails.witnessed, "instance": dynamics.trap},
+        "ConfidenceLimit": {"tail": tails.confidence, "plateau": dynamics.plateau},
+        "ExpectationLimit": {
+            "bound": tails.expectation,
+            "quadratic": dynamics.quadratic,
+            "staircase": dynamics.staircase,
+        },
+    }
+    for each in type(result).__mro__:
+        if each.__module__.startswith("adambounds.") and each.__name__ in by_class:
+            return by_class[each.__name__]
     makers = "table, explain, compare, simulate, witness, a lower bound, verify, slack or fit"
     raise refuse("result", type(result).__name__, f"has no picture; give what {makers} returned")
 
 
-def _kinds_of_experiment(result: Any, classes: set[str]) -> dict[str, Kind]:
-    from adambounds.report.plots import dynamics, limits, tails
-
-    too_long = "a T small enough for the experiment to have run"
-    if "Runs" in classes:
-        lacks = "" if result.trajectories else "runs simulated with keep=1 or more"
-        along = {"paths": Kind(dynamics.paths, lacks), "loss": Kind(dynamics.loss, lacks)}
-        return {"tail": Kind(tails.simulated), **along}
-    if "Witness" in classes:
-        return {"tail": Kind(tails.witnessed), "instance": Kind(dynamics.trap)}
-    if "ConfidenceLimit" in classes:
-        lacks = "" if result.levels[0].measured else too_long
-        return {"tail": Kind(limits.confidence), "plateau": Kind(dynamics.plateau, lacks)}
-    lacks = "" if result.stepsizes[0].quadratic else too_long
-    return {
-        "bound": Kind(limits.expectation),
-        "quadratic": Kind(dynamics.quadratic, lacks),
-        "staircase": Kind(dynamics.staircase, lacks),
-    }
+def _can_draw(result: object, kind: str) -> bool:
+    return kind not in _NEEDS or bool(_NEEDS[kind][1](result))
 
 
 def plot(result: Documented, ax: Axes | None = None, *, kind: str | None = None, **options: Any) -> Axes:
@@ -97,33 +80,26 @@ def plot(result: Documented, ax: Axes | None = None, *, kind: str | None = None,
     holds base-10 logarithms, since a bound may be far beyond the range of a float.
     """
     require_matplotlib()
-    from matplotlib import rc_context
     from matplotlib.axes import Axes
 
-    kinds = kinds_of(result)
+    kinds = _kinds(result)
     kind = next(iter(kinds)) if kind is None else kind
-    if kind not in list(kinds):
-        raise unknown("kind", kind, kinds)
-    if kinds[kind].lacks:
-        raise refuse("kind", kind, f"needs {kinds[kind].lacks}")
+    one_of("kind", kind, kinds)
+    if not _can_draw(result, kind):
+        raise refuse("kind", kind, f"needs {_NEEDS[kind][0]}")
     if not isinstance(ax, Axes | None):
         raise refuse("ax", ax, "must be matplotlib axes")
-    if extra := options.keys() - list(signature(kinds[kind].draw).parameters)[2:]:
-        raise refuse("option", min(extra), f"does not apply to the picture {kind}")
-    draw = rc_context({"text.usetex": False})(kinds[kind].draw)  # a user's text must not reach TeX
     if ax is not None:
-        draw(result, ax, **options)
+        _draw(result, ax, kind, options)
         return ax
     from matplotlib import pyplot
 
-    figure, new = pyplot.subplots(figsize=(WIDTH, kinds[kind].height), layout="constrained")
+    figure = pyplot.figure(layout="constrained")
     try:
-        draw(result, new, **options)
+        return _side_by_side(result, figure, [kind], options).axes[0]
     except BaseException:
         pyplot.close(figure)  # or a notebook would show it empty
         raise
-    _make_room(figure)
-    return new
 
 
 def save_plot(subject: Documented | Figure | Axes, path: PathLike, **options: Any) -> None:
@@ -139,7 +115,8 @@ def save_plot(subject: Documented | Figure | Axes, path: PathLike, **options: An
     from matplotlib.figure import Figure
 
     if not isinstance(subject, Figure | Axes):
-        subject = _side_by_side(subject, Figure(layout="constrained"), options)
+        kinds = [kind for kind in _kinds(subject) if _can_draw(subject, kind)]
+        subject = _side_by_side(subject, Figure(layout="constrained"), kinds, options)
     elif options:
         raise refuse("option", min(options), "does not apply to a picture that is already drawn")
     picture = BytesIO()
@@ -148,24 +125,30 @@ def save_plot(subject: Documented | Figure | Axes, path: PathLike, **options: An
     write_atomically(path, picture.getvalue())
 
 
-def _side_by_side(result: Any, figure: Figure, options: dict[str, Any]) -> Figure:
-    kinds = {name: kind for name, kind in kinds_of(result).items() if not kind.lacks}
+def _side_by_side(result: Any, figure: Figure, kinds: list[str], options: dict[str, Any]) -> Figure:
     if "stepsize" in kinds:
         from adambounds.report.plots.curves import remembered
 
         result = remembered(result)
-    figure.set_size_inches(WIDTH * len(kinds), max(kind.height for kind in kinds.values()))
+    heights = []
     for kind, ax in zip(kinds, figure.subplots(1, len(kinds), squeeze=False)[0], strict=True):
-        plot(result, ax, kind=kind, **options)
+        heights.append(_draw(result, ax, kind, options))
         options = {}
-    _make_room(figure)
+    figure.set_size_inches(WIDTH * len(kinds), max(heights))
     return figure
 
 
-def _make_room(figure: Figure) -> None:
+def _draw(result: object, ax: Axes, kind: str, options: dict[str, Any]) -> float:
+    """Returns the height that the picture needs."""
+    from matplotlib import rc_context
+
     from adambounds.report.plots.style import raised
 
-    figure.set_figheight(figure.get_figheight() + max(map(raised, figure.axes)))
+    draw = _kinds(result)[kind]
+    if extra := options.keys() - list(signature(draw).parameters)[2:]:
+        raise refuse("option", min(extra), f"does not apply to the picture {kind}")
+    with rc_context({"text.usetex": False}):  # a user's text must not reach TeX
+        return (draw(result, ax, **options) or HEIGHT) + raised(ax)
 
 
 def checked_format(path: PathLike) -> str:

@@ -1,6 +1,6 @@
-"""Curves that cannot share a vertical scale get panels of their own, stacked above or inside the axes."""
+"""Curves that cannot share a vertical scale get panels of their own, stacked above the axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from textwrap import fill
 from typing import NamedTuple
 
@@ -18,7 +18,6 @@ WIDE_GAP = 15
 
 VACUOUS = "vacuous from this line up"
 _NEAR = 1.5  # orders of magnitude by which a panel is stretched to show that line
-_BETWEEN = 3.6  # rows, for a stacked panel's ticks and the title of the next
 
 
 class _Group(NamedTuple):
@@ -46,7 +45,7 @@ def split(ax: Axes, vacuous: Mapping[str, np.ndarray] | None = None) -> None:
     home, *others = (group for curves in by_gid.values() for group in _groups(curves))
     _scale(ax, home, thresholds, ticks=8)
     for position, group in enumerate(others):
-        panel = _panel(ax, position)
+        panel = above(ax, position)
         for line in group.lines:
             copy = Line2D(*line.get_data())
             copy.update_from(line)
@@ -76,8 +75,8 @@ def _joined(groups: list[_Group]) -> _Group:
     return _Group(min(group.low for group in groups), max(group.high for group in groups), lines)
 
 
-def _panel(ax: Axes, position: int) -> Axes:
-    """Its height is in inches: a share of the axes' height would defeat matplotlib's layout."""
+def above(ax: Axes, position: int) -> Axes:
+    """A further panel. Its height is in inches, as a share of the axes' would defeat the layout."""
     inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
     bounds = 0, position * style.PANEL + 0.22, 1, style.PANEL - 0.22
     panel = ax.inset_axes(bounds, transform=blended_transform_factory(ax.transAxes, inches), sharex=ax)
@@ -98,30 +97,3 @@ def _scale(ax: Axes, group: _Group, thresholds: Mapping[str, np.ndarray], ticks:
     margin = max(0.3, 1e-6 * abs(high)) if is_flat else (high - low) / (2 * ticks)
     ax.set_ylim(low - margin, high + margin)
     mark_powers(ax.yaxis, ticks)
-
-
-def level(ax: Axes, y: float) -> dict[str, np.ndarray]:
-    """A line for ``split`` at one height, across all that is drawn."""
-    ax.set_xlim(limits := ax.get_xlim())
-    return {style.GREY: np.column_stack([limits, (y, y)])}
-
-
-def stacked_height(rows: Sequence[int]) -> float:
-    """The inches for a picture of ``stacked`` panels with these numbers of rows."""
-    return 1.3 + 0.21 * sum(count + _BETWEEN for count in rows)
-
-
-def stacked(ax: Axes, titles: Sequence[str], rows: Sequence[int]) -> list[Axes]:
-    """Panels for named rows, which take the place of the axes. Their horizontal axes hold logarithms."""
-    sizes = np.array(rows) + _BETWEEN
-    made = []
-    for title, count, end in zip(titles, rows, sizes.cumsum(), strict=True):
-        panel = ax.inset_axes((0, 1 - (end - 1) / sizes.sum(), 1, count / sizes.sum()))
-        panel.set_title(style.mathtext(title), loc="left", fontsize=8.5, pad=3)
-        mark_powers(panel.xaxis, 6)
-        style.plain_axes(panel)
-        panel.grid(False, axis="y")
-        panel.tick_params(axis="x", labelsize=8)
-        made.append(panel)
-    ax.set_axis_off()
-    return made

@@ -1,7 +1,5 @@
 """Axes for numbers beyond the range of a float: they hold logarithms, and are marked in powers of ten."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
@@ -66,33 +64,30 @@ class _PowerLabels(Formatter):
         return [power_text(value, plain=short) for value in values]
 
 
-def _ticks(low: float, high: float, most: int, crowded: bool) -> np.ndarray:
-    """Powers of ten; on a short axis, their round multiples too."""
-    base = math.floor(low)
-    if high - low > _VAST and not crowded:  # a round tick at 1 would seem to pass through 1e300 too
-        margin = (high - low) / (2 * most + 2)  # so that the ends of the data are marked
-        ticks = np.linspace(low + margin, high - margin, most // 2 + 1).round()
-    elif math.floor(high) > math.ceil(low) and high - low >= (1.5 if crowded or most <= 4 else 2.6):
-        ticks = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high))
-    elif high - low >= 0.5:
-        multiples = [1, 2, 5] if high - low >= 1.2 else [1, 2, 3, 5, 7]
-        multiples = multiples if most > 4 else multiples[::2]
-        ticks = base + np.log10(np.outer([1, 10, 100, 1000], multiples)).ravel()
-    else:
-        ends = 10 ** (low - base), 10 ** (high - base)
-        values = np.array(MaxNLocator(min(most, 6), steps=[1, 2, 5, 10]).tick_values(*ends))
-        ticks = base + np.log10(values[values > 0])
-    return ticks[(low <= ticks) & (ticks <= high)]
-
-
 class _PowerTicks(Locator):
+    """Powers of ten; on a short axis, their round multiples too."""
+
     def __init__(self, most: int) -> None:
         self._most = most
 
     def __call__(self) -> Sequence[float]:
         assert self.axis is not None
         low, high = sorted(self.axis.get_view_interval())
-        return list(_ticks(low, high, self._most, crowded=isinstance(self.axis, XAxis)))
+        base, most, crowded = math.floor(low), self._most, isinstance(self.axis, XAxis)
+        if high - low > _VAST and not crowded:  # a round tick at 1 would seem to pass through 1e300 too
+            margin = (high - low) / (2 * most + 2)  # so that the ends of the data are marked
+            ticks = np.linspace(low + margin, high - margin, most // 2 + 1).round()
+        elif math.floor(high) > math.ceil(low) and high - low >= (1.5 if crowded or most <= 4 else 2.6):
+            ticks = np.array(MaxNLocator(most, steps=[1, 2, 5, 10], integer=True).tick_values(low, high))
+        elif high - low >= 0.5:
+            multiples = [1, 2, 5] if high - low >= 1.2 else [1, 2, 3, 5, 7]
+            multiples = multiples if most > 4 else multiples[::2]
+            ticks = base + np.log10(np.outer([1, 10, 100, 1000], multiples)).ravel()
+        else:
+            ends = 10 ** (low - base), 10 ** (high - base)
+            values = np.array(MaxNLocator(min(most, 6), steps=[1, 2, 5, 10]).tick_values(*ends))
+            ticks = base + np.log10(values[values > 0])
+        return list(ticks[(low <= ticks) & (ticks <= high)])
 
 
 def mark_powers(axis: Axis, most: int = 8) -> None:

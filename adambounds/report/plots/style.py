@@ -120,28 +120,6 @@ def frame(ax: Axes, title: str, note: str, x: str, y: str) -> None:
         ax.legend(entries.values(), labels, ncols=columns, frameon=False, columnspacing=1.2, **place, **SMALL)
 
 
-def label_bar(ax: Axes, x: float, row: float, text: str) -> None:
-    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}  # a line may pass behind
-    ax.annotate(
-        mathtext(text), (x, row), (6, 0), textcoords="offset points", va="center", bbox=backing, **SMALL
-    )
-
-
-def name_bars(ax: Axes, names: Mapping[int, str]) -> None:
-    """Name the rows from the top down, and make room on the right for the bars' labels."""
-    ax.set_yticks(list(names), list(map(mathtext, names.values())), **SMALL)
-    ax.set_ylim(max(names) + 0.8, -0.8)
-    ax.use_sticky_edges = False
-    low, high = ax.get_xlim()
-    ax.set_xlim(low, high + 0.35 * (high - low))
-
-
-def vacuous_from(ax: Axes, x: float) -> None:
-    """Among bars, the line beyond which a bound is vacuous."""
-    if math.isfinite(x):
-        ax.axvline(x, color=GREY, linewidth=1, linestyle="-.", label="vacuous to the right of this line")
-
-
 def interval(ax: Axes, x: ArrayLike, middle: ArrayLike, low: ArrayLike, high: ArrayLike, **look: Any) -> None:
     """Estimates with their confidence intervals. An open end is not drawn."""
     ax.plot(x, middle, **look)
