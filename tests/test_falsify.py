@@ -11,6 +11,7 @@ from adambounds.problems.falsify import falsify
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build, huber, least_squares, softmax
 from adambounds.problems.models.moments import enclosed_noise_moments, noise_moments
+from adambounds.problems.piecewise import PiecewiseLinear
 
 X = np.array([[1.0, 2], [3, -1], [0, 1], [2, 2], [-1, 0]])
 
@@ -52,8 +53,9 @@ def test_what_only_the_float_search_sees_is_no_witness():
     assert falsify(same_rows, C=0, C_coord=0, C4=0, rounds=5).witness is None
 
 
-def test_a_start_that_is_no_float_is_taken_exactly():
-    assert falsify(Instance("3*(x - 0.1)^2", start=0.1), gap=0, grad_norm=0, rounds=5).witness is None
+@pytest.mark.parametrize("objective", ["3*(x - 0.1)^2", PiecewiseLinear([(-1, -1), ("0.1", 0), (1, 1)])])
+def test_a_start_that_is_no_float_is_taken_exactly(objective):
+    assert falsify(Instance(objective, start=0.1), gap=0, grad_norm=0, rounds=5).witness is None
 
 
 def test_the_constants_belong_to_the_settings_start():

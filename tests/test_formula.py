@@ -186,10 +186,7 @@ def in_every_backend(formula, points):
     yield [both(xp, context.mpf(x)) for x in points]
     with precision(64):
         yield [both(BALLS, arb(x)) for x in points.tolist()]
-        ranges = [
-            [formula.term(RANGES, (), [Range.of(x)]), *formula.slopes(RANGES, (), [Range.of(x)])]
-            for x in points.tolist()
-        ]
+        ranges = [both(RANGES, Range.of(x)) for x in points.tolist()]
     yield [[found.low for found in pair] for pair in ranges]
     yield [[found.high for found in pair] for pair in ranges]
 

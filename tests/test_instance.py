@@ -75,8 +75,8 @@ def test_an_additive_constant_costs_nothing(text):
 
 
 def test_a_given_f_star_moves_with_the_constant():
-    varying, constant = Instance("x^2 + 5", d=2, f_star=9).without_constant()
-    assert (constant, varying.f_star, varying.start_value) == (10, -1, 2)
+    instance = Instance("x^2 + 5", d=2, f_star=9)
+    assert (instance.constant, instance.f_star, instance.start_value, instance.setting().gap) == (10, 9, 2, 3)
     with pytest.raises(InputError, match="must be at most"):
         Instance("x^2 + 1e16", f_star="10000000000000001")
 

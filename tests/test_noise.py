@@ -93,7 +93,7 @@ def test_the_tables_keep_within_the_proved_moments(noise):
     variates, _ = tabled(noise, (1 + nodes) / 2)
     chances = 2.0 ** np.arange(-51, 0)[:, None, None, None] / 128 * weights / 2
     (law,) = Instance("quadratic", noise).noise
-    for power, proved in ((2, law.variance().constant), (4, law.fourth_moment())):
+    for power, proved in ((2, law.moments().constant), (4, law.moments().fourth)):
         if proved is not None:
             assert 0.15 * proved < (chances * variates**power).sum() < proved  # far tails hold the rest
 
@@ -120,7 +120,7 @@ def test_the_staircase_oracle_is_59():
     assert set(np.unique(answers)) == {-5, 45}
     assert_share(answers == 45, 1 / 5)
     assert not sample("staircase", slope=1.9, steps=2).any()
-    assert Instance("quadratic", "staircase").variance([5.0]) == 4 * 5**3 - 3 * 5**2 - 5**2
+    assert Instance("quadratic", "staircase").variances(np.array([5.0])) == 4 * 5**3 - 3 * 5**2 - 5**2
 
 
 def test_an_ambush_strikes_once_and_stays_unbiased():
@@ -176,7 +176,9 @@ def test_the_second_moment_of_mixed_oracles_is_an_upper_bound():
     instance = Instance("quadratic", "staircase + multiplicative:2 + gaussian:1", d=2)
     h, c = np.random.default_rng(0).normal(size=(2, 999)) * np.geomspace(0.01, 100, 999), instance.setting()
     norm = np.linalg.norm(h, axis=0)
-    assert np.all(norm**2 + instance.variance(h) <= float(c.B) * norm ** float(c.rho2) + float(c.C))
+    assert np.all(
+        norm**2 + instance.variances(h.T).sum(axis=1) <= float(c.B) * norm ** float(c.rho2) + float(c.C)
+    )
 
 
 @pytest.mark.parametrize("noise", ["student:2", "pareto:1.5"])

@@ -35,7 +35,7 @@ def test_the_adversary_is_unbiased_and_keeps_to_its_moments(attack, mode):
     numbers, query = list(map(float, law.numbers)), Query(slope, t, memory)
     noise = np.array([law.noise(ARRAYS, numbers, u + 0 * t, query)[0] for u in (0.1, 0.3, 0.5, 0.7, 0.9)])
     assert np.allclose(noise.mean(axis=0), 0)
-    for power, limit in ((2, law.variance().constant), (4, law.fourth_moment())):
+    for power, limit in ((2, law.moments().constant), (4, law.moments().fourth)):
         assert set((noise**power).mean(axis=0).round(9).flat) == {0, limit}
 
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import Number, Parameters, check_output, emit, progress_bar
-from adambounds.cli.plotting import PlotFile, plotter
+from adambounds.cli.common import Number, Parameters, PlotFile, check_output, emit, plotter, progress_bar
 from adambounds.document import Block, Documented, Paragraph, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically

@@ -1,10 +1,9 @@
 """The backends that only objectives and noise laws need: numpy's arrays, and Python's fractions."""
 
-from __future__ import annotations
-
 from fractions import Fraction
 
 import numpy as np
+from flint import arb
 
 from adambounds.arithmetic.backends import Backend, Value, backend
 from adambounds.arithmetic.exact import Numeral, exact
@@ -28,9 +27,9 @@ def to_float(value: Fraction | float) -> float:
         return np.inf if value > 0 else -np.inf
 
 
+@np.errstate(over="ignore")
 def _sigmoid(x: Value) -> Value:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-x))
+    return 1 / (1 + np.exp(-x))
 
 
 ARRAYS: Backend = backend(
@@ -40,5 +39,14 @@ ARRAYS: Backend = backend(
     sigmoid=_sigmoid,
 )
 
-FRACTIONS: Backend = backend(number=Fraction)
+
+def _fraction(x: arb | Fraction | float) -> Fraction:
+    """A ball must have the radius 0."""
+    if not isinstance(x, arb):
+        return Fraction(x)
+    mantissa, exponent = x.man_exp()
+    return int(mantissa) * Fraction(2) ** int(exponent)
+
+
+FRACTIONS: Backend = backend(number=_fraction)
 """Enough for a piecewise linear gradient."""

@@ -3,8 +3,6 @@
 The search is in floats and is not trusted: ``refutation`` judges each witness. Finding none proves nothing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import SimpleNamespace
@@ -219,7 +217,7 @@ class _Search:
             if name in ("C_coord", "C4"):
                 second, fourth = view.noise_moments(points)
                 return _scores(second.max(axis=1) if name == "C_coord" else fourth.sum(axis=1), limit)
-            sizes = view.largest_sample(points) if name == "G_sample" else abs(view.gradient(points))
+            sizes = abs(view.largest_sample(points) if name == "G_sample" else view.gradient(points))
             return _scores(sizes, limit + self.x.G_slope * abs(points - start)).max(axis=1)
 
         return self.finding(name, *self.climb(score, partial(self.judge.by_coordinate, name)))

@@ -1,7 +1,5 @@
 """The hard instances of Appendices E and F: each an objective with its oracle, started at 0."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,7 +17,7 @@ from adambounds.arithmetic.rounding import DOWN, UP, rounded
 from adambounds.errors import refuse
 from adambounds.problems.backends import rational
 from adambounds.problems.formulas.smoothness import Smoothness
-from adambounds.problems.noise import Law, Query, Spike, Staircase, Variance
+from adambounds.problems.noise import Answer, Law, Moments, Query, Spike, Staircase, named_parts
 from adambounds.problems.piecewise import PiecewiseLinear
 
 MAX_BLOCKS = 100
@@ -35,14 +33,12 @@ class ForcedSpike(Law):
     name = "forced-spike"
     remembers = True
 
-    def noise(
-        self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query
-    ) -> tuple[Value, Value]:
+    def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         height, until = numbers
         strikes = (query.memory < 1) & (variate * (until - query.t + 1) < 1)
         return xp.where(strikes, height, 0), xp.where(strikes, 1, query.memory)
 
-    def variance(self) -> Variance:
+    def moments(self) -> Moments:
         raise refuse("noise", self, "is conditioned on an event, so it is biased and Assumption 3.3 fails")
 
 
@@ -72,3 +68,13 @@ def staircase(n: Numeral) -> tuple[PiecewiseLinear, Law]:
     n = integer(n, "the staircase's N", 1, MAX_BLOCKS)
     knots = [(-2, 0), *((x, 2 ** (x // 2 + 1)) for x in range(2 * n + 1))]
     return PiecewiseLinear(knots, f"staircase:{n}", Smoothness(*[Fraction(1)] * 3)), Staircase()
+
+
+def read_hard(text: str) -> tuple[PiecewiseLinear, Law] | None:
+    """The hard instance that the text names, if any."""
+    name, *numbers = named_parts(text)
+    if name not in HARD:
+        return None
+    if len(numbers) != HARD[name].count(":"):
+        raise refuse("objective", text, f"must have the form {HARD[name]}")
+    return plateau(*numbers) if name == "plateau" else staircase(*numbers)

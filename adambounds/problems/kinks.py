@@ -3,17 +3,17 @@
 No constants hold there, but the larger they are, the closer the pair must be to show it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 from flint import arb
 
+from adambounds.arithmetic.backends import BALLS
 from adambounds.arithmetic.balls import precision
 from adambounds.problems.evolution import Evolution
 from adambounds.problems.falsification import MARGIN
-from adambounds.problems.probe import FLOAT_ERROR, Point, exact_point, floats, norms
+from adambounds.problems.probe import FLOAT_ERROR, InstanceProbe, Point, exact_point, floats, norms
 from adambounds.problems.refutation import BITS, Judge, distance
 
 _PAIRS, _FLOAT_HALVINGS = 64, 40
@@ -27,13 +27,15 @@ Judged = tuple[float, Point, Point]  # the ratio in Assumption 3.2, and the pair
 
 def pairs_across_kinks(judge: Judge, search: Evolution) -> Iterator[Judged]:
     """At the kinks that the problem knows of, and then at one that a search finds."""
-    if (known := judge.view.kinks) is None:
+    if not isinstance(view := judge.view, InstanceProbe):  # a model has none
         return
     size = judge.ball("L0") + judge.ball("Lp") + 1
     bits = int(min(float(size.log()) / np.log(2), _MAX_BITS)) + 64
-    for kink in known:
+    for point, direction in view.problem.objective.kinks:
         with precision(BITS + 2 * bits):
-            u, v = (kink(side / arb(2) ** bits) for side in (-1, 1))
+            rest = view.exact_start[len(point) :]  # the other terms stay at the start
+            ends = (np.array(point) + np.array(direction) * Fraction(side, 2**bits) for side in (-1, 1))
+            u, v = ([BALLS.number(x) for x in (*end, *rest)] for end in ends)
             ratio = judge.smoothness(u, v)
         yield ratio, u, v
     if pair := _steepest_pair(search):

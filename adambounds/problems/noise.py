@@ -1,9 +1,8 @@
 """Noise laws. Each acts on every coordinate independently, and has conditional mean zero."""
 
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+import re
+from abc import ABC
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
 from statistics import NormalDist
@@ -13,19 +12,42 @@ import numpy as np
 
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import exact
-from adambounds.errors import refuse
+from adambounds.errors import InputError, refuse, unknown
 from adambounds.problems.backends import rational
 
 MIN_PROBABILITY = Fraction(1, 10**13)  # uniform variates are multiples of 2**-52
+MAX_LAWS = 16
+_SEPARATOR = re.compile(r"[+,](?=\s*[A-Za-z])")
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
 
-class Variance(NamedTuple):
-    """For a coordinate with slope h: constant + quadratic h**2 + cubic (h**3 - h**2) [h >= 2]."""
+class Moments(NamedTuple):
+    """Of the noise in one coordinate, given the past. The variance is reached; the fourth is a bound."""
 
     constant: Fraction = _ZERO
+    fourth: Fraction | None = None  # unless no bound holds for all slopes
     quadratic: Fraction = _ZERO
     cubic: Fraction = _ZERO
+
+    def variance(self, xp: Backend, h: Value) -> Value:
+        """Where the slope is h."""
+        variance = xp.number(self.constant)
+        if self.quadratic or self.cubic:
+            variance += (
+                h * h * (xp.number(self.quadratic) + xp.number(self.cubic) * xp.where(h >= 2, h - 1, 0))
+            )
+        return variance
+
+    def plus(self, other: "Moments") -> "Moments":
+        """Those of a sum. The laws are independent with mean 0, so odd powers drop out."""
+        fourth = None
+        if self.fourth is not None and other.fourth is not None:
+            fourth = self.fourth + 6 * self.constant * other.constant + other.fourth
+        quadratic, cubic = self.quadratic + other.quadratic, self.cubic + other.cubic
+        return Moments(self.constant + other.constant, fourth, quadratic, cubic)
+
+
+Variance = Moments  # until valley.py has moved
 
 
 class Query(NamedTuple):
@@ -83,13 +105,9 @@ class Law(ABC):
     def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return variate, query.memory
 
-    @abstractmethod
-    def variance(self) -> Variance:
-        """The largest conditional variance that is reached. Raises InputError if it is infinite."""
-
-    def fourth_moment(self) -> Fraction | None:
-        """An upper bound on the conditional fourth moment, if one holds for all slopes."""
-        return None
+    def moments(self) -> Moments:
+        """Raises InputError if the variance is infinite."""
+        return Moments(self.variance().constant, self.fourth_moment())  # type: ignore[attr-defined]
 
     def tail_factor(self, index: Fraction) -> Fraction:
         if index <= 2:
@@ -113,11 +131,8 @@ class Gaussian(Continuous):
     def isf(tail: np.ndarray) -> np.ndarray:
         return -np.vectorize(NormalDist().inv_cdf)(tail)
 
-    def variance(self) -> Variance:
-        return Variance(self.sd**2)
-
-    def fourth_moment(self) -> Fraction | None:
-        return 3 * self.sd**4
+    def moments(self) -> Moments:
+        return Moments(self.sd**2, 3 * self.sd**4)
 
 
 @dataclass(frozen=True)
@@ -129,11 +144,8 @@ class Multiplicative(Gaussian):
     def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return variate * query.slope, query.memory
 
-    def variance(self) -> Variance:
-        return Variance(quadratic=self.sd**2)
-
-    def fourth_moment(self) -> Fraction | None:
-        return None if self.sd else _ZERO
+    def moments(self) -> Moments:
+        return Moments(fourth=None if self.sd else _ZERO, quadratic=self.sd**2)
 
 
 @dataclass(frozen=True)
@@ -150,11 +162,9 @@ class Student(Continuous):
         share = betaincinv(nu / 2, 0.5, 2 * tail)  # nu / (nu + t**2). Where it underflows, t**2 overflows
         return np.where(share > 1e-300, np.sqrt(nu * betainccinv(0.5, nu / 2, 2 * tail) / share), np.inf)
 
-    def variance(self) -> Variance:
-        return Variance(self.scale**2 * self.tail_factor(self.nu))
-
-    def fourth_moment(self) -> Fraction | None:
-        return 3 * self.scale**4 * self.nu**2 / ((self.nu - 2) * (self.nu - 4)) if self.nu > 4 else None
+    def moments(self) -> Moments:
+        variance = self.scale**2 * self.tail_factor(self.nu)
+        return Moments(variance, 3 * variance**2 * (self.nu - 2) / (self.nu - 4) if self.nu > 4 else None)
 
 
 @dataclass(frozen=True)
@@ -169,11 +179,9 @@ class Pareto(Continuous):
     def isf(tail: np.ndarray, shape: float) -> np.ndarray:
         return np.float_power(2 * tail, -1 / shape)
 
-    def variance(self) -> Variance:
-        return Variance(self.minimum**2 * self.tail_factor(self.shape))
-
-    def fourth_moment(self) -> Fraction | None:
-        return self.minimum**4 * self.shape / (self.shape - 4) if self.shape > 4 else None
+    def moments(self) -> Moments:
+        fourth = self.minimum**4 * self.shape / (self.shape - 4) if self.shape > 4 else None
+        return Moments(self.minimum**2 * self.tail_factor(self.shape), fourth)
 
 
 @dataclass(frozen=True)
@@ -189,11 +197,8 @@ class Spike(Law):
         signed = uniform - 0.5
         return xp.where(xp.abs(signed) < probability / 2, xp.where(signed < 0, -height, height), 0)
 
-    def variance(self) -> Variance:
-        return Variance(self.probability * self.height**2)
-
-    def fourth_moment(self) -> Fraction | None:
-        return self.probability * self.height**4
+    def moments(self) -> Moments:
+        return Moments(self.probability * self.height**2, self.probability * self.height**4)
 
 
 @dataclass(frozen=True)
@@ -206,8 +211,8 @@ class Staircase(Law):
         h = query.slope
         return xp.where(h >= 2, 2 * h * xp.where(variate * h < 1, h - 1, -1), 0), query.memory
 
-    def variance(self) -> Variance:
-        return Variance(cubic=Fraction(4))
+    def moments(self) -> Moments:
+        return Moments(cubic=Fraction(4))
 
 
 @dataclass(frozen=True)
@@ -238,15 +243,52 @@ class Ambush(Law):
         noise = xp.where(waiting, xp.where(strikes, height, lull), xp.where(variate < 0.5, after, -after))
         return noise, xp.where(strikes, 1, query.memory)
 
-    def variance(self) -> Variance:
-        awaited = self.height**2 * self.probability / (1 - self.probability) if self.until >= 1 else _ZERO
-        return Variance(max(awaited, self.after**2))
-
-    def fourth_moment(self) -> Fraction | None:
-        height, probability, _, after, lull = self.numbers
-        return max(probability * height**4 + (1 - probability) * lull**4, after**4)
+    def moments(self) -> Moments:
+        height, probability, until, after, lull = self.numbers
+        second, fourth = (probability * height**k + (1 - probability) * lull**k for k in (2, 4))
+        return Moments(max(second if until >= 1 else _ZERO, after**2), max(fourth, after**4))
 
 
 LAWS: dict[str, type[Law]] = {
     law.name: law for law in (Gaussian, Student, Pareto, Spike, Multiplicative, Staircase, Ambush)
 }
+
+
+def read_noise(noise: str | Law | Iterable[str | Law] | None) -> tuple[Law, ...]:
+    """Laws from text such as "gaussian:1" or "student:3:0.5 + spike:100:1e-4", or from a list.
+
+    >>> [str(law) for law in read_noise(["none", "Student:3"])]
+    ['student:3:1']
+    """
+    if isinstance(noise, str):
+        items: Iterable[Any] = _SEPARATOR.split(noise)
+    else:
+        items = noise if isinstance(noise, Iterable) else [noise]
+    laws: list[Law] = []
+    for item in items:
+        if isinstance(item, str):
+            laws += read_noise(item) if _SEPARATOR.search(item) else _read_law(item)
+        elif isinstance(item, Law):
+            laws.append(item)
+        elif item is not None:
+            raise refuse("noise", item, "must be text such as gaussian:1, or a list of such")
+        if len(laws) > MAX_LAWS:
+            raise InputError(f"noise: must add at most {MAX_LAWS} laws")
+    return tuple(laws)
+
+
+def _read_law(text: str) -> list[Law]:
+    name, *numbers = named_parts(text)
+    if name == "none" and not numbers:
+        return []
+    if name not in LAWS:
+        raise unknown("noise", text if name == "none" else name, ["none", *LAWS])
+    slots = fields(LAWS[name])
+    if not sum(slot.default is MISSING for slot in slots) <= len(numbers) <= len(slots):
+        raise refuse("noise", text, f"must have the form {LAWS[name].usage()}")
+    return [LAWS[name](*numbers)]
+
+
+def named_parts(text: str) -> list[str]:
+    """The name and the numbers of text such as "student:3:0.5"."""
+    return [part.strip() for part in text.lower().split(":")]

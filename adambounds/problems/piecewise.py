@@ -1,15 +1,16 @@
 """Objectives whose derivative is piecewise linear: the hard instances, with exact constants."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
 
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import Numeral
 from adambounds.errors import refuse
-from adambounds.problems.backends import FRACTIONS, rational
+from adambounds.problems.backends import ARRAYS, FRACTIONS, rational
 from adambounds.problems.formulas.curves import Bracket
 from adambounds.problems.formulas.objectives import Objective
 from adambounds.problems.formulas.smoothness import Smoothness
@@ -20,8 +21,6 @@ _ZERO = Fraction(0)
 
 class PiecewiseLinear(Objective):
     """f' runs straight between the knots (x, f'(x)) and is constant outside them; f* = 0.
-
-    Objectives with equally many knots share one compiled kernel.
 
     >>> huber = PiecewiseLinear([(-1, -1), (1, 1)])
     >>> float(huber.value([3.0])), huber.smoothness.L0 + huber.smoothness.Lp
@@ -43,7 +42,7 @@ class PiecewiseLinear(Objective):
         if self.knots[0][1] > 0 or self.knots[-1][1] < 0:
             raise refuse("knots", listed, "must start with f' <= 0 and end with f' >= 0, for f* to be finite")
         self.curvatures = [(k - h) / (b - a) for (a, h), (b, k) in pairwise(self.knots)]
-        self.smoothness = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
+        self.proof = smoothness or Smoothness.lipschitz(max(map(abs, self.curvatures)))
 
         values, minima = [_ZERO], []
         for ((a, h), (b, k)), curvature in zip(pairwise(self.knots), self.curvatures, strict=True):
@@ -51,39 +50,44 @@ class PiecewiseLinear(Objective):
                 minima.append(values[-1] - h * h / (2 * curvature))
             values.append(values[-1] + (b - a) * (h + k) / 2)
         lowest = min(values + minima)
-        # The outer pieces are measured from the outer knots, so that f' is exact there, and beyond.
+        # A piece is a knot, f' and f there, and f''. The outer ones, the last sloping one too, are measured
+        # from the outer knots, so that f' is exact there. Piece i + 1 begins at starts[i].
         ends = [(x, h, f - lowest) for (x, h), f in zip(self.knots, values, strict=True)]
-        pieces = [
-            *zip(ends, self.curvatures[:-1] or self.curvatures, strict=False),
-            (ends[-1], self.curvatures[-1]),
-        ]
-        last_start = self.knots[-2][0] if len(self.knots) > 2 else (self.knots[0][0] + self.knots[1][0]) / 2
-        self.numbers = (*(n for end, curvature in pieces for n in (*end, curvature)), last_start)
+        xs, curvatures = [x for x, _ in self.knots], self.curvatures
+        if len(xs) == 2:  # the one sloping piece is halved
+            xs, curvatures = [xs[0], (xs[0] + xs[1]) / 2, xs[1]], 2 * curvatures
+        anchors = [ends[0], *ends[: len(xs) - 2], ends[-1], ends[-1]]
+        self.pieces = [(*end, c) for end, c in zip(anchors, [_ZERO, *curvatures, _ZERO], strict=True)]
+        self.starts = xs
 
-    def shifted(self, origin: Sequence[Fraction]) -> PiecewiseLinear:
-        return PiecewiseLinear([(x - origin[0], h) for x, h in self.knots], self.text, self.smoothness)
+    def shifted(self, origin: Sequence[Fraction]) -> Self:
+        return type(self)([(x - origin[0], h) for x, h in self.knots], self.text, self.smoothness)
 
     def least_slope(self, piece: int, radius: Fraction) -> Fraction:
         """The least |f'| within ``radius`` of one piece."""
         left, right = self.knots[piece][0] - radius, self.knots[piece + 1][0] + radius
-        near = [*self.gradient([left, right], FRACTIONS), *(h for x, h in self.knots if left < x < right)]
+        near = [self.gradient([x], FRACTIONS)[0] for x in (left, right)]
+        near += [h for x, h in self.knots if left < x < right]
         return max(min(near), -max(near), _ZERO)
 
-    def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
-        return _value_and_slope(xp, numbers, xs[0])[0]
+    def value(self, xs: Any, xp: Backend = ARRAYS) -> Value:
+        knot, h, f, curvature = self._piece(xs[0], xp)
+        return f + (xs[0] - knot) * (h + curvature * (xs[0] - knot) / 2)
 
-    def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]:
-        return _value_and_slope(xp, numbers, xs[0])[1:]
+    def gradient(self, xs: Any, xp: Backend = ARRAYS) -> Sequence[Value]:
+        knot, h, _, curvature = self._piece(xs[0], xp)
+        return [h + curvature * (xs[0] - knot)]
 
+    numbers: tuple[Fraction, ...] = ()  # until audit has moved
 
-def _value_and_slope(xp: Backend, numbers: Sequence[Value], x: Value) -> tuple[Value, Value]:
-    """``numbers`` holds x, f', f and f'' for each piece, and then where the last piece starts."""
-    piece, *others = (numbers[i : i + 4] for i in range(0, len(numbers) - 1, 4))
-    inside = xp.where(x < piece[0], piece[0], x)
-    inside = xp.where(inside > others[-1][0], others[-1][0], inside)
-    for other in others:
-        reached = x >= (numbers[-1] if other is others[-1] else other[0])
-        piece = [xp.where(reached, new, old) for new, old in zip(other, piece, strict=True)]
-    knot, h, f, curvature = piece
-    slope = h + curvature * (inside - knot)
-    return f + (inside - knot) * (h + slope) / 2 + (x - inside) * slope, slope
+    def slopes(self, xp: Backend, _: Any, xs: Any) -> Sequence[Value]:
+        return self.gradient(xs, xp)
+
+    def _piece(self, x: Value, xp: Backend) -> list[Value]:
+        """The piece that holds x. The comparisons must be decided, so x cannot be a ball."""
+        piece = list(map(xp.number, self.pieces[0]))
+        for start, other in zip(self.starts, self.pieces[1:], strict=True):
+            if not np.any(reached := x >= xp.number(start)):
+                break
+            piece = [xp.where(reached, xp.number(new), old) for new, old in zip(other, piece, strict=True)]
+        return piece

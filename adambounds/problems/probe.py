@@ -3,10 +3,7 @@
 Searches evaluate many points at once, in floats. A verdict rests on a ``Reading`` of one point, in balls.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from functools import partial, reduce
 from math import isfinite
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from flint import arb
 
-from adambounds.arithmetic.backends import BALLS
+from adambounds.arithmetic.backends import BALLS, Value
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
 from adambounds.problems.models import moments
@@ -29,7 +26,7 @@ FLOAT_ERROR = 1e-13  # the least relative error that is allowed for in a float v
 _CELLS = 2**22  # predictions held at a time
 _SPACINGS = np.geomspace(1e-12, 1e-3, 28)  # relative to a point, at which a callable's roughness is measured
 
-Point = Sequence[arb]
+Point = Sequence[Value]  # of balls, except that an instance's start is held in fractions
 
 
 class Reading(NamedTuple):
@@ -38,68 +35,39 @@ class Reading(NamedTuple):
 
 
 class InstanceProbe:
-    """The float methods take an array of points, one in each row. The others use Arb's current precision."""
+    """The float methods take an array of points, one in each row. The others use Arb's current precision.
 
-    def __init__(self, instance: Instance) -> None:
-        self.problem, self.start = instance, instance.start_floats
-        self.varying = instance.without_constant()[0]  # an added constant would swamp differences of f
-        self.objective = self.varying.objective
-        self.is_rigorous = self.objective.rigorous is not None  # or else a reading's radii are estimates
+    ``value`` is f less its additive constant. ``largest_sample`` is one that a batch can reach, up to sign.
+    """
 
-    @property
-    def exact_start(self) -> Point:
-        return [BALLS.number(x) for x in self.problem.start_point]
-
-    @property
-    def kinks(self) -> list[Callable[[arb], Point]]:
-        """Lines through known jumps of the gradient, each crossing at 0."""
-        return [partial(self._beside, *kink) for kink in self.objective.kinks]
-
-    def _beside(self, point: Sequence[Fraction], across: Sequence[Fraction], offset: arb) -> Point:
-        """The start, with its first term moved to that offset from a kink."""
-        term = [BALLS.number(a) + offset * BALLS.number(b) for a, b in zip(point, across, strict=True)]
-        return [*term, *self.exact_start[len(term) :]]
-
-    def _terms(self, points: Floats) -> Floats:
-        """Of shape (coordinate of a term, term, point), so that all terms are evaluated at once."""
-        return points.reshape(len(points), self.problem.terms, self.objective.width).T
-
-    def value(self, points: Floats) -> Floats:
-        """f, less its additive constant."""
-        values = self.objective.value(self._terms(points))
-        return np.broadcast_to(values, (self.problem.terms, len(points))).sum(axis=0)
-
-    def gradient(self, points: Floats) -> Floats:
-        return np.array(self.objective.gradient(self._terms(points))).T.reshape(points.shape)
+    def __init__(self, instance: "Instance") -> None:
+        self.problem, self.start, self.exact_start = instance, instance.start_floats, instance.start_point
+        self.value, self.gradient = instance.varying_part, instance.gradient
+        self.largest_sample = instance.gradient
+        self.is_rigorous = instance.objective.rigorous is not None  # or else a reading's radii are estimates
 
     def variance(self, points: Floats) -> Floats:
-        return self.problem.variance(self.gradient(points).T)
+        return self.problem.variances(points).sum(axis=1)
 
     def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
         """In each coordinate, E xi² and a lower bound on E xi⁴."""
-        variances = self.problem.variance(self.gradient(points)[None])
+        variances = self.problem.variances(points)
         return variances, variances**2
-
-    def largest_sample(self, points: Floats) -> Floats:
-        """In each coordinate, a size that a sampled gradient can reach."""
-        return abs(self.gradient(points))
 
     def floor(self) -> arb:
         """A proved or given lower bound on ``value``; InputError if there is none."""
-        return BALLS.number(self.varying.f_star)
+        return BALLS.number(self.problem.f_star - self.problem.constant)
 
     def least_value(self) -> float:
-        return float(self.varying.f_star)
+        return float(self.problem.f_star - self.problem.constant)
 
     def read(self, point: Point) -> Reading:
-        xp = self.objective.rigorous
+        objective, xp = self.problem.objective, self.problem.objective.rigorous
         if xp is None:
             return self._estimated_reading(floats(point))
-        if xp is BALLS:
-            return Reading(self.objective.value(point, xp), self.objective.gradient(point, xp))
-        theta = [_fraction(x) for x in point]
-        value, gradient = self.objective.value(theta, xp), self.objective.gradient(theta, xp)
-        return Reading(BALLS.number(value), [BALLS.number(slope) for slope in gradient])
+        terms = self.problem.by_term(np.array(list(map(xp.number, point)), object)).T
+        gradient = [BALLS.number(slope) for term in terms for slope in objective.gradient(term, xp)]
+        return Reading(BALLS.number(sum(objective.value(term, xp) for term in terms)), gradient)
 
     def _estimated_reading(self, point: Floats) -> Reading:
         """Rounding makes a callable rough on both sides of a point. A kink lies on one side only."""
@@ -113,11 +81,7 @@ class InstanceProbe:
         return Reading(value, gradient)
 
     def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]:
-        constant, quadratic, cubic = map(BALLS.number, self.problem.variances())
-        variances = [
-            constant + h * h * (quadratic + cubic * (h - 1) if h >= 2 else quadratic)
-            for h in self.read(point).gradient
-        ]
+        variances = [self.problem.moments.variance(BALLS, h) for h in self.read(point).gradient]
         return variances, [variance * variance for variance in variances]
 
     def read_largest_sample(self, point: Point) -> list[arb]:
@@ -128,7 +92,6 @@ class ModelProbe:
     """As ``InstanceProbe``."""
 
     is_rigorous = True
-    kinks = None  # there can be none
 
     def __init__(self, model: Model) -> None:
         self.problem, self.start, self.exact_start = model, model.start, exact_point(model.start)
@@ -199,11 +162,6 @@ def floats(point: Point) -> Floats:
 def balls(enclosure: Enclosure) -> list[arb]:
     pairs = zip(enclosure.middle.ravel().tolist(), enclosure.radius.ravel().tolist(), strict=True)
     return [arb(middle, radius) if isfinite(middle + radius) else arb("nan") for middle, radius in pairs]
-
-
-def _fraction(x: arb) -> Fraction:
-    mantissa, exponent = x.mid().man_exp()
-    return int(mantissa) * Fraction(2) ** int(exponent)
 
 
 def norms(vectors: Floats) -> Floats:

@@ -1,13 +1,12 @@
 """Each claim at given points, in ball arithmetic. Nothing else refutes anything."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from math import inf
 from typing import NamedTuple
 
 from flint import arb
 
+from adambounds.arithmetic.backends import BALLS
 from adambounds.arithmetic.exact import Exact
 from adambounds.problems.probe import Point, Probe
 
@@ -63,7 +62,8 @@ class Judge(NamedTuple):
         if name == "C4":
             return _ratio(sum(view.read_noise_moments(point)[1], arb(0)), limit)
         gradient = view.read_largest_sample(point) if name == "G_sample" else view.read(point).gradient
-        limits = (limit + self.ball("G_slope") * abs(a - b) for a, b in zip(point, self.start, strict=True))
+        moves = (abs(a - BALLS.number(b)) for a, b in zip(point, self.start, strict=True))
+        limits = (limit + self.ball("G_slope") * move for move in moves)
         return max(map(_ratio, map(abs, gradient), limits))
 
 

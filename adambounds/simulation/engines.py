@@ -24,7 +24,7 @@ from adambounds.simulation.compiler.streams import STATE, seed_streams
 from adambounds.simulation.draws import drawing_kernel, streams_shape, tables
 from adambounds.simulation.kernel import SUMMED_CHUNK, VECTOR, Layout, Rows, advancing_kernel
 from adambounds.simulation.pieces import table_of
-from adambounds.simulation.plan import Moved, Plan, Point, clipping_factor, query, values
+from adambounds.simulation.plan import Moved, Plan, Point, clipping_factor, query
 
 
 class Streams:
@@ -79,7 +79,9 @@ class CompiledBlock(Streams):
         instance, rows = plan.problem, Rows(plan)
         self.rows, self.state = rows, aligned((self.tiles, rows.count, self.width))
         self.state[:] = 0
-        origin, first = (x.repeat(self.runs, axis=1) for x in plan.frame(instance.start_terms))
+        origin, first = (
+            x.repeat(self.runs, axis=1) for x in plan.frame(instance.by_term(instance.start_floats))
+        )
         for kept, by_lane in ((rows.origin, origin), (rows.position, first), (rows.z, first)):
             if kept:
                 self.state[:, kept] = self._tiled(by_lane)
@@ -115,7 +117,7 @@ class CompiledBlock(Streams):
             *sums, top = self.summed.swapaxes(0, 1).reshape(TOTALS + 1, -1)[:TOTALS, : self.runs]
         else:
             *sums, top = self._read(self.rows.totals)
-        last = values(plan.problem, plan.theta(self.by_run(self._read(self.rows.z or self.rows.position))))
+        last = plan.value_at(self.by_run(self._read(self.rows.z or self.rows.position)))
         state = self._read([row for rows in self.rows.state for row in rows]).reshape(-1, self.runs)
         return np.array([*sums, np.where(np.isfinite(state).all(axis=0), np.maximum(top, last), np.nan)])
 
@@ -139,11 +141,12 @@ class NumpyBlock(Streams):
         instance, self.bits = plan.problem, plan.bits
         if self.bits:
             self.h = {name: self.xp.number(value.fraction()) for name, value in plan.numbers.items()}
-            point = np.concatenate([self.xp.number(x) for x in instance.start_point])
-            start = point.reshape(instance.terms, -1).T
+            start = instance.by_term(np.concatenate([self.xp.number(x) for x in instance.start_point]))
         else:
-            self.h, start = dict(plan.floats), instance.start_terms.repeat(self.runs, axis=1)
-        self.numbers = list(map(self.xp.number, instance.objective.numbers))
+            self.h, start = (
+                dict(plan.floats),
+                instance.by_term(instance.start_floats).repeat(self.runs, axis=1),
+            )
         self.constants = [list(map(self.xp.number, law.numbers)) for law in instance.noise]
         self.theta: Any = start
         self.origin, position = start, start * 0 if plan.is_carried else start
@@ -165,7 +168,7 @@ class NumpyBlock(Streams):
         if plan.algorithm.schedule and plan.algorithm.schedule.factors:
             self.h["run.factor"] = xp.number(float(plan.factors[self.t]))
         variates = self.variates(instance)[:, None]  # each law answers for all the coordinates at once
-        gradient: Any = instance.objective.slopes(xp, self.numbers, self.theta)
+        gradient: Any = instance.objective.gradient(self.theta, xp)
         if not isinstance(gradient, np.ndarray):  # a formula's slope may be a constant
             gradient = np.array([np.broadcast_to(slope, self.lanes) for slope in gradient])
         t, squared = xp.number(self.t), self._sum(gradient * gradient)
@@ -179,7 +182,7 @@ class NumpyBlock(Streams):
             )
         self.now = plan.update(xp, self.h, t, self.now, self.theta, g)
         self.theta, z = (self.origin + self.h["run.unit"] * x if plan.is_carried else x for x in self.now[:2])
-        value = instance.objective.term(xp, self.numbers, z) + np.zeros(self.lanes)
+        value = instance.objective.value(z, xp) + np.zeros(self.lanes)
         self.top = np.maximum(self.top, self._sum(value).astype(float))
 
     def _sum(self, shares: np.ndarray) -> np.ndarray:

@@ -70,8 +70,7 @@ class Layout(NamedTuple):
 def advancing_kernel(plan: Plan[Instance], layout: Layout) -> Compiled:
     """Its arguments are those of ``_Advance``."""
     instance = plan.problem
-    structure = None if isinstance(instance.objective, PiecewiseLinear) else instance.objective.structure
-    key = structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
+    key = instance.objective.structure, *map(type, instance.noise), instance.terms > 1, layout, plan.kind
     narrow = 4 if layout.few else VECTOR
     return compiled(key, lambda *x: _Advance(plan, layout, *x).trace(), "fwfffffffiiiiii", narrow)
 
@@ -174,7 +173,7 @@ class _Advance:
         rows, objective = self.rows, self.instance.objective
         points = [self.theta(cells, point) for point in (rows.position, rows.z) if point]
         if not rows.pieces:
-            return objective.term(self.xp, (), points[-1]), objective.slopes(self.xp, (), points[0])
+            return objective.value(points[-1], self.xp), objective.gradient(points[0], self.xp)
         kept = [cells.at(row * self.width) for row in rows.pieces[::KEPT]]
         found = [value_and_slope(self.pieces, kept[i], self.width, x) for i, (x,) in enumerate(points)]
         return found[-1][0], found[0][1:]

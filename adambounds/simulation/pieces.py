@@ -27,10 +27,8 @@ def piece_table(pieces: np.ndarray) -> np.ndarray:
 
 
 def table_of(objective: PiecewiseLinear) -> np.ndarray:
-    *numbers, last_start = map(to_float, objective.numbers)
-    inner = np.reshape(numbers, (-1, 4))
-    pieces = np.vstack([[*inner[0, :3], 0], inner, [*inner[-1, :3], 0]])
-    return piece_table(np.column_stack([pieces, [-math.inf, *inner[:-1, 0], last_start, inner[-1, 0]]]))
+    pieces = [list(map(to_float, piece)) for piece in objective.pieces]
+    return piece_table(np.column_stack([pieces, [-math.inf, *map(to_float, objective.starts)]]))
 
 
 def value_and_slope(table: Memory, kept: Memory, stride: int, x: Lanes) -> tuple[Lanes, Lanes]:

@@ -121,6 +121,11 @@ class Plan(Generic[P]):
         """The points at these positions, each of d numbers."""
         return self.problem.start_floats + self.floats["run.unit"] * position if self.is_carried else position
 
+    @np.errstate(all="ignore")
+    def value_at(self, position: np.ndarray) -> np.ndarray:
+        """f at these positions, less its additive constant."""
+        return self.problem.varying_part(self.theta(position))
+
     def in_prefactors(self, change: np.ndarray) -> np.ndarray:
         """A change of position, in units of alpha_bar."""
         with np.errstate(all="ignore"):
@@ -175,16 +180,6 @@ class Plan(Generic[P]):
             return [after.position, after.z, self.factor(xp, h, t), *after.state.values()]
 
         return Recording.of(update, list(self.numbers), 3 + len(self.algorithm.state))
-
-
-def values(problem: Problem, points: np.ndarray) -> np.ndarray:
-    """f at each row of ``points``."""
-    with np.errstate(all="ignore"):
-        if isinstance(problem, Model):
-            return problem.value(points)
-        terms = points.reshape(-1, problem.objective.width)
-        by_term = np.broadcast_to(problem.objective.value(terms.T), len(terms))
-        return by_term.reshape(len(points), -1).sum(axis=1)
 
 
 def query(

@@ -19,7 +19,7 @@ from adambounds.errors import refuse
 from adambounds.problems.formulas.objectives import Callables
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
-from adambounds.simulation.plan import TINY, Plan, Problem, values
+from adambounds.simulation.plan import TINY, Plan, Problem
 from adambounds.simulation.workers import Job, Outcome, turns
 
 _ULP = 2.0**-52
@@ -57,7 +57,7 @@ def _is_blurred(instance: Instance, points: np.ndarray) -> bool:
     """Whether rounding near these points changes the gradient by more than a tiny share of it."""
     with np.errstate(all="ignore"):
         error = max(_nudged(instance, points, 2e-15).gradient, _enclosed(instance, points).gradient)
-        return error > TINY * np.linalg.norm(_gradients(instance, points), axis=1).max()
+        return error > TINY * np.linalg.norm(instance.gradient(points), axis=1).max()
 
 
 class Errors(NamedTuple):
@@ -74,9 +74,9 @@ def errors_of_run(plan: Plan, run: int) -> Errors:
     *_, job = turns(plan, [job], workers=1)
     problem, points = plan.problem, plan.theta(np.concatenate(job.path))
     with np.errstate(all="ignore"):
-        size = np.abs(values(problem, points)).max()
+        size = np.abs(problem.varying_part(points)).max()
         if problem.knows_f_star:
-            size += abs(float(problem.f_star))
+            size += abs(float(problem.f_star - problem.constant))
         if isinstance(problem, Model):
             size += abs(problem.offset)
         errors = np.array([_SUMS * size, 0.0])
@@ -100,20 +100,13 @@ def amplified_error(plan: Plan, run: int, measured: Callable[[Outcome], np.ndarr
 def _nudged(problem: Problem, points: np.ndarray, share: float) -> Errors:
     """The effect of moving each coordinate by a share of itself: all the same way, and by turns."""
     by_turns = (-1.0) ** np.arange(problem.d)
-    here = values(problem, points), _gradients(problem, points)
+    here = problem.varying_part(points), problem.gradient(points)
     changes = []
     for signs in (1, -1, by_turns):
         moved = points * (1 + share * signs)
-        gradient = np.linalg.norm(_gradients(problem, moved) - here[1], axis=1)
-        changes.append([np.abs(values(problem, moved) - here[0]), gradient])
+        gradient = np.linalg.norm(problem.gradient(moved) - here[1], axis=1)
+        changes.append([np.abs(problem.varying_part(moved) - here[0]), gradient])
     return Errors(*np.max(changes, axis=(0, 2)))
-
-
-def _gradients(problem: Problem, points: np.ndarray) -> np.ndarray:
-    if isinstance(problem, Model):
-        return np.array([problem.gradient(point) for point in points])
-    terms = points.reshape(-1, problem.objective.width)
-    return np.transpose(problem.objective.gradient(terms.T)).reshape(points.shape)
 
 
 def _enclosed(instance: Instance, points: np.ndarray, bits: int = 53) -> Errors:

@@ -17,7 +17,7 @@ from adambounds.errors import InputError, one_of
 from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
-from adambounds.simulation.plan import HYPERPARAMETERS, Plan, Problem, values
+from adambounds.simulation.plan import HYPERPARAMETERS, Plan, Problem
 from adambounds.simulation.statistics import Estimate
 from adambounds.simulation.verdicts import Verdict, bound_verdict, constants_verdict, theorem_verdicts
 from adambounds.simulation.workers import Outcome
@@ -48,7 +48,7 @@ class Trajectories(NamedTuple):
 class Runs(Documented):
     """Each array has a value for each run. Statistics and verdicts are worked out when first asked for.
 
-    ``plan`` is what was run. Its objective is the instance's less the constant ``offset``.
+    ``plan`` is what was run. The values of f in ``outcome`` leave out the instance's additive constant.
     """
 
     instance: Problem
@@ -58,7 +58,6 @@ class Runs(Documented):
     constants: Setting | None
     trajectories: Trajectories | None
     outcome: Outcome
-    offset: float
 
     @property
     def algorithm(self) -> Algorithm:
@@ -100,17 +99,17 @@ class Runs(Documented):
     @property
     def final_value(self) -> np.ndarray:
         """f(theta_T)."""
-        return self.outcome.final_value + self.offset
+        return self.outcome.final_value + float(self.instance.constant)
 
     @property
     def max_value(self) -> np.ndarray:
         """The largest f(theta_t) for t <= T; for Algorithm 1, the largest f(z_t)."""
-        return self.outcome.max_value + self.offset
+        return self.outcome.max_value + float(self.instance.constant)
 
     @property
     def max_psi(self) -> np.ndarray:
         """``max_value`` - f* + 1. Raises InputError, asking for f_star, if f* is unknown."""
-        return self.outcome.max_value - float(self.plan.problem.f_star) + 1
+        return self.outcome.max_value - float(self.plan.problem.f_star - self.instance.constant) + 1
 
     @property
     def travel(self) -> np.ndarray:
@@ -122,9 +121,9 @@ class Runs(Documented):
         """f(theta_t) along the ``trajectories``, of shape (run, time)."""
         if self.trajectories is None:
             raise InputError("losses need runs simulated with keep=1 or more")
-        return np.transpose(
-            [values(self.instance, points) for points in self.trajectories.theta.swapaxes(0, 1)]
-        )
+        with np.errstate(all="ignore"):
+            values = [self.instance.varying_part(points) for points in self.trajectories.theta.swapaxes(0, 1)]
+        return np.transpose(values) + float(self.instance.constant)
 
     @property
     def failed(self) -> int:

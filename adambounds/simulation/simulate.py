@@ -90,8 +90,7 @@ def simulate(
     else:
         prefactor = optimiser.lr * _root(T)
 
-    problem, offset = instance.without_constant() if isinstance(instance, Instance) else (instance, 0)
-    plan = with_arithmetic(Plan(problem, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
+    plan = with_arithmetic(Plan(instance, optimiser, T, prefactor, read_seed(seed), reshuffle), bits)
     usual_runs = 8 if plan.bits else 200 if engine(plan) is NumpyBlock else 1000
     count = integer(usual_runs if runs is None else runs, "runs", 1, MAX_RUNS)
     keep = min(count, integer(keep, "keep", 0, MAX_RUNS))
@@ -121,7 +120,7 @@ def simulate(
     columns.flags.writeable = False
     kept = Trajectories.of(instance, plan, times, path) if keep else None
     delta = parameters.get("delta") or read_parameters({})["delta"]
-    return Runs(instance, plan, delta, claim, claimed, kept, Outcome(*columns), float(offset))
+    return Runs(instance, plan, delta, claim, claimed, kept, Outcome(*columns))
 
 
 def _read_parameters(

@@ -20,7 +20,7 @@ from adambounds.problems.models.model import Model
 from adambounds.simulation.blocks import NORM, SQUARED, TOP, Block
 from adambounds.simulation.engines import CompiledBlock, NumpyBlock
 from adambounds.simulation.minibatch import MinibatchBlock
-from adambounds.simulation.plan import Plan, values
+from adambounds.simulation.plan import Plan
 
 TURN = 0.2  # seconds
 _REMOTE_TURNS = 5  # taken at once on an executor, where a block may have to travel and be set up again
@@ -90,9 +90,8 @@ def _outcome(plan: Plan, block: Block) -> Outcome:
     position, totals = np.ascontiguousarray(block.position), block.totals(plan)
     with np.errstate(all="ignore"):
         distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
-        final = values(plan.problem, plan.theta(position))
     means = totals[:TOP] if plan.algorithm.schedule else totals[[SQUARED, NORM] * 2]
-    columns = np.array([*means / plan.T, totals[TOP], final, distance])
+    columns = np.array([*means / plan.T, totals[TOP], plan.value_at(position), distance])
     has_failed = ~np.isfinite(totals[[SQUARED, TOP]]).all(axis=0)
     columns[has_failed & np.isfinite(columns)] = np.nan
     return Outcome(*columns)

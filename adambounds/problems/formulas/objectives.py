@@ -1,14 +1,13 @@
 """Objectives given as a formula or as Python callables."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sympy
@@ -44,6 +43,8 @@ UNBOUNDED = "must be bounded below (Assumption 3.1), but falls under -1e90"
 _BITS = 128
 _VARIABLES = "write x, which is summed over the coordinates, or x1, x2, ... for several variables"
 
+AtPoint = Callable[[np.ndarray], Any]
+
 
 class Kink(NamedTuple):
     """The gradient of a term jumps at ``point``, on the way along ``direction``."""
@@ -53,81 +54,75 @@ class Kink(NamedTuple):
 
 
 class Objective(ABC):
-    """A sum of copies of one term, each over ``width`` consecutive coordinates.
+    """One term over ``width`` coordinates. A problem sums copies of it over consecutive coordinates.
 
-    A point ``theta`` is a sequence of d coordinates, each a number or an array of them.
+    Values leave out the term's additive ``constant``, which would swamp their differences.
     """
 
     text: str
     width: int = 1
     is_summed: bool = True  # otherwise one term holds every coordinate
-    numbers: tuple[Fraction, ...] = ()  # reach the kernel at run time
+    constant: Fraction = Fraction(0)
     rigorous: Backend | None = BALLS
-    structure: Hashable  # equal for objectives that differ only in ``numbers``, and so share a kernel
-    infimum = Bracket(-inf, inf)  # of one term
-    smoothness: Smoothness | None = None  # proved constants for Assumption 3.2, in any dimension
-    obstacle = "only a formula can be given a proof"  # why there are none
+    structure: Hashable = None  # equal for objectives that share a kernel
+    infimum = Bracket(-inf, inf)
+    proof: Smoothness | str = "only a formula can be given a proof"  # the constants, or why there are none
     kinks: tuple[Kink, ...] = ()  # those that can be placed exactly; there may be others
 
     @abstractmethod
-    def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value: ...
+    def value(self, xs: Any, xp: Backend = ARRAYS) -> Value:
+        """At ``width`` coordinates, each a number of the backend or an array of them."""
 
     @abstractmethod
-    def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]: ...
+    def gradient(self, xs: Any, xp: Backend = ARRAYS) -> Sequence[Value]: ...
 
-    def without_constant(self) -> tuple[Objective, Fraction]:
-        """The objective less the additive constant of its term, and that constant."""
-        return self, Fraction(0)
+    @property
+    def smoothness(self) -> Smoothness | None:
+        """Proved constants for Assumption 3.2, in any dimension."""
+        return self.proof if isinstance(self.proof, Smoothness) else None
 
-    def shifted(self, origin: Sequence[Fraction]) -> Objective | None:
+    def shifted(self, origin: Sequence[Fraction]) -> Self | None:
         """The objective whose term at x is this one's at ``origin`` + x, if that can be written exactly."""
         return None
 
-    def value(self, theta: Any, xp: Backend = ARRAYS) -> Value:
-        numbers = [xp.number(number) for number in self.numbers]
-        return sum(self.term(xp, numbers, xs) for xs in self._split(theta))
 
-    def gradient(self, theta: Any, xp: Backend = ARRAYS) -> list[Value]:
-        numbers = [xp.number(number) for number in self.numbers]
-        slopes = [slope for xs in self._split(theta) for slope in self.slopes(xp, numbers, xs)]
-        return list(np.broadcast_arrays(theta[0], *slopes)[1:]) if xp is ARRAYS else slopes
-
-    def _split(self, theta: Any) -> list[Any]:
-        return [theta[i : i + self.width] for i in range(0, len(theta), self.width)]
-
-
+@dataclass(eq=False, repr=False)
 class FormulaObjective(Objective):
     """A formula in x, which is summed over the coordinates, or in x1, x2, ...
-
-    ``expression`` is as it was typed. What is evaluated and analysed is its stable form.
 
     >>> [float(slope) for slope in read_formula("x1^2 * x2^2").gradient([1.0, 3.0])]
     [18.0, 6.0]
     """
 
-    def __init__(self, text: str, expression: Expr, variables: list[Symbol]) -> None:
-        self.text, self.expression, self.variables = text, expression, variables
-        self.width, self.is_summed = len(variables), variables == [X]
-        self._names, self._stable = [x.name for x in variables], stable(expression)
-        self._value, self.structure = program(self._stable), (self._stable, self.width)
-        self._check_size(derivative_size(self._stable))
-        self._slopes = program(*gradient(self._stable, variables))
+    text: str
+    variables: list[Symbol]
+    expression: Expr  # as it was typed
+    varying: Expr  # its stable form less the constant: this is what is evaluated and analysed
+    constant: Fraction
+
+    def __post_init__(self) -> None:
+        self.width, self.is_summed = len(self.variables), self.variables == [X]
+        self._names, self._value = [x.name for x in self.variables], program(self.varying)
+        self.structure = self.varying, self.width
+        self._check_size(derivative_size(self.varying))
+        self._slopes = program(*gradient(self.varying, self.variables))
         self._check_size(self._slopes.size)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_OPERATIONS:
-            condition = f"must take at most {MAX_OPERATIONS} operations, gradient too"
-            raise refuse("objective", self.text, condition)
+            raise refuse(
+                "objective", self.text, f"must take at most {MAX_OPERATIONS} operations, gradient too"
+            )
 
-    def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
+    def value(self, xs: Any, xp: Backend = ARRAYS) -> Value:
         return self._value.evaluate(xp, dict(zip(self._names, xs, strict=True)))[0]
 
-    def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]:
+    def gradient(self, xs: Any, xp: Backend = ARRAYS) -> Sequence[Value]:
         return self._slopes.evaluate(xp, dict(zip(self._names, xs, strict=True)))
 
     @cached_property
     def _terms(self) -> Terms:
-        return Terms(self._stable)
+        return Terms(self.varying)
 
     @cached_property
     def infimum(self) -> Bracket:
@@ -135,24 +130,16 @@ class FormulaObjective(Objective):
             return infimum(self._terms)
 
     @cached_property
-    def _proof(self) -> Smoothness | str:
+    def proof(self) -> Smoothness | str:
         try:
             with precision(_BITS):
                 return proved_smoothness(self._terms)
         except Unproved as reason:
-            return str(reason)
-
-    @cached_property
-    def smoothness(self) -> Smoothness | None:
-        return self._proof if isinstance(self._proof, Smoothness) else None
-
-    @cached_property
-    def obstacle(self) -> str:
-        if self.kinks and not self._terms.others:  # another kind of term might cancel the jump
-            place = zip(self._names, self.kinks[0].point, strict=True)
-            where = ", ".join([f"{name} = {exact(x)}" for name, x in place][:5])
-            return f"its gradient jumps at {where}, so Assumption 3.2 holds with no constants at all"
-        return self._proof if isinstance(self._proof, str) else ""
+            if not self.kinks or self._terms.others:  # another kind of term might cancel the jump
+                return str(reason)
+        place = zip(self._names, self.kinks[0].point, strict=True)
+        where = ", ".join([f"{name} = {exact(x)}" for name, x in place][:5])
+        return f"its gradient jumps at {where}, so Assumption 3.2 holds with no constants at all"
 
     @cached_property
     def kinks(self) -> tuple[Kink, ...]:
@@ -168,21 +155,9 @@ class FormulaObjective(Objective):
                     found.append(Kink(point, direction))
         return tuple(found)
 
-    def without_constant(self) -> tuple[Objective, Fraction]:
-        constant, rest = constant_term(self.expression)
-        if constant == 0:
-            return self, Fraction(0)
-        return _formula_objective(self.text, rest, tuple(self.variables)), _near(constant)
-
-    def shifted(self, origin: Sequence[Fraction]) -> Objective:
+    def shifted(self, origin: Sequence[Fraction]) -> Self:
         moved = {x: x + sympy.Rational(shift) for x, shift in zip(self.variables, origin, strict=True)}
-        return FormulaObjective(self.text, substituted(self.expression, moved), self.variables)
-
-
-@lru_cache(maxsize=64)
-def _formula_objective(text: str, expression: Expr, variables: tuple[Symbol, ...]) -> FormulaObjective:
-    """One object for each formula, so that it is analysed once."""
-    return FormulaObjective(text, expression, list(variables))
+        return replace(self, varying=substituted(self.varying, moved))
 
 
 def _near(constant: Expr) -> Fraction:
@@ -190,7 +165,7 @@ def _near(constant: Expr) -> Fraction:
     if constant.is_Rational:
         return Fraction(constant.p, constant.q)
     with precision(4 * _BITS):
-        return round_down(arb(value_of(stable(constant))), 60).fraction()
+        return round_down(arb(value_of(constant)), 60).fraction()
 
 
 @lru_cache(maxsize=64)
@@ -209,11 +184,12 @@ def read_formula(text: str, d: int | None = None) -> FormulaObjective:
             raise refuse("objective", text, f"must couple at most {MAX_COUPLED} coordinates")
         variables = [Symbol(f"x{i + 1}", real=True) for i in range(d or needed)]
     try:
-        objective = FormulaObjective(" ".join(text.split()), expression, variables)
+        constant, varying = constant_term(stable(expression))
+        objective = FormulaObjective(" ".join(text.split()), variables, expression, varying, _near(constant))
     except TypeError:  # sympy has brought in a function of complex numbers
         raise refuse("objective", text, "must be real and differentiable everywhere") from None
     with precision(_BITS):
-        if lowest_probe(constant_term(objective._stable)[1]) < -1e90:
+        if lowest_probe(varying) < -1e90:
             raise refuse("objective", text, UNBOUNDED)
     return objective
 
@@ -228,19 +204,17 @@ class Callables(Objective):
     is_summed = False
     rigorous = None
 
-    def __init__(
-        self, f: Callable[[np.ndarray], float], grad: Callable[[np.ndarray], Any], width: int
-    ) -> None:
-        self.f, self.grad, self.width, self.structure = f, grad, width, (f, grad, width)
+    def __init__(self, f: AtPoint, grad: AtPoint, width: int) -> None:
+        self.f, self.grad, self.width = f, grad, width
         self.text = f"the function {getattr(f, '__name__', type(f).__name__)}"
 
-    def term(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Value:
+    def value(self, xs: Any, xp: Backend = ARRAYS) -> Value:
         return self._at_each_point("objective", self.f, xs, 1)[0]
 
-    def slopes(self, xp: Backend, numbers: Sequence[Value], xs: Sequence[Value]) -> Sequence[Value]:
+    def gradient(self, xs: Any, xp: Backend = ARRAYS) -> Sequence[Value]:
         return self._at_each_point("gradient", self.grad, xs, self.width)
 
-    def _at_each_point(self, name: str, function: Callable[[np.ndarray], Any], xs: Any, size: int) -> Any:
+    def _at_each_point(self, name: str, function: AtPoint, xs: Any, size: int) -> Any:
         points = np.array(xs, dtype=float)  # a copy, in case the function writes to its argument
         rows = np.ascontiguousarray(points.reshape(self.width, -1).T)
         results = np.array([np.array(function(row), dtype=float) for row in rows])
