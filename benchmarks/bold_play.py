@@ -13,8 +13,8 @@ import numpy as np
 from adambounds.arithmetic.backends import FLOATS
 from adambounds.arithmetic.rounding import round_up
 from adambounds.simulation.compiler.simd import Compiled
+from adambounds.simulation.witness.forced import TracedTrap, pack
 from adambounds.simulation.witness.shapes import Recipe, build, floats
-from adambounds.simulation.witness.traced import TracedTrap, pack
 from adambounds.theorems.checker import check
 
 TARGETS = 16  # one a lane

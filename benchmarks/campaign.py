@@ -196,7 +196,7 @@ def trapped(choices, route, statistic, seed):
     setting, alpha_bar = as_algorithm_1(check.certificate, 1e-4)  # a trap's size grows with alpha_bar
     x, bold = floats(setting), bold_height(setting, alpha_bar) if statistic == "height" else 0.0
     search = Search(x, alpha_bar, 2.5e7 + 500 * x.T, 2 * seed, statistic, limit=int(x.T))
-    trap = next(trap for trap in search.traps() if not trap.unproved(setting))
+    trap = search.best_member(setting)
     setting, alpha_bar = as_algorithm_1(check.certificate, 1e-20)
     runs = forced_runs(trap, floats(setting), alpha_bar, RUNS, 2 * seed + 1)
     event, resting = event_probability(trap, int(x.T)), trap.copies * trap.start_slope**2 * (1 - 1 / x.T)

@@ -6,6 +6,7 @@ import random
 from dataclasses import replace
 from itertools import pairwise
 
+import mpmath
 import numpy as np
 import pytest
 from scipy.stats import binom, ks_2samp
@@ -85,6 +86,15 @@ def test_forced_runs_are_plain_runs_given_the_spike(setting, recipe):
     for plain, ours in ((stationarity, forced.stationarity), (height, forced.height)):
         assert ks_2samp(plain[spiked] * 1.0002, ours, alternative="greater").pvalue > 1e-4
         assert ks_2samp(plain[spiked] * 0.9998, ours, alternative="less").pvalue > 1e-4
+
+
+def test_the_chance_of_a_spike_is_rounded_down():
+    rng = random.Random(0)
+    for _ in range(300):
+        chance, T = 10 ** -rng.uniform(0.001, rng.choice((3, 15, 110))), int(10 ** rng.uniform(1, 12))
+        with mpmath.workdps(200):
+            truth = 1 - (1 - mpmath.mpf(repr(chance))) ** (T - 1)
+            assert truth * (1 - 2e-11) < event_probability(replace(BOWL, chance=chance), T) <= truth
 
 
 def test_stopping_early_only_lowers_a_run():

@@ -1,7 +1,5 @@
 """Witnesses and simulations at some points of a table, to draw beside its bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 import numpy as np

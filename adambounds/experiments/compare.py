@@ -1,7 +1,5 @@
 """Set optimisers side by side on one problem: what each is guaranteed, and how each really runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The result of ``compare``: one table, and in words what it shows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

@@ -3,10 +3,9 @@
 The events behind them are far too rare to sample. They are forced, and weighted by their exact probability.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -37,11 +36,11 @@ from adambounds.problems.instance import Instance
 from adambounds.problems.noise import Answer, Query, Staircase
 from adambounds.setting import Setting
 from adambounds.simulation import statistics
+from adambounds.simulation.plan import HYPERPARAMETERS
 from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import simulate
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.registry import THEOREMS
-from adambounds.theorems.result import Result
 from adambounds.theory import lower, symbols
 
 MAX_SPIKE_T = 10**8
@@ -75,7 +74,7 @@ def lower_confidence(
     -0.5
     """
     given = _read(T=T, eps=eps, v_init=v_init)
-    given["alpha_bar"] = _moderate("alpha_bar", positive(alpha_bar, "alpha_bar"))
+    given |= {"alpha_bar": _moderate("alpha_bar", positive(alpha_bar, "alpha_bar")), "beta1": exact(0)}
     if given["alpha_bar"] > 1:
         raise refuse("alpha_bar", alpha_bar, "must be at most 1 in Proposition B.1")
     decades = [x for x in (exact(f"1e-{k}") for k in range(2, 7)) if _in_range(given | {"delta": x})]
@@ -92,46 +91,39 @@ def lower_confidence(
         levels.append(_level(case, spiked))
         if keep:
             paths = spiked
-    points = {
-        math.log(row.delta): row.measured.value for row in levels if row.measured and row.measured.value
-    }
-    exponent = (
-        float(np.polyfit(list(points), np.log(list(points.values())), 1)[0]) if len(points) > 1 else None
-    )
-    return ConfidenceLimit(given | {"beta1": exact(0), "runs": exact(count)}, tuple(levels), exponent, paths)
+    points = {row.delta: row.measured.value for row in levels if row.measured and row.measured.value}
+    exponent = None
+    if len(points) > 1:
+        exponent = float(np.polyfit(list(map(math.log, points)), np.log(list(points.values())), 1)[0])
+    return ConfidenceLimit(given | {"runs": exact(count)}, tuple(levels), exponent, paths)
 
 
 def _in_range(given: Mapping[str, Exact]) -> bool:
     """``lower.PLATEAU_RANGE``, decided exactly."""
     values = {getattr(symbols, name): value.fraction() for name, value in given.items()}
-    return bool(lower.PLATEAU_RANGE.subs(values | {symbols.beta1: 0}))
+    return bool(lower.PLATEAU_RANGE.subs(values))
 
 
-def _spiked(given: dict[str, Exact], runs: int, keep: int, seed: Numeral, progress: Progress | None) -> Runs:
+def _spiked(given: dict[str, Any], runs: int, keep: int, seed: Numeral, progress: Progress | None) -> Runs:
     """Runs on the plateau, each given one early spike."""
     T = int(given["T"])
     objective, spike = plateau(given["alpha_bar"], given["delta"], T)
     forced = Instance(objective, ForcedSpike(spike.height, T // 2), start=0)
     times = np.linspace(1, T, _POINTS).round().astype(int).tolist()
-    options: dict[str, Any] = {name: given[name] for name in ("T", "alpha_bar", "eps", "v_init")}
-    return simulate(
-        forced, beta1=0, runs=runs, seed=seed, keep=keep, points=times, progress=progress, **options
-    )
+    return simulate(forced, runs=runs, seed=seed, keep=keep, points=times, progress=progress, **given)
 
 
 def _level(given: dict[str, Exact], spiked: Runs | None) -> Level:
-    T, delta, alpha_bar = given["T"], given["delta"], given["alpha_bar"]
+    delta, alpha_bar = given["delta"], given["alpha_bar"]
     level, chance, event = (_evaluate("PLATEAU", name, given) for name in ("level", "chance", "event"))
-    algorithm: dict[str, Any] = {"T": T, "beta1": 0, "eps": given["eps"], "v_init": given["v_init"]}
     measured = reached = None
     if spiked:
         measured = statistics.quantile(spiked.stationarity, float(chance / event))
         reached = float(event) * float(np.mean(spiked.stationarity >= float(level)))
     half = round_up(4 * _evaluate("PLATEAU", "chi", given, UP) / alpha_bar, 4)  # the class of Appendix E
-    setting = Setting.preset(
-        "plateau", L0=half, Lp=half, gap=alpha_bar * 91, delta=chance, source="proved", **algorithm
-    )
-    return Level(delta, level, chance, event, measured, reached, _upper(setting, alpha_bar))
+    run = {name: given[name] for name in ("T", *HYPERPARAMETERS)} | {"delta": chance}
+    setting = Setting.preset("plateau", L0=half, Lp=half, gap=alpha_bar * 91, source="proved", **run)
+    return Level(delta, level, chance, event, measured, reached, _uppers(setting, alpha_bar))
 
 
 def lower_expectation(
@@ -155,7 +147,7 @@ def lower_expectation(
     given = _read(T=T, beta1=beta1, eps=eps, v_init=v_init, delta=delta)
     setting = Setting.preset("staircase", source="proved", **given)
     prefactors, rows, quadratics = _listed("alpha_bar", alpha_bar), [], {}
-    algorithm: dict[str, Any] = {name: given[name] for name in ("T", "beta1", "eps", "v_init")}
+    algorithm = {name: given[name] for name in ("T", *HYPERPARAMETERS)}
     for i, prefactor in enumerate(prefactors):
         quadratic = best = None
         if given["T"] <= MAX_CLIMB_T:
@@ -163,7 +155,7 @@ def lower_expectation(
             quadratic, quadratics[prefactor] = float(run.stationarity[0]), run
             best = climb(run.algorithm, run.T, _part(progress, i, len(prefactors)))
         proved = _evaluate("STAIRCASE", "quadratic", given | {"alpha_bar": prefactor})
-        rows.append(Stepsize(prefactor, proved, quadratic, best, _upper(setting, prefactor)))
+        rows.append(Stepsize(prefactor, proved, quadratic, best, _uppers(setting, prefactor)))
     T_0, T_1 = (_evaluate("STAIRCASE", name, given, UP, 40) for name in ("T_0", "T_1"))
     staircases = _staircases(algorithm | {"alpha_bar": max(prefactors)}) if quadratics else ()
     rate = _evaluate("STAIRCASE", "rate", given)
@@ -219,26 +211,19 @@ def climb(adam: Algorithm, T: int, progress: Progress | None = None) -> Climb | 
     return best
 
 
-def _upper(setting: Setting, alpha_bar: Exact) -> tuple[Upper, ...]:
-    """The bound of each theorem about Algorithm 1, at this stepsize or, failing that, at its own."""
+def _uppers(setting: Setting, alpha_bar: Exact) -> tuple[Upper, ...]:
+    names = (name for name, theorem in THEOREMS.items() if theorem.identity.family is ALGORITHM_1)
+    return tuple(_upper(name, setting, alpha_bar) for name in names)
 
-    def guarantee(name: str, prefactor: Exact | None) -> Result | None:
-        try:
-            result = bound(setting, theorem=name, alpha_bar=prefactor)
-        except InputError:
-            return None
-        return result if result.guaranteed else None
 
-    uppers = []
-    for name, theorem in THEOREMS.items():
-        if theorem.identity.family is ALGORITHM_1:
-            here = guarantee(name, alpha_bar)
-            if result := here or guarantee(name, None):
-                own = None if here else exact(result.text("alpha_bar"))
-                uppers.append(Upper(name, result.label, result.printed_bound, own, bool(result.vacuous)))
-            else:
-                uppers.append(Upper(name, "", None, None))
-    return tuple(uppers)
+def _upper(theorem: str, setting: Setting, alpha_bar: Exact) -> Upper:
+    """The bound at this stepsize or, failing that, at the theorem's own."""
+    for prefactor in (alpha_bar, None):
+        with suppress(InputError):
+            if (result := bound(setting, theorem=theorem, alpha_bar=prefactor)).guaranteed:
+                own = None if prefactor else exact(result.text("alpha_bar"))
+                return Upper(theorem, result.label, result.printed_bound, own, bool(result.vacuous))
+    return Upper(theorem, "", None, None)
 
 
 def _evaluate(
@@ -251,7 +236,7 @@ def _evaluate(
         return rounded(program.rational(name, given) or program.function((name,), ())(balls)[0], digits, side)
 
 
-def _read(**given: Numeral) -> dict[str, Exact]:
+def _read(**given: Numeral) -> dict[str, Any]:
     return {name: _moderate(name, read_parameter(name, value)) for name, value in given.items()}
 
 

@@ -1,7 +1,5 @@
 """The results of ``lower_confidence`` and ``lower_expectation``. Lower bounds are rounded down."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
@@ -114,9 +112,7 @@ class ExpectationLimit(_Limit):
     T_1: Exact
     stepsizes: tuple[Stepsize, ...]
     quadratics: Mapping[Exact, Runs] = field(repr=False, compare=False)  # by alpha_bar
-    staircases: tuple[Runs, ...] = field(
-        repr=False, compare=False
-    )  # at the largest: free, and forced to climb
+    staircases: tuple[Runs, ...] = field(repr=False, compare=False)  # at the largest: free, and forced
 
     def blocks(self) -> list[Block]:
         header = "alpha_bar", "quadratic: (60)", "measured", "staircase: n", "log10 P(E_n)", "log10 of E S >="

@@ -1,9 +1,6 @@
 """The witness of a class: search for a trap, prove that it is a member, and measure it on fresh runs."""
 
-from __future__ import annotations
-
 import math
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,13 +19,12 @@ from adambounds.simulation.witness.forced import TILE, event_probability, forced
 from adambounds.simulation.witness.result import DIGITS, Witness
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import floats
-from adambounds.simulation.witness.trap import Trap
 from adambounds.simulation.witness.valley import ValleySearch, measured
 from adambounds.theorems.algorithm_1 import ALGORITHM_1
 from adambounds.theorems.claims import MEAN_SQUARE, Claim
 from adambounds.theorems.registry import theorem_named
 from adambounds.theorems.result import Result
-from adambounds.theorems.stock.family import StockAdam
+from adambounds.theorems.stock.family import IDENTITY as STOCK
 
 _SEARCH_STEPS, _FRESH_STEPS, _RUN_STEPS = 4e9, 3e9, 2**23  # at effort 1
 _VALLEY_STEPS, _LONGEST_VALLEY = 1.2e9, 10**7  # likewise
@@ -63,6 +59,9 @@ def witness(
     expect(Setting, "setting", setting)
     _check_range(setting)
     family = theorem_named(theorem).identity.family
+    finders = {ALGORITHM_1: _on_trap, STOCK.family: _in_valley}
+    if family not in finders:
+        raise InputError(f"a witness is for Algorithm 1, stock Adam or RMSprop, not for {family.name}")
     if family is ALGORITHM_1:  # its theorems do not use these constants, and its traps do not respect them
         setting = Setting(**{name: x for name, x in setting.given().items() if name not in BY_COORDINATE})
     result = bound(setting, theorem=theorem, digits=DIGITS, **options)
@@ -71,8 +70,7 @@ def witness(
     def report(first: int, share: int) -> Progress | None:
         return progress and (lambda done, total: progress(first + share * done // total, 100))
 
-    find = _on_trap if family is ALGORITHM_1 else _in_valley
-    return find(result, seed, effort, report(0, 55), report(55, 45))
+    return finders[family](result, seed, effort, report(0, 55), report(55, 45))
 
 
 def _on_trap(
@@ -85,7 +83,7 @@ def _on_trap(
     x, limit = floats(setting), int(_RUN_STEPS * work)
     prefactor, (alpha_bar, lr) = _stepsize(result, x.T)
     search = Search(x, prefactor, _SEARCH_STEPS * work, 2 * seed, limit=limit, progress=searching)
-    trap = _best_member(search, setting)
+    trap = search.best_member(setting)
     with np.errstate(all="ignore"):
         pilot = forced_runs(trap, x, prefactor, TILE, 2 * seed, limit=limit)
         runs = _fresh_runs(work, pilot.work / TILE, _FEWEST_RUNS)
@@ -100,13 +98,11 @@ def _on_trap(
 def _in_valley(
     result: Result, seed: int, effort: Exact, searching: Progress | None, running: Progress | None
 ) -> Witness:
-    """For any other Adam, and any claim."""
-    setting, claim, family, work = result.setting, result.claim, result.identity.family, float(effort)
-    if not isinstance(family, StockAdam):
-        raise InputError(f"a witness is for Algorithm 1, stock Adam or RMSprop, not for {family.name}")
+    """For stock Adam, and any claim."""
+    setting, claim, work = result.setting, result.claim, float(effort)
     if result.request.tune and not result.guaranteed:
         raise InputError(f"nothing was tuned, as no bound is certified here: {result.reason}")
-    adam = result.algorithm or family.member(setting, result.request.options)
+    adam = result.algorithm or STOCK.family.member(setting, result.request.options)
     assert isinstance(adam, Adam)
     for name, value in {"lr": adam.lr, "1 - beta2": adam.kappa}.items():
         if not 1e-100 <= value <= 1e100:
@@ -119,7 +115,7 @@ def _in_valley(
         if adam.schedule.factors and not any(adam.schedule.factors[: int(x.T)]):
             raise refuse("schedule", adam.schedule, "must have a factor above 0 during the run")
     search = ValleySearch(x, 0.0, _VALLEY_STEPS * work, 2 * seed, progress=searching, adam=adam, claim=claim)
-    trap = _best_member(search, setting)
+    trap = search.best_member(setting)
     runs = _fresh_runs(work, 3 * x.T * trap.copies, TILE)
     values = measured(trap, adam, int(x.T), claim, runs, 2 * seed + 1, running)
     power = claim.statistic.power
@@ -132,14 +128,6 @@ def _in_valley(
 
 def _fresh_runs(effort: float, cost: float, fewest: int) -> int:
     return min(max(int(_FRESH_STEPS * effort / (cost * TILE)) * TILE, fewest), _MOST_RUNS)
-
-
-def _best_member(search: Search, setting: Setting) -> Trap:
-    for trap in search.traps():
-        with suppress(InputError):  # a number that left the range of floats
-            if not trap.unproved(setting):
-                return trap
-    raise InputError("no witness was found: the constants are too extreme to be simulated in floats")
 
 
 def lower_mean(values: np.ndarray) -> float:

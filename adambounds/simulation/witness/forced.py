@@ -1,26 +1,25 @@
 """Runs of Algorithm 1 on a trap, given that its spike comes in time.
 
 Until the spike every answer is 0: the iterate rests and v only decays. So a run draws the time of the
-spike from its conditional law and starts there.
+spike from its conditional law and starts there. Runs thus differ in their first v and in their length, and
+the noise depends on f, so they have a kernel of their own around ``Adam.step``.
 """
-
-from __future__ import annotations
 
 import math
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
 
-from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import exact
 from adambounds.arithmetic.rounding import round_down
 from adambounds.document import Progress
+from adambounds.simulation.compiler.elementary import vectors
 from adambounds.simulation.compiler.simd import Code, Compiled, Lanes, Memory, aligned
 from adambounds.simulation.compiler.streams import next_word, one_to_two, seed_streams
-from adambounds.simulation.witness.traced import Numbers, TracedTrap, pack
+from adambounds.simulation.pieces import KEPT, piece_table, value_and_slope
+from adambounds.simulation.witness.shapes import heights
 from adambounds.simulation.witness.trap import Trap
+from adambounds.theory.algorithm import auxiliary, update
 
 TILE = 32
 _SLICE = 2**13  # steps between looks at whether a tile is spent
@@ -48,11 +47,10 @@ class _State(NamedTuple):
 
 
 def event_probability(trap: Trap, T: int) -> float:
-    """The probability of a spike in T - 1 queries, rounded down."""
+    """The probability of a spike in T - 1 queries, rounded down by more than the floats can err."""
     if trap.chance == 1:
         return 1.0
-    with precision(128):
-        return float(round_down(-((T - 1) * arb.log1p(-exact(trap.chance).ball())).expm1(), 12))
+    return float(round_down(-math.expm1((T - 1) * math.log1p(-trap.chance)) * (1 - 1e-14), 12))
 
 
 def forced_runs(
@@ -74,14 +72,14 @@ def forced_runs(
     """
     times, signs = np.random.default_rng(seed).random((2, runs))
     times = (np.arange(runs) + 0.5) / runs if stratified else np.sort(times)
-    rate = math.log1p(-trap.chance) if trap.chance < 1 else -math.inf
-    waits = np.minimum(np.log1p(times * math.expm1(rate * (x.T - 1))) // rate, x.T - 2)
-    if trap.chance == 1:
-        waits = np.zeros(runs)
+    waits = np.zeros(runs)
+    if trap.chance < 1:
+        rate = math.log1p(-trap.chance)
+        waits = np.minimum(np.log1p(times * math.expm1(rate * (x.T - 1))) // rate, x.T - 2)
 
     numbers, table, has_powers = pack(trap, x, alpha_bar)
     kernel, (h, f) = _kernel(has_powers), table[table[:, 0] == 0][0, 1:3]
-    decayed = x.v_init * np.exp(waits * math.log1p(-Numbers(*numbers).kappa))
+    decayed = x.v_init * np.exp(waits * math.log1p(-1 / x.T))
     first = _State(0, 0, decayed, signs * trap.chance, x.T - 1 - waits, f, waits * h * h, f)
     states, streams = np.array(np.broadcast_arrays(*first)), seed_streams(seed, range(runs), 1)[:, 0]
 
@@ -111,6 +109,86 @@ def _is_spent(now: _State, gain: np.ndarray) -> bool:
     left = np.maximum(now.left, 0)
     is_low = (left == 0) | (now.value <= 0.1 * now.top)
     return bool(is_low.all() and gain @ left <= _NEGLIGIBLE * _SLICE * now.squares.sum())
+
+
+class Numbers(NamedTuple):
+    alpha: Any
+    beta1: Any
+    kappa: Any
+    eps: Any
+    spike: Any
+    chance: Any
+    positive: Any  # the probability of a positive spike
+    uphill: Any
+    push: Any  # the two values of the noise, in standard deviations
+    pull: Any
+    copies: Any
+    A: Any  # these three for one coordinate
+    B: Any
+    C: Any
+    rho1: Any
+    half_rho2: Any
+
+
+def pack(trap: Trap, x: Any, alpha_bar: float) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The ``Numbers``, the table of pieces, and whether the variance is more than B h^2 + C.
+
+    A piece is measured from its end nearer to 0: the other may be so far out as to cancel.
+    """
+    k, q = trap.copies, trap.uphill
+    A, B = x.A if x.rho1 else 0, x.B if x.rho2 else 0  # a power 0 makes its term a constant
+    C = x.C + (x.A - A) + (x.B - B)
+    positive = (trap.chance + (trap.spike and trap.start_slope / trap.spike)) / 2
+    adam = alpha_bar / math.sqrt(x.T), x.beta1, 1 / x.T, x.eps
+    oracle = trap.spike, trap.chance, positive, q, -math.sqrt((1 - q) / q), math.sqrt(q / (1 - q))
+    numbers = Numbers(*adam, *oracle, k, A / k, B / k, C / k, x.rho1, x.rho2 / 2)
+    knots, h = np.transpose(trap.knots)
+    pieces = np.arange(len(knots) + 1)
+    starts = np.append(-math.inf, knots)
+    inner = np.where(starts < 0, pieces, pieces - 1)
+    curvatures = [0, *(np.diff(h) / np.diff(knots)), 0]
+    table = np.column_stack([knots[inner], h[inner], heights(trap.knots)[inner], curvatures, starts])
+    return np.array(numbers), piece_table(table), bool(A or (B and x.rho2 != 2))
+
+
+class TracedTrap:
+    """One of the k coordinates, which move as one."""
+
+    def __init__(self, numbers: Memory, table: Memory, has_powers: bool) -> None:
+        self.table, self.has_powers, self.xp = table, has_powers, vectors(table.code, table.width)
+        self.numbers = Numbers._make(map(numbers.broadcast, range(len(Numbers._fields))))
+
+    def phi(self, point: Lanes) -> tuple[Lanes, Lanes]:
+        """The value and the slope."""
+        return value_and_slope(
+            self.table, point.code.scratch(KEPT * point.width, point.width), point.width, point
+        )
+
+    def variance(self, f: Lanes, h: Lanes) -> Lanes:
+        """The most that Assumption 3.3 allows."""
+        xp, n = self.xp, self.numbers
+
+        def power(base: Lanes, exponent: Lanes) -> Lanes:
+            return xp.where(base > 0, xp.exp(exponent * xp.log(n.copies * base)), 0)
+
+        if self.has_powers:
+            growth = n.A * power(f, n.rho1) + n.B * power(h * h, n.half_rho2) - h * h
+        else:
+            growth = (n.B * n.copies - 1) * (h * h)
+        return xp.maximum(xp.number(0), growth + n.C)
+
+    def answer(self, theta: Lanes, f: Lanes, h: Lanes, uniform: Lanes) -> Lanes:
+        xp, n = self.xp, self.numbers
+        noise = xp.sqrt(self.variance(f, h)).intrinsic("copysign", h)
+        noise *= xp.where(uniform < n.uphill, n.push, n.pull)
+        at_start = xp.where(uniform < n.positive, n.spike, xp.where(uniform < n.chance, -n.spike, 0))
+        return xp.where((xp.abs(theta) <= 0) & (n.chance < 1), at_start, h + noise)
+
+    def step(self, theta: Lanes, m: Lanes, v: Lanes, g: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+        """The next theta, m and v, and phi at the next z."""
+        n = self.numbers
+        moved, m, v, _ = update(theta, m, v, g, n.alpha, n.beta1, n.kappa, n.eps, self.xp.sqrt)
+        return moved, m, v, self.phi(auxiliary(moved, theta - moved, n.beta1))[0]
 
 
 @cache

@@ -1,7 +1,5 @@
 """A witness beside a bound, as text and as data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,15 +1,16 @@
 """A compass search over recipes. It is untrusted: what it finds is verified, and then run afresh."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
 from adambounds.document import Progress
+from adambounds.errors import InputError
+from adambounds.setting import Setting
 from adambounds.simulation.witness.forced import TILE, event_probability, forced_runs
 from adambounds.simulation.witness.shapes import Recipe, build
 from adambounds.simulation.witness.trap import Trap
@@ -48,18 +49,20 @@ class Search:
     run_cost: int = 0  # on the last trap
     tried: dict[tuple[Trap, int], float] = field(default_factory=dict)
 
-    def traps(self) -> list[Trap]:
-        """The best that was found, and then the others in case it fails to verify."""
+    def best_member(self, setting: Setting) -> Trap:
+        """The best trap that is proved to be in the class. Those judged on more runs rank first."""
+        self.explore()
+        ranks = {(trap, runs): (score > 0, runs, score) for (trap, runs), score in self.tried.items()}
+        for trap, _ in sorted(ranks, key=ranks.__getitem__, reverse=True):
+            with suppress(InputError):  # a number that left the range of floats
+                if not trap.unproved(setting):
+                    return trap
+        raise InputError("no witness was found: the constants are too extreme to be simulated in floats")
+
+    def explore(self) -> None:
         best = max(self.starts(), key=lambda recipe: self.score(recipe, TILE, 0.4))
         best = self.climb(best, STRIDES, (1, 0.5, 0.25), 2 * TILE, 0.7)
         self.climb(best, ("spike_rate",), (0.5, 0.25, 0.1), 16 * TILE, 1.0)
-        return self.ranked()
-
-    def ranked(self) -> list[Trap]:
-        ranked = sorted(
-            self.tried, key=lambda key: (self.tried[key] > 0, key[1], self.tried[key]), reverse=True
-        )
-        return [trap for trap, _ in ranked]
 
     def starts(self) -> Iterator[Recipe]:
         """The likeliest first, as the budget may end early."""

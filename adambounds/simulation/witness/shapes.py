@@ -1,7 +1,5 @@
 """From a few dimensionless choices to a trap that uses all that a class allows. In floats, untrusted."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_right
 from functools import partial

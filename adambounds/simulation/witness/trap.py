@@ -1,7 +1,5 @@
 """A hard instance, and the exact check that it lies in a class. See docs/witness-proofs.md."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from fractions import Fraction
 from types import SimpleNamespace

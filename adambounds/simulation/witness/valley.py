@@ -3,8 +3,6 @@
 They run on the ordinary simulator. As with the other traps, the search is untrusted.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -149,7 +147,7 @@ class ValleySearch(Search):
     adam: Adam
     claim: Claim
 
-    def traps(self) -> list[Trap]:
+    def explore(self) -> None:
         """The time that a hill takes varies widely, so it is judged on more runs."""
         valley = max(self.starts(), key=lambda recipe: self.score(recipe, _RUNS, 0.2))
         valley = self.climb(valley, ("slope", "odds", "wall", "copies"), (1, 0.5, 0.2, 0.1), _RUNS, 0.5)
@@ -159,7 +157,6 @@ class ValleySearch(Search):
         )
         if self.score(valley, _HILL_RUNS, 1.0):  # so that the two are ranked on equal terms
             self.climb(hill, ("hill", "slope", "hill_odds"), (0.5, 0.2), _HILL_RUNS, 1.0)
-        return self.ranked()
 
     def starts(self) -> Iterator[Recipe]:
         """The rare value of the noise comes about once while v remembers it, or is not rare."""
