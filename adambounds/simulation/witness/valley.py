@@ -15,7 +15,7 @@ from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.document import Progress
 from adambounds.problems.instance import Instance
-from adambounds.problems.noise import Answer, Law, Query, Variance
+from adambounds.problems.noise import Answer, Law, Moments, Query
 from adambounds.simulation.simulate import simulate
 from adambounds.simulation.witness.search import Search
 from adambounds.simulation.witness.shapes import (
@@ -66,11 +66,8 @@ class Skewed(Law):
         chance, push, pull = (xp.where(query.slope < 0, numbers[i], numbers[i + 3]) for i in range(3))
         return xp.where(variate < chance, push, pull), query.memory
 
-    def variance(self) -> Variance:
-        return Variance(self.sd**2)
-
-    def fourth_moment(self) -> Fraction | None:
-        return self.sd**4 * max(kurtosis(self.probability), kurtosis(self.climbing))
+    def moments(self) -> Moments:
+        return Moments(self.sd**2, self.sd**4 * max(kurtosis(self.probability), kurtosis(self.climbing)))
 
 
 def instance(trap: Trap) -> Instance:
