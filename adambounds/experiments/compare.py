@@ -21,6 +21,7 @@ from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import Model
 from adambounds.setting import OPTIONAL, PROBLEM, Setting
 from adambounds.simulation.plan import MAX_T, Problem
+from adambounds.simulation.runs import Runs
 from adambounds.simulation.simulate import MAX_RUNS, simulate
 from adambounds.simulation.verdicts import constants_verdict
 from adambounds.theorems.registry import THEOREMS
@@ -67,7 +68,7 @@ def compare(
             raise unknown("parameter", name, PARAMETERS)
     defaults = problem.values if isinstance(problem, Setting) else {}
     usual: dict[str, Any] = {"T": USUAL_T, "delta": PARAMETERS["delta"].default, **defaults, **given}
-    numbers = {name: read_parameter(name, usual[name]) for name in ("T", "delta")}
+    numbers: dict[str, Any] = {name: read_parameter(name, usual[name]) for name in ("T", "delta")}
     given |= {"T": numbers["T"]}
     if isinstance(optimisers, str) or not isinstance(optimisers, Iterable):
         optimisers = [optimisers]
@@ -92,7 +93,7 @@ def compare(
         entries = list(_certified(ask, tuned, criterion))
     entries += [_as_given(algorithm, entries, criterion) for algorithm in others]
 
-    inputs = {name: str(numbers[name]) for name in ("T", "delta")}
+    inputs = {name: str(value) for name, value in numbers.items()}
     objection = None
     if runnable:
         inputs = runnable.describe() | inputs
@@ -102,7 +103,8 @@ def compare(
         entries = [replace(entry, is_void=True) for entry in entries]
     if runnable and count:
         inputs |= {"runs": str(count), "seed": str(seed)}
-        entries = list(_measured(entries, runnable, numbers, count, seed, progress))
+        run = partial(simulate, runnable, runs=count, seed=seed, keep=_KEPT, points=_POINTS, **numbers)
+        entries = list(_measured(entries, run, progress))
     return Comparison(inputs, setting, tuple(entries), objection, tuple(remarks))
 
 
@@ -169,14 +171,7 @@ def _is_worth_running(algorithm: Algorithm) -> bool:
     return algorithm.lr >= _TOO_SMALL and all(1e-300 < x < 1e300 for x in numbers)
 
 
-def _measured(
-    entries: list[Entry],
-    problem: Problem,
-    numbers: Mapping[str, Exact],
-    runs: int,
-    seed: int,
-    progress: Progress | None,
-) -> Iterator[Entry]:
+def _measured(entries: list[Entry], run: Callable[..., Runs], progress: Progress | None) -> Iterator[Entry]:
     """One seed gives every optimiser the same noise."""
 
     def report(position: int, done: int, total: int) -> None:
@@ -184,18 +179,6 @@ def _measured(
             progress(position * total + done, len(entries) * total)
 
     for position, entry in enumerate(entries):
-        if entry.algorithm is None or not _is_worth_running(entry.algorithm):
-            yield entry
-            continue
-        found = simulate(
-            problem,
-            T=numbers["T"],
-            delta=numbers["delta"],
-            optimiser=entry.algorithm,
-            runs=runs,
-            seed=seed,
-            keep=_KEPT,
-            points=_POINTS,
-            progress=partial(report, position),
-        )
-        yield replace(entry, runs=found)
+        if entry.algorithm and _is_worth_running(entry.algorithm):
+            entry = replace(entry, runs=run(optimiser=entry.algorithm, progress=partial(report, position)))
+        yield entry

@@ -138,9 +138,8 @@ class Comparison(Documented):
             if not (0 < own.mean.value < math.inf and 0 < usual.mean.value < math.inf):
                 yield f"{entry.name} reaches {_figure(own.mean)}."
                 continue
-            word, low, high = (
-                ("worse", usual, own) if own.mean.value > usual.mean.value else ("better", own, usual)
-            )
+            low, high = sorted((own, usual), key=lambda runs: runs.mean.value)
+            word = "better" if low is own else "worse"
             pairs = high.stationarity > low.stationarity
             ratio = high.mean.value / low.mean.value
             share = f"{pairs.sum()} of {len(pairs)} runs"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -83,8 +84,8 @@ def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) ->
         _frame(table, ax, curves, title, "steps T")
         return
     _draw(ax, curves, place, lambda cell: cell.bound)
-    for index, (label, found) in enumerate(groups.items()):
-        _measured(ax, place, label, found, index)
+    for (label, points), colour in zip(groups.items(), cycle(style.PALETTE[2:])):
+        _measured(ax, place, sorted(points, key=lambda point: point[0]), label, colour)
     panels.split(ax, _vacuous_lines(table, curves, place))
     claim = _claim(ax, curves)
     senses = {curve.claim.criterion for curve in curves}
@@ -201,12 +202,10 @@ def _vacuous_lines(table: Table, curves: _Curves, place: Place) -> dict[str, np.
 
 def _frame(table: Table, ax: Axes, curves: Iterable[_Curve], title: str, y: str) -> None:
     across, identities = _across(table), [THEOREMS[name].identity for name in table.theorems]
-    notes = [table.caption()[-1].replace(" = ", "\xa0=\xa0")]
-    algorithms = {identity.name: identity.family.name for identity in identities}
-    if len(set(algorithms.values())) == 1:
-        notes.insert(0, f"For {identities[0].family.name}.")
-    else:
-        notes.insert(0, f"{', '.join(f'{name}: for {family}' for name, family in algorithms.items())}.")
+    about = f"For {identities[0].family.name}."
+    if len({identity.family.name for identity in identities}) > 1:
+        about = ", ".join(f"{identity.name}: for {identity.family.name}" for identity in identities) + "."
+    notes = [about, table.caption()[-1].replace(" = ", "\xa0=\xa0")]
     ours = [identity.name for identity in identities if identity.origin == OURS]
     if ours and len({curve.others for curve in curves}) > 1:  # the legend has no room for it
         notes.append(f"Not peer reviewed: {', '.join(ours)}.")
@@ -219,29 +218,26 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
     """By label, each with its value of the varied parameter. What belongs to another setting is refused."""
     across, groups = _across(table), defaultdict(list)
     theorems = [THEOREMS[name] for name in table.theorems]
+    bounding = [each for each in theorems if each.claim(table.request) == _MEASURED]
     for found in measured if isinstance(measured, Iterable) else [measured]:
         if hasattr(found, "trap"):
             label, values = style.WITNESS, found.setting.values
-            algorithm = found.algorithm
             if found.result.claim != _MEASURED:
                 raise refuse("measured", label, f"must be a witness for {_MEASURED}")
         elif hasattr(found, "stationarity"):
-            instance, algorithm = found.instance, found.algorithm
+            instance = found.instance
             if found.plan.reshuffle:
                 raise refuse("measured", "reshuffled runs", "are covered by no bound")
             described = ", ".join(style.cut(text, 24) for text in list(instance.describe().values())[:2])
             label = f"simulated quantile: {described}"
-            values = found.hyperparameters | {
-                "T": exact(found.T),
-                "delta": found.delta,
-                "d": exact(instance.d),
-            }
+            values = {"T": exact(found.T), "delta": found.delta, "d": exact(instance.d)}
+            values |= found.hyperparameters
             values = values if across in (*values, "lr", "alpha_bar") else found.setting.values | values
         else:
             raise refuse("measured", type(found).__name__, "must hold what simulate or witness returned")
-        bounding = [each for each in theorems if each.claim(table.request) == _MEASURED]
         if table.request.target or not bounding:
             raise refuse("measured", label, f"can stand only beside bounds on {_MEASURED}")
+        algorithm = found.algorithm
         verdicts = (each.hypotheses(algorithm, values["T"]) for each in bounding)
         if not any(all(hypothesis.status == "holds" for hypothesis in each) for each in verdicts):
             raise refuse("measured", algorithm.name, "must be an optimiser that the table's bounds are for")
@@ -258,12 +254,9 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
     return groups
 
 
-def _measured(ax: Axes, place: Place, label: str, points: list[Any], index: int) -> None:
-    points = sorted(points, key=lambda point: point[0])
+def _measured(ax: Axes, place: Place, points: list[tuple[Exact, Any]], label: str, colour: str) -> None:
     x = [place(value) for value, _ in points]
-    colours = style.PALETTE[2:]
-    look: dict[str, Any] = {"label": label, "color": colours[index % len(colours)], "linestyle": ":"}
-    look["gid"] = str(_MEASURED)
+    look: dict[str, Any] = {"label": label, "color": colour, "linestyle": ":", "gid": str(_MEASURED)}
     if hasattr(points[0][1], "trap"):
         ax.plot(x, logs(found.level for _, found in points), marker="^", markersize=5, **look)
     else:
