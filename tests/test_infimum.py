@@ -111,7 +111,7 @@ def test_ranges_hold_every_value_and_slope(text):
         for _ in range(25):
             (xs, x), (ys, y) = random_range(rng), random_range(rng)
             with precision(128), np.errstate(all="ignore"):
-                if found := image(part, {"x": xs, "y": ys}):
+                if found := image(part, x=xs, y=ys):
                     values = np.atleast_1d(program(part).evaluate(ARRAYS, {"x": x, "y": y})[0])
                     assert holds(found, values[np.isfinite(values)])
                     checked += 1

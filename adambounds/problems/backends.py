@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
 from adambounds.arithmetic.backends import Backend, Value, backend
 from adambounds.arithmetic.exact import Numeral, exact
@@ -40,13 +40,11 @@ ARRAYS: Backend = backend(
 )
 
 
-def _fraction(x: arb | Fraction | float) -> Fraction:
+def fraction(x: arb | fmpq | Fraction | int) -> Fraction:
     """A ball must have the radius 0."""
-    if not isinstance(x, arb):
-        return Fraction(x)
-    mantissa, exponent = x.man_exp()
-    return int(mantissa) * Fraction(2) ** int(exponent)
+    ratio = x.fmpq() if isinstance(x, arb) else x
+    return Fraction(int(ratio.numerator), int(ratio.denominator))
 
 
-FRACTIONS: Backend = backend(number=_fraction)
+FRACTIONS: Backend = backend(number=fraction)
 """Enough for a piecewise linear gradient."""

@@ -3,10 +3,8 @@
 Each conversion returns keywords for ``Setting``, rounded up. docs/model-proofs.md has the proofs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from flint import arb
 
@@ -22,6 +20,8 @@ Keywords = dict[str, Exact]
 DIGITS = 6
 BITS = 128
 _NEGLIGIBLE = "1e-12"  # L0 must be positive: where 0 would do, it is this share of Lp
+_SHARES = ("1/2", "1/10", "9/10", "1/100", "99/100")
+_PIVOTS = tuple(Exact(1, 1, power) for power in range(-12, 13, 3))
 
 FORMS = {
     "hessian": "|Hess f(x)| <= L0 + L1 |grad f(x)|^p",
@@ -32,6 +32,24 @@ FORMS = {
     "global": "the slope from x to y is at most L0 + L1 |grad f(x)|^p",
 }
 """The published forms of generalised smoothness. A slope is |grad f(x) - grad f(y)| / |x - y|."""
+
+
+class Hessian(NamedTuple):
+    """|Hess f| <= a + b |grad f|^p."""
+
+    a: Exact
+    b: Exact
+    p: Exact
+
+    def rescaled(self, k: Exact, s: Exact) -> Self:
+        """The bound for k f(s x)."""
+        return self._replace(a=self.a * k * s * s, b=self.b * k * s * s * _inverse_power(k * s, self.p))
+
+    def triples(self) -> list[Keywords]:
+        """Some of the many (L0, Lp, p) that it implies."""
+        if not self.p:
+            return [from_lipschitz(self.a, share=share) for share in _SHARES]
+        return [from_hessian(*self, tau=tau) for tau in _PIVOTS]
 
 
 def rounded_up(**constants: arb | Numeral) -> Keywords:
@@ -178,14 +196,14 @@ def rescaled(parameters: Mapping[str, Any], k: Exact, s: Exact) -> dict[str, Any
     if s != 1:  # the start of F need not be a float
         x.pop("start", None)
     if "Lp" in x:  # the larger factor keeps both the slope and the radius 1/Lp valid
-        factors["Lp"] = max(gain * s * inverse_power(gain, x["p"]), s) if x["p"] else gain * s
+        factors["Lp"] = max(gain * s * _inverse_power(gain, x["p"]), s) if x["p"] else gain * s
     if "A" in x:
-        factors["A"] = gain**2 * inverse_power(k, x["rho1"])
-        factors["B"] = gain**2 * inverse_power(gain, x["rho2"])
+        factors["A"] = gain**2 * _inverse_power(k, x["rho1"])
+        factors["B"] = gain**2 * _inverse_power(gain, x["rho2"])
     return x | {name: x[name] * factor for name, factor in factors.items() if name in x}
 
 
-def inverse_power(base: Exact, exponent: Exact) -> Exact:
+def _inverse_power(base: Exact, exponent: Exact) -> Exact:
     """base^-exponent: exact for a small whole exponent, and otherwise rounded up."""
     if base == 1:
         return base

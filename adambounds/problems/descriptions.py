@@ -3,27 +3,17 @@
 The ranking is an estimate and only chooses among valid descriptions, so it cannot make a guarantee wrong.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from adambounds.arithmetic.balls import precision
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
 from adambounds.parameters import read_parameters
-from adambounds.problems.conversions import (
-    BITS,
-    Keywords,
-    from_hessian,
-    from_lipschitz,
-    inverse_power,
-    rescaled,
-    rounded_up,
-)
+from adambounds.problems.conversions import BITS, Hessian, Keywords, rescaled, rounded_up
 from adambounds.setting import Setting, overridden
 from adambounds.start import largest_grad_norm, second_moment_limit
 
@@ -34,20 +24,6 @@ _V_INIT_MARGIN = 30
 _USUAL_T = 10**6
 _RISK_SHARES = (0.3, 0.9)  # of delta, for the energy of the noise
 _HEIGHTS = (1.1, 1.3, 1.7, 2.5, 5)  # multiples of the initial gap that a run may be allowed to reach
-_SHARES = ("1/2", "1/10", "9/10", "1/100", "99/100")
-_PIVOTS = tuple(Exact(1, 1, power) for power in range(-12, 13, 3))
-
-
-class Hessian(NamedTuple):
-    """|Hess f| <= a + b |grad f|^p, which implies many triples (L0, Lp, p)."""
-
-    a: Exact
-    b: Exact
-    p: Exact
-
-    def rescaled(self, k: Exact, s: Exact) -> Hessian:
-        """The bound for k f(s x)."""
-        return Hessian(self.a * k * s * s, self.b * k * s * s * inverse_power(k * s, self.p), self.p)
 
 
 class Constants(NamedTuple):
@@ -58,7 +34,7 @@ class Constants(NamedTuple):
     start: Keywords  # gap, grad_norm and d
     by_coordinate: Keywords = {}  # noqa: RUF012  (never changed)
 
-    def times(self, k: Exact) -> Constants:
+    def times(self, k: Exact) -> Self:
         """The constants of k f."""
 
         def scaled(constants: Keywords) -> Keywords:
@@ -71,16 +47,13 @@ class Constants(NamedTuple):
         else:
             curvature = scaled(self.curvature)
         noises = tuple(map(scaled, self.noises))
-        return Constants(curvature, noises, scaled(self.start), scaled(self.by_coordinate))
+        return type(self)(curvature, noises, scaled(self.start), scaled(self.by_coordinate))
 
     def triples(self, k: Exact = ONE, s: Exact = ONE) -> list[Keywords]:
         """Those of k f(s x). A Hessian bound is rescaled before it is converted, which can gain."""
-        if not isinstance(self.curvature, Hessian):
-            return [rescaled(self.curvature, k, s)]
-        a, b, p = self.curvature.rescaled(k, s)
-        if not p:
-            return [from_lipschitz(a, share=share) for share in _SHARES]
-        return [from_hessian(a, b, p, tau=tau) for tau in _PIVOTS]
+        if isinstance(self.curvature, Hessian):
+            return self.curvature.rescaled(k, s).triples()
+        return [rescaled(self.curvature, k, s)]
 
     def descriptions(self, k: Exact = ONE, s: Exact = ONE) -> Iterator[Keywords]:
         """The constants of k f(s x), in every combination."""

@@ -1,7 +1,5 @@
 """An evolution strategy in floats, and its moves for the points of a problem."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple

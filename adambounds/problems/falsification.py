@@ -1,7 +1,5 @@
 """What a search against supplied constants found."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf

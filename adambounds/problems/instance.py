@@ -79,10 +79,8 @@ class Instance:
         if given is not None:
             reached = min(self.start_value, objective.infimum.high * self.terms)
             if given - self.constant > reached + TOLERANCE * max(1, abs(reached)):
-                condition = (
-                    f"must be at most {reached + to_float(self.constant):.12g}, a value that f reaches"
-                )
-                raise refuse("f_star", exact(given), condition)
+                most = reached + to_float(self.constant)
+                raise refuse("f_star", exact(given), f"must be at most {most:.12g}, a value that f reaches")
 
     def _start_not_finite(self) -> InputError:
         return refuse("start", self.describe()["start"], "must give a finite objective and gradient")
@@ -217,9 +215,8 @@ class Instance:
         objective, given = self.objective, self.given_f_star
         if objective.smoothness is None:
             advice = "" if objective.kinks else "; supply or fit them"
-            raise refuse(
-                "objective", objective.text, f"has no proved L0, Lp and p, as {objective.proof}{advice}"
-            )
+            condition = f"has no proved L0, Lp and p, as {objective.proof}"
+            raise refuse("objective", objective.text, condition + advice)
         stated = {**objective.smoothness._asdict(), **self.second_moment(), **self.initial(), "d": self.d}
         constants = {name: exact(value, name) for name, value in stated.items()} | self.coordinate_moments()
         is_proved = given is None or (given - self.constant) / self.terms <= objective.infimum.low

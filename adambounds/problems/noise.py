@@ -1,7 +1,7 @@
 """Noise laws. Each acts on every coordinate independently, and has conditional mean zero."""
 
 import re
-from abc import ABC
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import MISSING, dataclass, fields
 from fractions import Fraction
@@ -30,13 +30,11 @@ class Moments(NamedTuple):
     cubic: Fraction = _ZERO
 
     def variance(self, xp: Backend, h: Value) -> Value:
-        """Where the slope is h."""
-        variance = xp.number(self.constant)
-        if self.quadratic or self.cubic:
-            variance += (
-                h * h * (xp.number(self.quadratic) + xp.number(self.cubic) * xp.where(h >= 2, h - 1, 0))
-            )
-        return variance
+        """Where the slope is h: constant + quadratic h**2 + cubic (h**3 - h**2) [h >= 2]."""
+        if not (self.quadratic or self.cubic):
+            return xp.number(self.constant)
+        share = xp.number(self.quadratic) + xp.number(self.cubic) * xp.where(h >= 2, h - 1, 0)
+        return xp.number(self.constant) + h * h * share
 
     def plus(self, other: "Moments") -> "Moments":
         """Those of a sum. The laws are independent with mean 0, so odd powers drop out."""
@@ -45,9 +43,6 @@ class Moments(NamedTuple):
             fourth = self.fourth + 6 * self.constant * other.constant + other.fourth
         quadratic, cubic = self.quadratic + other.quadratic, self.cubic + other.cubic
         return Moments(self.constant + other.constant, fourth, quadratic, cubic)
-
-
-Variance = Moments  # until valley.py has moved
 
 
 class Query(NamedTuple):
@@ -105,9 +100,9 @@ class Law(ABC):
     def noise(self, xp: Backend, numbers: Sequence[Value], variate: Value, query: Query) -> Answer:
         return variate, query.memory
 
+    @abstractmethod
     def moments(self) -> Moments:
         """Raises InputError if the variance is infinite."""
-        return Moments(self.variance().constant, self.fourth_moment())  # type: ignore[attr-defined]
 
     def tail_factor(self, index: Fraction) -> Fraction:
         if index <= 2:

@@ -1,11 +1,10 @@
 """Objectives whose derivative is piecewise linear: the hard instances, with exact constants."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Self
-
-import numpy as np
 
 from adambounds.arithmetic.backends import Backend, Value
 from adambounds.arithmetic.exact import Numeral
@@ -50,15 +49,15 @@ class PiecewiseLinear(Objective):
                 minima.append(values[-1] - h * h / (2 * curvature))
             values.append(values[-1] + (b - a) * (h + k) / 2)
         lowest = min(values + minima)
-        # A piece is a knot, f' and f there, and f''. The outer ones, the last sloping one too, are measured
-        # from the outer knots, so that f' is exact there. Piece i + 1 begins at starts[i].
+        # A piece is a knot, f' and f there, and f''. Piece i + 1 begins at starts[i].
         ends = [(x, h, f - lowest) for (x, h), f in zip(self.knots, values, strict=True)]
-        xs, curvatures = [x for x, _ in self.knots], self.curvatures
-        if len(xs) == 2:  # the one sloping piece is halved
-            xs, curvatures = [xs[0], (xs[0] + xs[1]) / 2, xs[1]], 2 * curvatures
-        anchors = [ends[0], *ends[: len(xs) - 2], ends[-1], ends[-1]]
-        self.pieces = [(*end, c) for end, c in zip(anchors, [_ZERO, *curvatures, _ZERO], strict=True)]
-        self.starts = xs
+        sloping = [(*end, curvature) for end, curvature in zip(ends[:-1], self.curvatures, strict=True)]
+        self.starts = [x for x, _ in self.knots]
+        if len(sloping) == 1:  # it is halved, to be measured from both its ends
+            sloping.append(sloping[0])
+            self.starts.insert(1, (self.starts[0] + self.starts[1]) / 2)
+        sloping[-1] = (*ends[-1], self.curvatures[-1])  # so that f' is exact at both outer knots
+        self.pieces = [(*ends[0], _ZERO), *sloping, (*ends[-1], _ZERO)]
 
     def shifted(self, origin: Sequence[Fraction]) -> Self:
         return type(self)([(x - origin[0], h) for x, h in self.knots], self.text, self.smoothness)
@@ -85,9 +84,14 @@ class PiecewiseLinear(Objective):
 
     def _piece(self, x: Value, xp: Backend) -> list[Value]:
         """The piece that holds x. The comparisons must be decided, so x cannot be a ball."""
-        piece = list(map(xp.number, self.pieces[0]))
-        for start, other in zip(self.starts, self.pieces[1:], strict=True):
-            if not np.any(reached := x >= xp.number(start)):
-                break
-            piece = [xp.where(reached, xp.number(new), old) for new, old in zip(other, piece, strict=True)]
+        starts, piece, *later = _converted(self, xp.number)
+        for start, other in zip(starts, later, strict=True):
+            reached = x >= start
+            piece = [xp.where(reached, new, old) for new, old in zip(other, piece, strict=True)]
         return piece
+
+
+@lru_cache(maxsize=8)
+def _converted(objective: PiecewiseLinear, number: Callable[[Fraction], Value]) -> list[list[Value]]:
+    """The starts and each piece, as numbers of one backend."""
+    return [list(map(number, row)) for row in (objective.starts, *objective.pieces)]

@@ -65,7 +65,8 @@ class InstanceProbe:
         objective, xp = self.problem.objective, self.problem.objective.rigorous
         if xp is None:
             return self._estimated_reading(floats(point))
-        terms = self.problem.by_term(np.array(list(map(xp.number, point)), object)).T
+        theta = list(map(xp.number, point))
+        terms = [theta[i : i + objective.width] for i in range(0, len(theta), objective.width)]
         gradient = [BALLS.number(slope) for term in terms for slope in objective.gradient(term, xp)]
         return Reading(BALLS.number(sum(objective.value(term, xp) for term in terms)), gradient)
 

@@ -1,7 +1,5 @@
 """A formula in one variable: its smooth pieces, its kinks, and its least value by branch and bound."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Callable
@@ -157,7 +155,7 @@ def enclosure(formula: Expr, left: End, right: End, depth: int = 2) -> Range:
 
 def _plain_range(formula: Expr, left: End, right: End) -> Range | None:
     """None if the formula may be undefined there."""
-    direct = image(formula, {"x": Range.of(left, right)})
+    direct = image(formula, x=Range.of(left, right))
     start = left if right == inf else right if left == -inf else 0
     if start:
         with suppress(ArithmeticError):
@@ -167,7 +165,7 @@ def _plain_range(formula: Expr, left: End, right: End) -> Range | None:
 
 @lru_cache(maxsize=4096)
 def _at(formula: Expr, x: End) -> Range | None:
-    return None if x in (-inf, inf) else image(formula, {"x": Range.of(x)})
+    return None if x in (-inf, inf) else image(formula, x=Range.of(x))
 
 
 @lru_cache(maxsize=1024)
@@ -185,7 +183,7 @@ def _one_period(formula: Expr, left: End, right: End) -> tuple[End, End]:
     if not all((other / first).is_Rational for other in others):
         return left, right
     turns = math.lcm(*((other / first).q for other in others))
-    period = above(abs(image(2 * sympy.pi * turns / first, {}) or LINE).high)
+    period = above(abs(image(2 * sympy.pi * turns / first) or LINE).high)
     if period * abs(complex(first)) > 1000:  # too many waves to search
         return left, right
     return (left, left + Fraction(period)) if right == inf else (right - Fraction(period), right)
@@ -222,7 +220,7 @@ def _simplified(piece: Piece) -> list[Piece]:
         for first, second in combinations(operands, 2):
             if not (line := coefficients(first - second)):
                 continue
-            root, slope = -constant_term(first - second)[0] / line[X], image(line[X], {}) or LINE
+            root, slope = -constant_term(first - second)[0] / line[X], image(line[X]) or LINE
             if not (root.is_Rational and abs(slope).low > 0):
                 continue
             if left < (cut := Fraction(root.p, root.q)) < right:

@@ -4,9 +4,8 @@ Anything may search for low values; a lower bound comes from interval arithmetic
 convexity. f* counts as known only when the two meet.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from itertools import combinations_with_replacement
 from math import inf
 
 import numpy as np
@@ -35,11 +34,11 @@ def lowest_probe(formula: Expr) -> float:
 
 def _value_at(formula: Expr, point: dict[str, float]) -> float:
     """Rounded up."""
-    return above((image(formula, {name: Range.of(x) for name, x in point.items()}) or LINE).high)
+    return above((image(formula, **{name: Range.of(x) for name, x in point.items()}) or LINE).high)
 
 
 def _plain_floor(formula: Expr) -> float:
-    return below((image(formula, dict.fromkeys(program(formula).inputs, LINE)) or LINE).low)
+    return below((image(formula) or LINE).low)
 
 
 def infimum(terms: Terms) -> Bracket:
@@ -110,25 +109,20 @@ def _convex_floor(terms: Terms, point: dict[str, float]) -> float:
     try:
         if (matrix := terms.hessian(-1, terms.profiles)) is None:
             return -inf
-        bound, *steepness = _with_gradient(terms).evaluate(RATIONALS, inputs)
+        value, *slopes = _with_gradient(terms).evaluate(RATIONALS, inputs)
     except (Unproved, ZeroDivisionError):
         return -inf
+    rows = [[*row, slope] for row, slope in zip(matrix, slopes, strict=True)]
+    rows.append([*slopes, 2 * value])  # Gaussian elimination leaves 2 f(x) - g'M^-1 g in this corner
     if number is arb:
-        matrix = [[arb(entry) for entry in row] for row in matrix]
-    for i, row in enumerate(matrix):  # Gaussian elimination: every pivot must be positive, or its row empty
-        if steepness[i] == 0 and all(entry == 0 for entry in row[i:]):
-            continue
-        if not row[i] > 0:
+        rows = [list(map(arb, row)) for row in rows]
+    for i, row in enumerate(rows[:-1]):
+        used = [j for j in range(i + 1, len(row)) if not row[j] == 0]  # noqa: SIM201 (it may be undecided)
+        if not (row[i] > 0 or (row[i] == 0 and not used)):
             return -inf
-        bound -= steepness[i] * steepness[i] / row[i] / 2
-        for j in range(i + 1, len(row)):
-            if row[j] == 0:
-                continue
-            ratio = row[j] / row[i]
-            steepness[j] -= ratio * steepness[i]
-            for k in range(j, len(row)):
-                matrix[j][k] -= ratio * row[k]
-    return below(arb(bound))
+        for j, k in combinations_with_replacement(used, 2):
+            rows[j][k] -= row[j] * row[k] / row[i]
+    return below(arb(rows[-1][-1]) / 2)
 
 
 def _local_minima(terms: Terms) -> Iterator[dict[str, float]]:

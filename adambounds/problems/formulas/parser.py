@@ -1,7 +1,5 @@
 """Text to sympy. Python's grammar reads the text; nothing in it is ever evaluated as Python."""
 
-from __future__ import annotations
-
 import ast
 import math
 import re
@@ -135,9 +133,8 @@ class _Reader(NamedTuple):
                     raise _UnknownVariable(f"must not use the unknown name {name}")
                 return CONSTANTS[name] if found is None else sympy.S.One * found
             case ast.Subscript(value=ast.Name()):
-                raise _UnknownVariable(
-                    f"must use only numbers, names and calls, not the index {self.text(node)}"
-                )
+                index = self.text(node)
+                raise _UnknownVariable(f"must use only numbers, names and calls, not the index {index}")
             case ast.UnaryOp(op=ast.USub()):
                 return -self.read(node.operand, depth)
             case ast.UnaryOp(op=ast.UAdd()):

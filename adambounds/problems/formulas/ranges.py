@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -158,9 +159,9 @@ RANGES: Backend = backend(
 )
 
 
-def image(formula: Expr, box: Mapping[str, Range]) -> Range | None:
-    """The range over a box, which has a range for the name of each variable. None if it may be undefined."""
+def image(formula: Expr, **box: Range) -> Range | None:
+    """The range over a box. A variable that it does not name may be anything. None if it may be undefined."""
     try:
-        return program(formula).evaluate(RANGES, box)[0]
+        return program(formula).evaluate(RANGES, defaultdict(lambda: LINE, box))[0]
     except ArithmeticError:
         return None

@@ -3,11 +3,9 @@
 Numbers here are ``RATIONALS``: exact if they can be, and otherwise balls, which are rounded up at the end.
 """
 
-from __future__ import annotations
-
 from fractions import Fraction
 from math import inf, isfinite
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import sympy
 from flint import arb, fmpq
@@ -16,6 +14,7 @@ from sympy import Expr
 from adambounds.arithmetic.backends import RATIONALS, Value
 from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import round_up
+from adambounds.problems.backends import fraction
 from adambounds.problems.conversions import from_hessian
 from adambounds.problems.formulas.curves import FAR, Curve, curve
 from adambounds.problems.formulas.ranges import above
@@ -56,7 +55,7 @@ class Smoothness(NamedTuple):
     p: Fraction
 
     @classmethod
-    def lipschitz(cls, constant: Fraction) -> Smoothness:
+    def lipschitz(cls, constant: Fraction) -> Self:
         """For a globally Lipschitz gradient, any positive split of its constant is valid."""
         half = constant / 2 or Fraction(1, 10**6)
         return cls(half, half, Fraction(0))
@@ -73,18 +72,18 @@ class Local(NamedTuple):
     p: fmpq = _ZERO
     reach: Value = _ZERO
 
-    def composed(self, scale: Value, most: Value, least: Value) -> Local:
+    def composed(self, scale: Value, most: Value, least: Value) -> Self:
         """For scale f(Ax + c), where the eigenvalues of A A' lie from ``least`` > 0 to ``most``."""
         gain = RATIONALS.pow(scale * RATIONALS.sqrt(least), self.p)
-        factor = scale * most
-        return Local(factor * self.a, factor * self.b / gain, self.p, self.reach * RATIONALS.sqrt(most))
+        factor, reach = scale * most, self.reach * RATIONALS.sqrt(most)
+        return self._replace(a=factor * self.a, b=factor * self.b / gain, reach=reach)
 
-    def lifted(self, p: fmpq) -> Local:
+    def lifted(self, p: fmpq) -> Self:
         """With a larger exponent, by Young's inequality."""
         if p == self.p:
             return self
         share = self.p / p
-        return Local(self.a + (1 - share) * self.b, share * self.b, p, self.reach)
+        return self._replace(a=self.a + (1 - share) * self.b, b=share * self.b, p=p)
 
 
 # For these three a direct calculation does better than the rule for any curve. Each is a multiple of
@@ -102,21 +101,17 @@ def proved_smoothness(terms: Terms) -> Smoothness:
     if not steep:
         return Smoothness.lipschitz(_rounded_up(_lipschitz(terms, terms.profiles), 6))
     a, b, p, reach = _perturbed(terms, steep)
-    return Smoothness(_rounded_up(a, 16), _rounded_up(RATIONALS.maximum(b, reach), 16), _fraction(p))
-
-
-def _fraction(value: fmpq) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
+    return Smoothness(_rounded_up(a, 16), _rounded_up(RATIONALS.maximum(b, reach), 16), fraction(p))
 
 
 def _rounded_up(value: Value, digits: int) -> Fraction:
     if not abs(arb(value)) < arb(10) ** 1000:
         raise Unproved("its constants are too large")
     if isinstance(value, fmpq) and abs(value.p) < 10 ** (digits + 3):
-        return _fraction(value)
+        return fraction(value)
     if abs(arb(value)) < arb(10) ** -1000:
         return Fraction(1, 10**1000)
-    return round_up(_fraction(value) if isinstance(value, fmpq) else value, digits).fraction()
+    return round_up(fraction(value) if isinstance(value, fmpq) else value, digits).fraction()
 
 
 def _lipschitz(terms: Terms, profiles: list[Profile]) -> Value:
@@ -257,7 +252,7 @@ def _exponent(shape: Curve, is_radial: bool) -> tuple[Expr, float]:
 
 def _from_hessian(hessian: Local) -> Local:
     """Of the constants that a bound a + b |grad f|**p on the Hessian implies, those with the least sum."""
-    a, b, p = _rounded_up(hessian.a, 12), _rounded_up(hessian.b, 12), _fraction(hessian.p)
+    a, b, p = _rounded_up(hessian.a, 12), _rounded_up(hessian.b, 12), fraction(hessian.p)
     triples = [from_hessian(a, b, p, tau=Exact(1, 1, power)) for power in range(-12, 13, 2)]
     L0, Lp = min(((triple["L0"].fraction(), triple["Lp"].fraction()) for triple in triples), key=sum)
     return Local(RATIONALS.number(L0), RATIONALS.number(Lp), hessian.p, RATIONALS.number(Lp))

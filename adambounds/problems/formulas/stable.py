@@ -3,7 +3,7 @@
 Every step is an identity on the real line. It finds softplus, sigmoid and log cosh, however they are typed.
 """
 
-from __future__ import annotations
+from collections.abc import Callable
 
 import sympy
 from sympy import Expr, cosh, exp, log
@@ -17,52 +17,39 @@ class _Special(sympy.Function):
     """A function that every backend has under the name of its class."""
 
     is_real = True
+    plain: Callable[[Expr], Expr]  # the same function in sympy's own terms
+    slope: Callable[[Expr], Expr]
 
-    def plain(self, u: Expr) -> Expr:
-        raise NotImplementedError
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return self.slope(*self.args)
 
     def _eval_evalf(self, bits: int) -> Expr:
-        return self.plain(self.args[0])._eval_evalf(bits)
+        return self.plain(*self.args)._eval_evalf(bits)
 
 
 class softplus(_Special):
-    def plain(self, u: Expr) -> Expr:
-        return log(1 + exp(u))
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return sigmoid(self.args[0])
+    plain = staticmethod(lambda u: log(1 + exp(u)))
+    slope = staticmethod(lambda u: sigmoid(u))
 
 
 class sigmoid(_Special):
-    def plain(self, u: Expr) -> Expr:
-        return 1 / (1 + exp(-u))
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return sech(self.args[0] / 2) ** 2 / 4
+    plain = staticmethod(lambda u: 1 / (1 + exp(-u)))
+    slope = staticmethod(lambda u: sech(u / 2) ** 2 / 4)
 
 
 class logcosh(_Special):
-    def plain(self, u: Expr) -> Expr:
-        return log(cosh(u))
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return tanh(self.args[0])
+    plain = staticmethod(lambda u: log(cosh(u)))
+    slope = staticmethod(lambda u: tanh(u))
 
 
 class tanh(_Special):
-    def plain(self, u: Expr) -> Expr:
-        return sympy.tanh(u)
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return sech(self.args[0]) ** 2  # sympy's 1 - tanh**2 cancels
+    plain = staticmethod(sympy.tanh)
+    slope = staticmethod(lambda u: sech(u) ** 2)  # sympy's 1 - tanh**2 cancels
 
 
 class sech(_Special):
-    def plain(self, u: Expr) -> Expr:
-        return 1 / cosh(u)
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return -self * tanh(self.args[0])
+    plain = staticmethod(lambda u: 1 / cosh(u))
+    slope = staticmethod(lambda u: -sech(u) * tanh(u))
 
 
 def stable(formula: Expr) -> Expr:
@@ -168,13 +155,13 @@ def _sum(total: Expr) -> Expr:
     return total
 
 
-def _reflections(function: Expr) -> list[tuple[Expr, Expr]]:
+def _reflections(function: Expr) -> list[tuple[Expr | int, Expr]]:
     """Pairs that add up to the function."""
-    if function.func not in (softplus, sigmoid, tanh):
-        return []
-    u, one = function.args[0], sympy.S.One
-    if function.func is softplus:
-        return [(u, softplus(-u))]
-    if function.func is sigmoid:
-        return [(one, -sigmoid(-u))]
-    return [(-one, 2 * sigmoid(2 * u)), (one, -2 * sigmoid(-2 * u))]
+    match function:
+        case softplus(args=(u,)):
+            return [(u, softplus(-u))]
+        case sigmoid(args=(u,)):
+            return [(1, -sigmoid(-u))]
+        case tanh(args=(u,)):
+            return [(-1, 2 * sigmoid(2 * u)), (1, -2 * sigmoid(-2 * u))]
+    return []

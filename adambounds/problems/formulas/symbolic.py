@@ -1,7 +1,5 @@
 """Taking a real formula apart: its derivatives, its summands and its affine parts."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache

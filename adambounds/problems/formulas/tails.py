@@ -22,17 +22,15 @@ from adambounds.problems.formulas.symbolic import (
     coefficients,
     constant_factor,
     constant_term,
-    program,
     summands,
+    value_of,
 )
 
 _ZERO, _ONE, _HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
 
 
 def _range(constant: Expr) -> Range:
-    if constant.is_Rational:
-        return Range.of(Fraction(constant.p, constant.q))
-    return program(constant).evaluate(RANGES, {})[0]
+    return Range.of(value_of(constant))
 
 
 class Tail(NamedTuple):

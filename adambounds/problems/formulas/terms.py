@@ -3,8 +3,6 @@
 docs/objective-rules.md has the proofs. Numbers here are ``RATIONALS``: exact if they can be, else balls.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -187,7 +185,7 @@ def _second_derivatives(term: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
     if term.has(*SWITCHES):
         raise Unproved("it could not be shown to have no kink")
     slopes = {x: derivative(term, x) for x in variables}
-    if None in (image(part, {x.name: LINE for x in variables}) for part in (term, *slopes.values())):
+    if None in map(image, [term, *slopes.values()]):
         raise Unproved("it could not be shown to have a value and a gradient at every point")
     entries = {}
     for x, y in combinations_with_replacement(sorted(variables, key=_position), 2):
@@ -197,7 +195,7 @@ def _second_derivatives(term: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
 
 def largest_size(formula: Expr) -> Value | None:
     """A bound on |formula| at all points, by plain interval arithmetic."""
-    size = above(abs(image(formula, {x.name: LINE for x in formula.free_symbols}) or LINE).high)
+    size = above(abs(image(formula) or LINE).high)
     return RATIONALS.number(size) if isfinite(size) else None
 
 
