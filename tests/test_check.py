@@ -13,6 +13,7 @@ from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.cli import main
 from adambounds.errors import InputError
+from adambounds.experiments.fitting import fit
 from adambounds.optimisers.check import check
 from adambounds.problems.models.model import logistic
 from adambounds.setting import Setting
@@ -197,8 +198,11 @@ def test_a_model_whose_array_was_changed_is_not_covered():
     X = np.random.default_rng(0).standard_normal((9, 30)).T[:, ::2]
     model = logistic(X, X[:, 0] > 0, batch=8)
     assert check(pickle.loads(pickle.dumps(model)), optimiser="sgd", steps=1000).covered
-    X *= 100
-    assert failing(check(model, optimiser="sgd", steps=1000)) == ["the model's data"]
+    fitted = fit(model, T=10, runs=1, calibration=1)
+    X[13, 2] *= -1
+    for problem in (model, fitted):
+        with pytest.raises(InputError, match="changed in place"):
+            check(problem, optimiser="sgd", steps=1000)
     with pytest.raises(InputError, match="changed in place"):
         model.changed(l2=1)
     for question in (model.setting, model.settings, partial(best_bound, model)):

@@ -241,3 +241,17 @@ def test_softmax_does_not_merge_labels_that_differ_in_case():
     with pytest.raises(InputError, match=r"\[A, a, ...\]: these may be one class or two"):
         softmax(np.eye(4), ["a", "A", "b", "c"], batch=2)
     assert softmax(np.eye(4), ["a", "a ", "B", "c"], batch=2).outputs == 3
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, np.float32, sparse.csr_array])
+def test_a_change_to_any_cell_of_the_users_array_is_noticed(form):
+    random = np.random.default_rng(0)
+    X = form(random.standard_normal((5000, 3)) * [1e-9, 1, 1e9])
+    model = least_squares(X, np.ones(5000), batch=2, intercept=True)
+    for row, column in zip(random.integers(5000, size=6), [0, 1, 2] * 2, strict=True):
+        before = X[row, column]
+        X[row, column] *= 1.000001
+        with pytest.raises(InputError, match="changed in place"):
+            model.setting()
+        X[row, column] = before
+    assert model.setting().source == "proved"

@@ -4,8 +4,6 @@ A fit describes the points that the runs visited. It cannot establish an assumpt
 is built on it is an estimate.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -44,7 +42,7 @@ class Observations(NamedTuple):
     curvature: Floats
     variance: Floats
 
-    def runs(self, which: slice) -> Observations:
+    def runs(self, which: slice) -> "Observations":
         return Observations(*(values[which] for values in self))
 
     def curvature_terms(self, p: Exact) -> Floats:
@@ -79,8 +77,10 @@ class Fit(Documented):
 
     def setting(self, **parameters: Numeral | None) -> Setting:
         """The fitted constants, with the given T, delta, beta1, eps and v_init."""
-        problem = self.problem
-        ridge = {"ridge": exact(problem.l2)} if isinstance(problem, Model) else {}
+        problem, ridge = self.problem, {}
+        if isinstance(problem, Model):
+            problem.design.require_unchanged()
+            ridge["ridge"] = exact(problem.l2)
         refuse_changes(parameters, "change the problem and fit again", d=problem.d, **ridge)
         facts = {**ridge, "source": "fitted", "start": problem.start_floats}
         return self.constants.setting(facts, parameters)
@@ -143,7 +143,7 @@ def fit(
         raise refuse(
             "p", p, "must be at most 1, since a Hessian bound with a larger exponent gives no L0 and Lp"
         )
-    f_star = view.least_value()
+    f_star = float(view.problem.f_star - view.problem.constant)
     given: dict[str, Any] = {"T": T, "alpha_bar": alpha_bar, "runs": total, "seed": seed, **adam}
     paths = simulate(view.problem, keep=total, points=_CHECKPOINTS, progress=progress, **given).trajectories
     assert paths is not None

@@ -1,8 +1,6 @@
 """An optimiser that is put up for checking: one algorithm, the length of its run, and its weight decay."""
 
-from __future__ import annotations
-
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
@@ -27,7 +25,7 @@ class Candidate(NamedTuple):
     """Hyperparameters that were given as 0, which no algorithm allows. It has its defaults for them."""
 
     @classmethod
-    def of(cls, algorithm: Algorithm, steps: int, **changes: Any) -> Candidate:
+    def of(cls, algorithm: Algorithm, steps: int, **changes: Any) -> Self:
         """``algorithm`` with other hyperparameters. Here lr and eps may be 0, and SGD may have a decay."""
         if not isinstance(algorithm, Adam | SGD):
             if changes:
@@ -52,17 +50,13 @@ class Candidate(NamedTuple):
                     return cls(adam.replace(kappa=1 / exact(T)), steps, T, decay, zeros)
         return cls(adam, steps, steps, decay, zeros)
 
-    def hypotheses(self, theorem: Theorem) -> list[Hypothesis]:
-        return theorem.hypotheses(self.algorithm, exact(self.T))
-
-    def closest_theorems(self) -> list[Theorem]:
+    def closest_theorems(self) -> dict[Theorem, list[Hypothesis]]:
         """The theorems about optimisers of its class, those with the fewest unmet hypotheses first."""
-        unmet = {}
-        for theorem in THEOREMS.values():
-            holds = [each.status == "holds" for each in self.hypotheses(theorem)]
-            if any(holds):
-                unmet[theorem] = holds.count(False)
-        return sorted(unmet, key=unmet.__getitem__)
+        found = [
+            (theorem, theorem.hypotheses(self.algorithm, exact(self.T))) for theorem in THEOREMS.values()
+        ]
+        found.sort(key=lambda pair: sum(each.status != "holds" for each in pair[1]))
+        return {theorem: own for theorem, own in found if any(each.status == "holds" for each in own)}
 
 
 def _suits(kappa: Exact, T: int) -> bool:

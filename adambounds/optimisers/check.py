@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -19,7 +19,7 @@ from adambounds.optimisers.coverage import RESHUFFLING, Coverage
 from adambounds.optimisers.parameters import Doubt, layout_objection, start_objections
 from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, counter_objection, dtype_objection
 from adambounds.parameters import read_parameter
-from adambounds.problems.models.model import STALE, Model
+from adambounds.problems.models.model import Model
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Claim, Hypothesis
 from adambounds.theorems.request import read_request
@@ -146,10 +146,8 @@ def _underlying(problem: object) -> Any:
 def _read_steps(steps: Numeral | None, problem: object) -> int:
     """The length of the run, by default the T of a problem that is a setting."""
     if not (isinstance(problem, Setting | None) or callable(getattr(problem, "setting", None))):
-        condition = (
-            "must be a Setting or a model; for a live optimiser, call check_optimiser(optimiser, setting)"
-        )
-        raise refuse("setting", type(problem).__name__, condition)
+        live = "for a live optimiser, call check_optimiser(optimiser, setting)"
+        raise refuse("setting", type(problem).__name__, f"must be a Setting or a model; {live}")
     if steps is None and isinstance(problem, Setting):
         steps = problem.T
     if steps is None:
@@ -162,40 +160,39 @@ def _judge(
 ) -> Coverage:
     """Ask every theorem. The verdicts are on the closest one's hypotheses."""
     read_request(criterion)
-    is_stale = getattr(_underlying(problem), "is_stale", False)
-    if isinstance(problem, Model) and candidate.decay and not (problem.l2 or is_stale):
-        problem = problem.changed(l2=candidate.decay)
     run: dict[str, Any] = {"T": max(candidate.T, 10)}
     if delta is not None:
         run["delta"] = read_parameter("delta", delta)
-    settings = [] if is_stale else _descriptions(problem, run)
+    settings = _descriptions(problem, candidate.decay, run) if problem else []
     setting = settings[0] if settings else None
-    closest = candidate.closest_theorems()
-    verdicts = candidate.hypotheses(closest[0]) if closest else []
-    if not closest:
-        verdicts.append(Hypothesis("a theorem", "fails", f"none here is about {candidate.algorithm.name}"))
+    no_theorem = Hypothesis("a theorem", "fails", f"none here is about {candidate.algorithm.name}")
+    verdicts = next(iter(candidate.closest_theorems().values()), [no_theorem])
     verdicts += [Hypothesis(f"{name} > 0", "fails", f"{name} is 0") for name in candidate.zeros]
-    can_ask = candidate.T >= 10 and all(verdict.status == "holds" for verdict in verdicts)
-    asked = (guarantees(each, candidate.algorithm, criterion=criterion) for each in settings if can_ask)
-    answers = _best_of_each_claim(result for results in asked for result in results)
-    is_loss_known = hasattr(_underlying(problem), "script")  # a loss that from_torch has read has no ridge
+    if setting and candidate.T >= 10 and all(verdict.status == "holds" for verdict in verdicts):
+        asked = (guarantees(each, candidate.algorithm, criterion=criterion) for each in settings)
+        answers = _best_of_each_claim(result for results in asked for result in results)
+        reasons = "; ".join(dict.fromkeys(result.reason for result in answers))
+        why = reasons or f"no theorem about it bounds in {criterion}"
+        stepsize = Hypothesis.that("stepsize", any(result.guaranteed for result in answers), why)
+    else:
+        need = "once the hypotheses above hold" if setting else "with the problem's constants"
+        answers, stepsize = (), Hypothesis("stepsize", "undecided", f"can be judged only {need}")
+
+    ridge = setting.ridge if setting else None
+    # The loss must leave the ridge out if there is weight decay. One that from_torch has read never has it.
+    needed_decay = ridge if candidate.decay or hasattr(_underlying(problem), "script") else None
     if candidate.decay:
         verdicts = [verdict for verdict in verdicts if verdict.hypothesis != "no weight decay"]
-        verdicts.append(_decay_verdict(candidate.decay, setting))
-    elif setting and setting.ridge:
-        verdicts.append(_ridge_verdict(setting.ridge, is_loss_known))
-    if is_stale:
-        verdicts.append(Hypothesis("the model's data", "fails", STALE))
-    verdicts.append(_stepsize_verdict(answers, setting, can_ask, criterion))
-    ridge = setting.ridge if setting and setting.ridge else exact(0)
-    decay = ridge if candidate.decay or is_loss_known else exact(0)
-    return Coverage(candidate, setting, criterion, tuple(verdicts), _unseen(decay, setting), answers, decay)
+    if candidate.decay or ridge:
+        verdicts.append(_ridge_verdict(candidate.decay, ridge, needed_decay))
+    unseen = _unseen(setting, needed_decay)
+    return Coverage(candidate, setting, criterion, (*verdicts, stepsize), unseen, answers, needed_decay)
 
 
-def _descriptions(problem: Setting | Problem | None, run: dict[str, Any]) -> list[Setting]:
+def _descriptions(problem: Setting | Problem, decay: Exact, run: dict[str, Any]) -> list[Setting]:
     """A model's favourite setting may let the noise grow with f, which some claims do not allow."""
-    if problem is None:
-        return []
+    if isinstance(problem, Model) and decay and not problem.l2:
+        problem = problem.changed(l2=decay)
     settings = [problem.replace(**run) if isinstance(problem, Setting) else problem.setting(**run)]
     if isinstance(problem, Model) and (settings[0].A or settings[0].B != 1):
         settings += [each for each in problem.settings(**run) if not each.A and each.B == 1][:1]
@@ -214,41 +211,24 @@ def _best_of_each_claim(results: Iterable[Result]) -> tuple[Result, ...]:
     return tuple(best.values())
 
 
-def _decay_verdict(decay: Exact, setting: Setting | None) -> Hypothesis:
+def _ridge_verdict(decay: Exact, ridge: Exact | None, needed_decay: Exact | None) -> Hypothesis:
     """Coupled decay w adds w |theta|²/2 to the loss, so the constants must be those with that ridge."""
-    if setting and setting.ridge is not None and float(setting.ridge) == float(decay):
-        return Hypothesis("weight decay is the ridge", "holds", f"the constants include l2 = {decay}")
-    if setting and setting.ridge is not None:
-        found = f"the constants have the ridge {setting.ridge}"
-    else:
-        found = "the constants are not known to include it (if they do, give ridge)"
-    cure = f"get them with l2 = {decay} (in from_torch, weight_decay), and keep the penalty out of the loss"
-    return Hypothesis(
-        "no weight decay", "fails", f"it adds the ridge {decay} to the loss, but {found}; {cure}"
-    )
-
-
-def _ridge_verdict(ridge: Exact, is_loss_known: bool) -> Hypothesis:
-    """For an optimiser without weight decay."""
-    if is_loss_known:
+    if needed_decay and not decay:
         why = f"from_torch had weight_decay = {ridge}, but the optimiser adds no ridge"
-    else:
+        return Hypothesis("the ridge is counted once", "fails", why)
+    if not decay:
         why = f"provided that the loss contains it: the constants include l2 = {ridge}"
-    return Hypothesis("the ridge is counted once", "fails" if is_loss_known else "holds", why)
+        return Hypothesis("the ridge is counted once", "holds", why)
+    if ridge is not None and float(ridge) == float(decay):
+        return Hypothesis("weight decay is the ridge", "holds", f"the constants include l2 = {decay}")
+    unknown = "are not known to include it (if they do, give ridge)"
+    found = unknown if ridge is None else f"have the ridge {ridge}"
+    cure = f"get them with l2 = {decay} (in from_torch, weight_decay), and keep the penalty out of the loss"
+    why = f"it adds the ridge {decay} to the loss, but the constants {found}; {cure}"
+    return Hypothesis("no weight decay", "fails", why)
 
 
-def _stepsize_verdict(
-    answers: Sequence[Result], setting: Setting | None, was_asked: bool, criterion: str | None
-) -> Hypothesis:
-    if not (setting and was_asked):
-        need = "once the hypotheses above hold" if setting else "with the problem's constants"
-        return Hypothesis("stepsize", "undecided", f"can be judged only {need}")
-    reasons = "; ".join(dict.fromkeys(result.reason for result in answers))
-    is_safe = any(result.guaranteed for result in answers)
-    return Hypothesis.that("stepsize", is_safe, reasons or f"no theorem about it bounds in {criterion}")
-
-
-def _unseen(decay: Exact, setting: Setting | None) -> dict[str, str]:
+def _unseen(setting: Setting | None, needed_decay: Exact | None) -> dict[str, str]:
     """What a guarantee needs of a run of which nothing is seen."""
     unseen = {
         "loss": "the loss is the one that the constants describe",
@@ -256,7 +236,7 @@ def _unseen(decay: Exact, setting: Setting | None) -> dict[str, str]:
         "loop": "the loop does not clip, scale or accumulate gradients",
         "rates": "the lr is not edited during the run",
     }
-    if decay:
+    if needed_decay:
         unseen["loss"] += ", without the ridge, which weight_decay adds"
     elif setting and setting.ridge:
         unseen["loss"] += f", and itself contains the ridge {setting.ridge} |theta|^2/2"

@@ -1,7 +1,5 @@
 """The answer of ``check``: a verdict on each hypothesis, what is assumed, and what is then guaranteed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -61,7 +59,7 @@ class Coverage(Documented):
     """What could not be inspected, by subject."""
     answers: tuple[Result, ...]
     """For the algorithm alone, whatever else is wrong: the best result for each claim, bound or none."""
-    needed_decay: Exact
+    needed_decay: Exact | None
     """The weight decay that ``nearest`` and ``best`` need: the ridge, if the loss leaves it out."""
 
     @property
@@ -216,11 +214,8 @@ class Coverage(Documented):
         blocks: list[Block] = [Grid(("", *columns), rows)]
         if len(columns) > 1 and not self.covered:
             blocks.append(Paragraph(_ONLY_SETTINGS))
-        titles: dict[Result, list[str]] = {}
-        for title, (_, result) in columns.items():
-            if result:
-                titles.setdefault(result, []).append(title)
-        for result, names in titles.items():
+        for result in dict.fromkeys(result for _, result in columns.values() if result):
+            names = [title for title, (_, own) in columns.items() if own == result]
             claim = f"over T = {result.T} iterates, {result.claim.inequality(result.setting.delta)}"
             text = f"{' and '.join(names).capitalize()}: {claim}. {result.verdict()}"
             if result.algorithm and hyperparameter_objection(np.finfo(np.float32), result.algorithm):

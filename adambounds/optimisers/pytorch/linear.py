@@ -1,15 +1,14 @@
 """A script with one linear layer and a standard loss, as the model whose constants are proved."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
-from typing import Any
+from types import FunctionType
+from typing import Any, Self
 
 import numpy as np
 from torch import Tensor, nn
-from torch.nn import Linear, Module
+from torch.nn import Linear, Module, functional
 
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.errors import refuse
@@ -19,15 +18,15 @@ from adambounds.optimisers.pytorch.script import LossFunction, Script, apply_los
 from adambounds.optimisers.pytorch.tensors import as_floats
 from adambounds.problems.models.model import Model, huber, least_squares, logistic, softmax
 
-_LOSSES = {
-    "CrossEntropyLoss": "cross_entropy",
-    "BCEWithLogitsLoss": "binary_cross_entropy_with_logits",
-    "SoftMarginLoss": "soft_margin_loss",
-    "MSELoss": "mse_loss",
-    "HuberLoss": "huber_loss",
-    "SmoothL1Loss": "smooth_l1_loss",
+_LOSSES: dict[object, type[Module]] = {
+    functional.cross_entropy: nn.CrossEntropyLoss,
+    functional.binary_cross_entropy_with_logits: nn.BCEWithLogitsLoss,
+    functional.soft_margin_loss: nn.SoftMarginLoss,
+    functional.mse_loss: nn.MSELoss,
+    functional.huber_loss: nn.HuberLoss,
+    functional.smooth_l1_loss: nn.SmoothL1Loss,
 }
-"""The classes of ``torch.nn`` that have proved constants, with their functions in ``torch.nn.functional``."""
+"""Those that have proved constants, as functions and as classes."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,15 +35,11 @@ class ScriptModel(Model):
 
     script: Script
 
-    @classmethod
-    def of(cls, model: Model, script: Script) -> ScriptModel:
-        return cls(**{name: getattr(model, name) for name in Model.__dataclass_fields__}, script=script)
-
-    def changed(self, **changes: Any) -> ScriptModel:
+    def changed(self, **changes: Any) -> Self:
         model = super().changed(**changes)
         if getattr(self.script.loss, "reduction", None) == "sum" and model.batch != self.batch:
             raise refuse("batch", model.batch, "changes a loss that is a sum; give it to from_torch instead")
-        return self.of(model, self.script)
+        return model
 
 
 class NotProvable(Exception):
@@ -61,10 +56,11 @@ def linear_model(script: Script, batch: int, l2: Exact) -> ScriptModel:
         if outputs.ndim != 2:
             raise NotProvable("an input is not one row of features")
         if type(loss).__name__ != "CrossEntropyLoss" and outputs.shape != targets[:2].shape:
-            shape = (len(targets), layer.out_features)
-            condition = (
-                f"must have the outputs' shape {shape}, or the loss may pair each output with every target"
+            shape, harm = (
+                (len(targets), layer.out_features),
+                "the loss may pair each output with every target",
             )
+            condition = f"must have the outputs' shape {shape}, or {harm}"
             raise refuse("targets", f"of shape {tuple(targets.shape)}", condition)
         apply_loss(loss, outputs, targets[:2].to(outputs.device))
     make, scale = _kind(loss, layer.out_features, targets)
@@ -78,7 +74,7 @@ def linear_model(script: Script, batch: int, l2: Exact) -> ScriptModel:
         intercept=layer.bias is not None,
         scale=scale * batch if loss.reduction == "sum" else scale,
     )
-    return ScriptModel.of(model, script)
+    return ScriptModel(**{field.name: getattr(model, field.name) for field in fields(model)}, script=script)
 
 
 def _linear_layer(module: Module) -> Linear:
@@ -99,11 +95,10 @@ def _linear_layer(module: Module) -> Linear:
 
 def _standard_loss(loss: LossFunction) -> Module:
     """The loss as an instance of one of ``_LOSSES``, without options that change its formula."""
-    for name, function in _LOSSES.items():
-        if loss is getattr(nn.functional, function):
-            return _standard_loss(getattr(nn, name)())
-    if type(loss) not in [getattr(nn, name) for name in _LOSSES]:
-        raise NotProvable(f"the loss is none of {', '.join(_LOSSES)}")
+    if isinstance(loss, FunctionType) and loss in _LOSSES:
+        loss = _LOSSES[loss]()
+    if type(loss) not in _LOSSES.values():
+        raise NotProvable(f"the loss is none of {', '.join(kind.__name__ for kind in _LOSSES.values())}")
     _require_plain(loss)
     if getattr(loss, "reduction", None) not in ("mean", "sum"):
         raise refuse("reduction", getattr(loss, "reduction", None), 'must be "mean" or "sum"')

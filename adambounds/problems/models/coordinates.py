@@ -4,8 +4,6 @@ Whatever theta is, a row's term in a coordinate is its feature times a slope in 
 lies within a radius of a middle, and its distance from any point c is at most |middle - c| + radius.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
@@ -34,6 +33,7 @@ class Design:
     intercept: bool = False
     centre: Floats | None = None
     spread: Floats | None = None
+    as_read: bytes = b""  # the fingerprint of the values, which are the user's own
 
     @property
     def n(self) -> int:
@@ -94,10 +94,19 @@ class Design:
         """Evenly spaced rows, at most a few thousand or ``count``, for choices that need no proof."""
         return slice(None, None, -(-self.n // max(_BLOCK_ROWS, count)))
 
-    def checksum(self) -> int:
-        """Of a few rows, which is enough to notice that the user's array was rescaled or used again."""
-        rows = self.values[:: -(-self.n // 16)].astype(np.float64)
-        return zlib.crc32((rows.data if self.is_sparse else rows).tobytes())
+    def fingerprint(self) -> bytes:
+        """Each column's sum under random weights. It is four times as quick as a checksum of the bytes."""
+        weights = np.random.default_rng(0).random(self.n) - 0.5
+        if self.is_sparse:
+            return (weights @ self.values).tobytes()
+        sums = np.zeros(self.features)
+        for index, rows in Design(self.values).blocks():  # unlike BLAS, einsum always adds in one order
+            sums += np.einsum("i,ij", weights[index], np.ascontiguousarray(rows))
+        return sums.tobytes()
+
+    def require_unchanged(self) -> None:
+        if self.fingerprint() != self.as_read:
+            raise InputError("X has been changed in place; build the model again")
 
     @cached_property
     def matrix(self) -> Rows:
@@ -143,7 +152,10 @@ def read_design(X: object, *, intercept: bool = False, standardise: bool = False
             "standardise = True: centring the columns would make a sparse X dense. Leave it out, and scale "
             "the columns without centring them, as scikit-learn's MaxAbsScaler does"
         )
-    return replace(_standardised(design, intercept) if standardise else design, intercept=bool(intercept))
+    if standardise:
+        design = _standardised(design, intercept)
+    with np.errstate(all="ignore"):  # the survey names a bad cell
+        return replace(design, intercept=intercept, as_read=design.fingerprint())
 
 
 def _standardised(design: Design, intercept: bool) -> Design:

@@ -3,10 +3,6 @@
 The search is not trusted: the margins that it returns are proved for the v that it found.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-
 import numpy as np
 
 from adambounds.problems.models.design import Design, dense
@@ -22,12 +18,11 @@ def margins(design: Design, signs: Floats, lengths: Floats) -> Enclosure | None:
     sample = design.rows(design.sample()) * signs[design.sample(), None]
     lowest, highest = dense(sample.min(axis=0)).ravel(), dense(sample.max(axis=0)).ravel()
     constant = np.where(lowest == highest, lowest, 0)  # an intercept
-    found = [_proved_margins(design, signs, lengths, constant)]
+    best = _proved_margins(design, signs, lengths, constant)
     if design.is_narrow:
-        found += _by_working_set(design, signs, lengths, _share(found[0], lengths))
-    elif not _share(found[0], lengths) > 0:
-        found.append(_proved_margins(design, signs, lengths, _by_descent(design, signs, lengths)))
-    best = max(found, key=lambda margin: _share(margin, lengths))
+        best = _by_working_set(design, signs, lengths, best)
+    elif not _share(best, lengths) > 0:
+        best = _proved_margins(design, signs, lengths, _by_descent(design, signs, lengths))
     return best if _share(best, lengths) > 0 else None
 
 
@@ -35,26 +30,22 @@ def _share(margin: Enclosure, lengths: Floats) -> float:
     return float((margin.lower / lengths).min())
 
 
-def _by_working_set(design: Design, signs: Floats, lengths: Floats, share: float) -> Iterator[Enclosure]:
-    """The best v for a working set of rows is tried on all rows, and the worst of those join the set.
-
-    Each yield beats the ``share`` so far, and the search ends when that is near the best possible.
-    """
+def _by_working_set(design: Design, signs: Floats, lengths: Floats, best: Enclosure) -> Enclosure:
+    """The best v for a working set of rows is tried on all rows, and the worst of those join the set."""
     batch = 5 * design.width + 50
     working = _largest(lengths, batch)
     for _ in range(_ROUNDS):
         rows = dense(design.rows(working)) * signs[working, None]
         v, least_length = _best_direction(rows, lengths[working])
-        if share * least_length * _CLOSE_ENOUGH >= 1 or not v.any():
-            return
+        if _share(best, lengths) * least_length * _CLOSE_ENOUGH >= 1 or not v.any():
+            break
         found = _proved_margins(design, signs, lengths, v)
-        if _share(found, lengths) > share:
-            share = _share(found, lengths)
-            yield found
+        best = max(best, found, key=lambda margin: _share(margin, lengths))
         grown = np.union1d(working, _largest(-found.lower / lengths, batch))
-        if len(grown) == len(working) or share * least_length * _CLOSE_ENOUGH >= 1:
-            return
+        if len(grown) == len(working) or _share(best, lengths) * least_length * _CLOSE_ENOUGH >= 1:
+            break
         working = grown
+    return best
 
 
 def _by_descent(design: Design, signs: Floats, lengths: Floats) -> Floats:

@@ -120,27 +120,33 @@ def enclose_gram(total: Floats, depth: int) -> Enclosure:
     return _rounded(total, (depth + 2) * ULP * np.outer(lengths, lengths))
 
 
-def is_semidefinite(matrix: Enclosure) -> bool:
-    """True only if every symmetric matrix in the enclosure is positive semidefinite.
+def _eigenvalue_bound(matrix: Enclosure, t: float) -> float:
+    """A little above the guess t, and proved for every symmetric matrix A in the enclosure; or infinity.
 
-    The matrix is scaled to a unit diagonal and written as a shift, plus FFᵀ, plus a remainder. The
-    Cholesky factor F is not trusted: the remainder is enclosed, and must be less than the shift.
+    If tI - A = FFᵀ + R, then A ⪯ (t + |R|) I. Neither t nor the Cholesky factor F is trusted.
     """
+    size, rest = len(matrix.middle), -matrix.middle
+    rest.flat[:: size + 1] += t
+    try:
+        factor = np.linalg.cholesky(rest)
+    except np.linalg.LinAlgError:
+        return np.inf
+    rounding = (size + 2) * ULP * (np.vdot(factor, factor) + abs(rest.diagonal()).max())
+    rest -= factor @ factor.T
+    # The largest row sum bounds the spectral norm of a symmetric matrix.
+    remainder = (abs(rest).sum(axis=1) + matrix.radius.sum(axis=1)).max()
+    return float(t + (remainder + rounding) * 1.01 + 2 * ULP * abs(t) + UNDERFLOW)
+
+
+def is_semidefinite(matrix: Enclosure) -> bool:
+    """True only if every symmetric matrix in the enclosure is. It is first scaled to a unit diagonal."""
     diagonal = matrix.middle.diagonal()
     if not (np.isfinite(matrix.magnitude).all() and (diagonal > 0).all()):
         return False
     scale = 1 / np.sqrt(diagonal)
     scaled = matrix * scale * scale[:, None]
-    size = len(diagonal)
-    shift = 2 * scaled.radius.sum(axis=1).max() + 4 * (size + 2) ** 2 * ULP
-    shifted = scaled - shift * np.eye(size)
-    try:
-        factor = np.linalg.cholesky(shifted.middle)
-    except np.linalg.LinAlgError:
-        return False
-    remainder = (shifted - Enclosure.of(factor) @ factor.T).magnitude
-    # The largest row sum bounds the spectral norm of a symmetric matrix.
-    return bool(remainder.sum(axis=1).max() * (1 + size * ULP) <= shift)
+    shift = 2 * scaled.radius.sum(axis=1).max() + 4 * (len(diagonal) + 2) ** 2 * ULP
+    return _eigenvalue_bound(-scaled, -shift) <= 0
 
 
 def least_multiple(matrix: Enclosure, metric: Enclosure) -> float:
@@ -151,31 +157,15 @@ def least_multiple(matrix: Enclosure, metric: Enclosure) -> float:
         estimate = np.linalg.eigvalsh(whiten @ widened @ whiten.T)[-1]
     except np.linalg.LinAlgError:
         return np.inf
-    for candidate in _raised(estimate):
-        if is_semidefinite(metric * candidate - matrix):
-            return candidate
-    return np.inf
+    return next((t for t in _raised(estimate) if is_semidefinite(metric * t - matrix)), np.inf)
 
 
 def largest_eigenvalue(matrix: Enclosure) -> float:
-    """A proved upper bound for every symmetric matrix A in the enclosure, or infinity if none is found.
-
-    If tI - A = FFᵀ + R, then A ⪯ (t + |R|) I. Neither t nor the Cholesky factor F is trusted.
-    """
-    if not np.isfinite(radius := np.linalg.norm(matrix.radius)):
+    """A proved upper bound for every symmetric matrix in the enclosure, or infinity if none is found."""
+    if not np.isfinite(matrix.radius.sum()):
         return np.inf
-    size = len(matrix.middle)
-    for t in _raised(_estimated_eigenvalue(matrix.middle)):
-        rest = -matrix.middle
-        rest.flat[:: size + 1] += t
-        try:
-            factor = np.linalg.cholesky(rest)
-        except np.linalg.LinAlgError:
-            continue
-        rounding = (size + 2) * ULP * (np.vdot(factor, factor) + abs(rest.diagonal()).max())
-        rest -= factor @ factor.T
-        return float(t + (np.linalg.norm(rest) + rounding + radius) * 1.01 + 2 * ULP * t + UNDERFLOW)
-    return np.inf
+    bounds = (_eigenvalue_bound(matrix, t) for t in _raised(_estimated_eigenvalue(matrix.middle)))
+    return next(filter(np.isfinite, bounds), np.inf)
 
 
 def _estimated_eigenvalue(matrix: Floats) -> float:

@@ -4,8 +4,6 @@ A row has one target y and one or more predictions z, each the row's dot product
 The formulas are written once for floats, enclosures and compiled lanes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction

@@ -1,10 +1,8 @@
 """Linear models trained on minibatches, with constants proved from their data."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from flint import arb
@@ -27,7 +25,6 @@ from adambounds.setting import Setting
 
 MAX_BATCH = 10**6
 MAX_PARAMETERS = 10**8
-STALE = "X has been changed in place; build the model again"
 _SHOWN_COORDINATES = 1000
 
 
@@ -42,12 +39,12 @@ class Options(TypedDict, total=False):
     scale: Numeral  # multiplies the loss, and not the ridge term; default 1
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """f(theta) = mean loss(x·theta, y) + l2 |theta|²/2, with a fresh random batch at every step.
 
     Reshuffling once an epoch is not covered. The model refers to the array that it was given, without a
-    copy, so do not change that array.
+    copy, and refuses to go on once that array has been changed.
     """
 
     loss: Loss
@@ -58,7 +55,6 @@ class Model:
     l2: float
     start: Floats
     constants: Constants
-    checksum: int  # of the design, when the constants were proved
 
     knows_f_star = True
     has_heavy_tails = False
@@ -100,15 +96,6 @@ class Model:
     def start_floats(self) -> Floats:
         return self.start
 
-    @property
-    def is_stale(self) -> bool:
-        """Whether the user's array is seen to have changed since the constants were proved."""
-        return self.design.checksum() != self.checksum
-
-    def _require_unchanged(self) -> None:
-        if self.is_stale:
-            raise InputError(STALE)
-
     def settings(self, **parameters: Numeral | None) -> Iterator[Setting]:
         """Every proved description, with the given T, delta, beta1, eps and v_init."""
         return self.constants.settings(self._facts(parameters), parameters)
@@ -122,23 +109,23 @@ class Model:
 
     def _facts(self, parameters: Parameters) -> dict[str, Any]:
         """What a setting records of the model. The user's ``parameters`` must not contradict it."""
-        self._require_unchanged()
+        self.design.require_unchanged()
         advice = "give the model itself a start or an l2, as model.changed does"
         refuse_changes(parameters, advice, d=self.d, ridge=self.l2)
         return {"source": "proved", "start": self.start if self.start.any() else 0, "ridge": exact(self.l2)}
 
-    def changed(self, **changes: Any) -> Model:
+    def changed(self, **changes: Any) -> Self:
         """The model of the same data with another ``l2``, ``start``, ``batch`` or ``replace``."""
         options = {"l2": self.l2, "start": self.start, "batch": self.batch, "replace": self.replace}
         if others := changes.keys() - options.keys():
             raise unknown("keyword", min(others), options)
-        self._require_unchanged()  # parts of the design are remembered from the old values
-        return _proved(self.loss, self.design, self.targets, **options | changes)
+        self.design.require_unchanged()  # parts of the design are remembered from the old values
+        return dataclasses.replace(self, **_proved(self.loss, self.design, self.targets, options | changes))
 
     def value(self, theta: ArrayLike) -> Floats:
         """f at a point, or at each row of an array of points, in floats."""
         theta = self._points(theta)
-        losses = self.loss.value(ARRAYS, self.predictions(theta), self.y)
+        losses = self.loss.value(ARRAYS, self.predictions(theta, self.X), self.y)
         return losses.mean(axis=-1) + self.offset + self.l2 / 2 * np.vecdot(theta, theta)
 
     varying_part = value
@@ -155,7 +142,7 @@ class Model:
 
     def variance(self, theta: ArrayLike) -> Floats:
         """E|g - grad f|² over all batches."""
-        slopes = self.loss.slope(ARRAYS, self.predictions(self._points(theta)), self.y)
+        slopes = self.loss.slope(ARRAYS, self.predictions(self._points(theta), self.X), self.y)
         lengths, means = squared_lengths(self.X), (slope @ self.X / self.n for slope in slopes)
         spread = sum(slope**2 @ lengths for slope in slopes) / self.n - sum(np.vecdot(m, m) for m in means)
         return float(self.training.w) * np.maximum(spread, 0)
@@ -166,9 +153,9 @@ class Model:
             raise refuse("theta.shape", points.shape, f"must end in d = {self.d}")
         return points
 
-    def predictions(self, theta: Floats, X: Rows | None = None) -> list[Floats]:
-        """For each output, those of all the rows, or of the rows ``X``."""
-        return [theta[..., own] @ (self.X if X is None else X).T for own in self.coordinates]
+    def predictions(self, theta: Floats, X: Rows) -> list[Floats]:
+        """For each output, those of the rows ``X``."""
+        return [theta[..., own] @ X.T for own in self.coordinates]
 
     @property
     def training(self) -> Training:
@@ -271,19 +258,18 @@ def build(loss: Loss | str, X: Any, y: Any, *, batch: Numeral, **options: Unpack
     design = read_design(X, **flags)
     targets = loss.targets(y, design.n)
     targets.values.flags.writeable = False
-    l2, start, replace = options.get("l2", 0), options.get("start"), options.get("replace", True)
-    return _proved(loss, design, targets, batch=batch, l2=l2, start=start, replace=replace)
+    return Model(loss, design, targets, **_proved(loss, design, targets, {**options, "batch": batch}))
 
 
-def _proved(
-    loss: Loss, design: Design, targets: Targets, *, batch: Any, l2: Any, start: Any, replace: Any
-) -> Model:
-    replace, ridge = read_flag(replace, "replace"), read_moderate(l2, "l2", or_zero=True)
-    size = integer(batch, "batch", 1, MAX_BATCH if replace else design.n)
+def _proved(loss: Loss, design: Design, targets: Targets, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The other fields of a model."""
+    replace, start = read_flag(options.get("replace", True), "replace"), options.get("start")
+    l2 = read_moderate(options.get("l2", 0), "l2", or_zero=True)
+    batch = integer(options["batch"], "batch", 1, MAX_BATCH if replace else design.n)
     if (d := design.width * targets.outputs) > MAX_PARAMETERS:
         raise refuse("d", d, f"the model must have at most {exact(MAX_PARAMETERS)} parameters")
     with np.errstate(all="ignore"), precision(BITS):
-        first = loss.default_start(design, targets) if start is None else read_start(start, d)
-        constants = loss.prove(Training(design, targets, first, arb(ridge), size, replace))
-    first.flags.writeable = False
-    return Model(loss, design, targets, size, replace, ridge, first, constants, design.checksum())
+        start = loss.default_start(design, targets) if start is None else read_start(start, d)
+        constants = loss.prove(Training(design, targets, start, arb(l2), batch, replace))
+    start.flags.writeable = False
+    return {"batch": batch, "replace": replace, "l2": l2, "start": start, "constants": constants}

@@ -1,7 +1,5 @@
 """The noise of a model's minibatches at given points, coordinate by coordinate."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,7 +22,7 @@ _BATCHES = 4
 def noise_moments(model: Model, points: Floats) -> tuple[Floats, Floats]:
     """E xi² and E xi⁴ in each coordinate, at each row of ``points``, in floats."""
     (second, fourth), powers = np.empty((2, *points.shape)), _powers(model.X)
-    slopes = model.loss.slope(ARRAYS, model.predictions(points), model.y)
+    slopes = model.loss.slope(ARRAYS, model.predictions(points, model.X), model.y)
     for own, slope in zip(model.coordinates, slopes, strict=True):
         second[:, own], fourth[:, own] = _batch_moments(model, slope, powers, operator.matmul)
     return second, fourth

@@ -1,7 +1,5 @@
 """A proved upper bound on the spectral norm of X, where XᵀX is too large to form."""
 
-from __future__ import annotations
-
 from itertools import combinations_with_replacement
 
 import numpy as np

@@ -4,8 +4,6 @@ The data enter through enclosures, and the scalars are Arb balls around upper bo
 mean over rows of the squared gradient of the loss, and a minibatch has a variance of at most w Q.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

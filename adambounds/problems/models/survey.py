@@ -1,7 +1,5 @@
 """One pass over the data, which encloses the objective at a point and the sums that the constants need."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Logistic, softmax and Huber regression: convex losses whose slopes are bounded, whatever theta is."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce

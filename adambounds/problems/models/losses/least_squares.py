@@ -1,7 +1,5 @@
 """Least squares: (z - y)²/2."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

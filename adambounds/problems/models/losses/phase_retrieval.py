@@ -1,7 +1,5 @@
 """Phase retrieval: (z² - y)²/4, with y >= 0."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

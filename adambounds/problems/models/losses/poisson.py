@@ -1,7 +1,5 @@
 """Poisson regression and the exponential loss, whose curvature grows with the gradient."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
