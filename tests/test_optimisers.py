@@ -3,7 +3,9 @@
 import copy
 import functools
 import gc
+import math
 import time
+from argparse import Namespace
 from collections import Counter
 from itertools import count, islice
 
@@ -456,12 +458,16 @@ def test_schedulers_that_are_not_covered(attach, reason):
     assert failing(found) == ["known schedule"] and reason in str(found.verdicts)
 
 
-@pytest.mark.parametrize("outside", [lambda: torch.rand(1).item(), count(1).__next__])
-def test_a_scheduler_must_give_the_same_rates_twice(outside):
-    scheduler = schedulers.LambdaLR(optimiser := torch.optim.Adam([weights()]), lambda k: outside())
-    before = torch.get_rng_state()
-    found = check_optimiser(optimiser, SMOOTH, steps=30, scheduler=scheduler, criterion="expectation")
-    assert failing(found) == ["known schedule"] and torch.get_rng_state().equal(before)
+def test_a_scheduler_must_give_the_same_rates_twice():
+    calls = 0
+
+    def by_its_own_count(_):
+        nonlocal calls
+        calls += 1
+        return 1 / calls
+
+    scheduler = schedulers.LambdaLR(optimiser := torch.optim.Adam([weights()]), by_its_own_count)
+    assert failing(scheduled(optimiser, scheduler)) == ["known schedule"]
 
 
 def scheduled(optimiser, scheduler):
@@ -479,7 +485,7 @@ def test_every_attached_scheduler_must_be_the_one_that_is_passed(kind, given):
     assert scheduled(optimiser, scheduler).covered == bool(scheduler or kind is schedulers.ReduceLROnPlateau)
 
 
-EPOCH, LOSSES, OPTIONS = 0, [], {"warmup": 5}
+EPOCH, LOSSES, OPTIONS, ARGS = 0, [], {"warmup": 5, "global_step": 0}, Namespace(steps=30, device=None)
 
 
 def by_the_clock(end, k):
@@ -503,13 +509,20 @@ class ByGradient(schedulers.LRScheduler):
     [
         (lambda o: schedulers.LambdaLR(o, lambda _: 2**EPOCH), "EPOCH"),
         (lambda o: schedulers.LambdaLR(o, lambda _: 2**Trainer.epoch), "Trainer"),
-        (lambda o: schedulers.LambdaLR(o, Trainer().factor), "Trainer"),
+        (lambda o: schedulers.LambdaLR(o, Trainer().factor), "Trainer.factor"),
         (lambda o: schedulers.LambdaLR(o, lambda k, seen=LOSSES: 1 / (k + 1) + sum(seen)), "seen"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + sum(LOSSES)), "LOSSES"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + first(o).norm().item()), "o, params"),
-        (lambda o: schedulers.LambdaLR(o, functools.partial(by_the_clock, np.inf)), "monotonic, time"),
-        (lambda o: schedulers.LambdaLR(o, lambda k: 9 if np.random.rand() < 1e-9 else 1), "rand, random"),
-        (lambda o: schedulers.ChainedScheduler([ByGradient(o)]), "ByGradient, grad, params"),
+        (lambda o: schedulers.LambdaLR(o, functools.partial(by_the_clock, np.inf)), "time"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 9 if np.random.rand() < 1e-9 else 1), "random"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: torch.rand(1).item()), "torch"),
+        (lambda o: schedulers.LambdaLR(o, lambda k, own=Trainer: 2**own.epoch / (k + 1)), "own"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 1 / next(count(k + 1))), "count, next"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + OPTIONS["global_step"]), "global_step"),
+        (
+            lambda o: schedulers.CyclicLR(o, 0.1, 1, scale_fn=Trainer().factor, cycle_momentum=False),
+            "Trainer.factor",
+        ),
     ],
 )
 def test_a_scheduler_that_reads_the_run_is_undecided(attach, name):
@@ -525,14 +538,26 @@ def test_the_variables_of_a_scheduler_are_named_among_the_assumptions():
         check_optimiser(optimiser, SMOOTH, scheduler_every=5)
 
 
-def test_a_scheduler_may_change_nothing_else_in_any_group_at_any_step():
-    class Decaying(schedulers.LRScheduler):
-        def get_lr(self):
-            self.optimizer.param_groups[-1]["weight_decay"] = 0.1 if self.last_epoch == 7 else 0
-            return self.base_lrs
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda k: min(1.0, (k + 1) / OPTIONS["warmup"]) * (1 + math.cos(math.pi * k / ARGS.steps)) / 2,
+        lambda k, milestones=(5, 9): 0.1 ** sum(k >= each for each in milestones),
+        functools.partial(lambda k, *, power: float(k + 1) ** power, power=-0.5),
+    ],
+)
+def test_an_ordinary_formula_is_covered(formula):
+    optimiser = torch.optim.Adam([weights()])
+    assert scheduled(optimiser, schedulers.LambdaLR(optimiser, formula)).covered
 
-    optimiser = torch.optim.Adam([{"params": [weights(1)]}, {"params": [weights(2)]}])
-    assert "changes more than the lr" in str(scheduled(optimiser, Decaying(optimiser)).verdicts)
+
+def test_only_pytorchs_own_schedulers_are_played():
+    optimiser = torch.optim.Adam([weights()])
+    found = scheduled(optimiser, schedulers.ChainedScheduler([ByGradient(optimiser)]))
+    assert found.status == "undecided" and "ByGradient is not PyTorch's own" in str(found.verdicts)
+    scheduler = schedulers.CosineAnnealingLR(optimiser := torch.optim.Adam([weights()]), 30)
+    scheduler.step = ignore
+    assert scheduled(optimiser, scheduler).status == "undecided"
 
 
 def test_dampening_does_nothing_without_momentum():

@@ -1,9 +1,8 @@
 """A run's real parameters, in any library, held against the start that the constants describe."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -21,31 +20,26 @@ class Doubt(str):
 
 def start_objections(arrays: Sequence[Stored], setting: Setting) -> Objections:
     """Whether there are d parameters and, if the setting knows its start, whether they stand there."""
-    count = sum(array.values.size for array in arrays)
+    *offsets, count = accumulate((array.values.size for array in arrays), initial=0)
     if count != setting.d:
         return {"dimension": f"there are {count} parameters, but there must be d = {setting.d}"}
     if not all(np.isfinite(array.values).all() for array in arrays):
         return {"dimension": "", "start": "a parameter is infinite or NaN"}
     if setting.start is None:
         return {"dimension": ""}
-    return {"dimension": "", "start": _another_start(arrays, np.broadcast_to(setting.start, count), setting)}
-
-
-def _another_start(arrays: Sequence[Stored], start: np.ndarray, setting: Setting) -> str:
-    offset = 0
-    for info, values in arrays:
-        wanted = start[offset : offset + values.size]
-        rounding = (abs(wanted) + float(info.tiny)) * float(info.eps) / 2
-        if (differs := abs(values - wanted) > rounding).any():
+    starts = np.split(np.broadcast_to(setting.start, count), offsets[1:])
+    for (info, values), start, offset in zip(arrays, starts, offsets, strict=True):
+        rounding = (abs(start) + float(info.tiny)) * float(info.eps) / 2
+        if (differs := abs(values - start) > rounding).any():
             i = int(differs.argmax())
-            return (
+            why = (
                 f"parameter {offset + i} is {values[i]:.9g}, but the constants are {setting.source} for a "
-                f"start where it is {wanted[i]:.9g}. To get them for your start, give it to the model or "
+                f"start where it is {start[i]:.9g}. To get them for your start, give it to the model or "
                 "Instance as start= (weights row by row, then intercepts, which must also be the order of "
                 "the parameters), or call from_torch"
             )
-        offset += values.size
-    return ""
+            return {"dimension": "", "start": why}
+    return {"dimension": "", "start": ""}
 
 
 def layout_objection(shapes: Sequence[tuple[int, ...]], model: Model) -> str:

@@ -1,7 +1,5 @@
 """Whether a float format is fine enough for a run to follow the exact one that a theorem is about."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -24,7 +22,6 @@ MAX_DISTORTION = 1e-3
 
 MAX_STEP_ERROR = 0.05
 """The share of a step that rounding may change. A run then stalls only below 0.25% of its bound."""
-
 
 LARGEST_TORCH_COUNT = 2**24
 """PyTorch counts steps in a float32."""

@@ -18,7 +18,7 @@ from adambounds.algorithms.adam import Adam
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.bounds.answer import Answer
 from adambounds.errors import InputError, refuse
-from adambounds.optimisers.extras import library
+from adambounds.optimisers import library
 from adambounds.optimisers.following import FollowSchedule, factor
 from adambounds.optimisers.parameters import start_objections
 from adambounds.optimisers.precision import LARGEST_TORCH_COUNT, Stored, counter_objection, dtype_objection
@@ -49,8 +49,7 @@ def torch_adam(
     tensors = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
     tensors = [item[-1] if isinstance(item, tuple) else item for item in tensors]  # named_parameters()
     require_real(tensors)
-    _refuse_any(tensor_objections(tensors).values())
-    _require_suitable(stored(trained(tensors)), result)
+    _require_suitable(stored(trained(tensors)), result, *tensor_objections(tensors).values())
     optimiser = torch.optim.Adam(
         tensors,
         lr=float(adam.lr),
@@ -90,17 +89,9 @@ def optax_adam(result: Result | Answer) -> optax.GradientTransformation:
     jnp, T = jax.numpy, result.setting.values["T"]
     if adam.schedule and T > _LARGEST_OPTAX_COUNT:
         raise refuse("T", T, f"optax can follow a schedule for only {_LARGEST_OPTAX_COUNT} steps")
-
-    def scheduled(count: Any) -> Any:
-        assert adam.schedule
-        return float(adam.lr) * factor(jnp, adam.schedule, count + 1, int(T))
-
-    plain = optax.adam(
-        scheduled if adam.schedule else float(adam.lr),
-        b1=float(adam.beta1),
-        b2=1 - float(adam.kappa),
-        eps=float(adam.eps),
-    )
+    lr, schedule = float(adam.lr), adam.schedule
+    rate = (lambda count: lr * factor(jnp, schedule, count + 1, int(T))) if schedule else lr
+    plain = optax.adam(rate, b1=float(adam.beta1), b2=1 - float(adam.kappa), eps=float(adam.eps))
 
     def init(parameters: Any) -> Any:
         zero = _checked_zero(jax.tree.leaves(parameters), result)
@@ -161,12 +152,9 @@ def _first_count(adam: Adam) -> float:
     return 0 if adam.bias_correction else PRESET_STEP
 
 
-def _require_suitable(arrays: Sequence[Stored], result: Result) -> None:
+def _require_suitable(arrays: Sequence[Stored], result: Result, *objections: str) -> None:
+    """Refuse parameters for one of the given ``objections``, for their start or for their dtype."""
     assert result.algorithm
-    _refuse_any(start_objections(arrays, result.setting).values())
-    _refuse_any([dtype_objection(arrays, result.algorithm, result)])
-
-
-def _refuse_any(objections: Iterable[str]) -> None:
-    if objection := next(filter(None, objections), ""):
+    objections += tuple(start_objections(arrays, result.setting).values())
+    if objection := next(filter(None, objections), "") or dtype_objection(arrays, result.algorithm, result):
         raise InputError(f"parameters: {objection}")

@@ -1,5 +1,5 @@
 """Reading live PyTorch objects, which are never changed. Other modules import these only at need."""
 
-from adambounds.optimisers.extras import library
+from adambounds.optimisers import library
 
 library("torch")

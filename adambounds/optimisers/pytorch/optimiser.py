@@ -17,7 +17,6 @@ from adambounds.optimisers.pytorch.tensors import require_real, stored, tensor_o
 _KINDS = ("Adam", "AdamW", "RMSprop", "SGD")
 _IN_ANY_GROUP = ("weight_decay", "amsgrad", "decoupled_weight_decay", "maximize", "centered", "nesterov")
 _HYPERPARAMETERS = ("lr", "initial_lr", "betas", "alpha", "eps", "momentum", "dampening", *_IN_ANY_GROUP)
-_SECOND_MOMENTS = ("exp_avg_sq", "square_avg")
 _FIRST_MOMENTS = ("exp_avg", "momentum_buffer")
 
 
@@ -27,10 +26,8 @@ class LiveOptimiser:
     def __init__(self, optimiser: Optimizer) -> None:
         self.kind = type(optimiser).__name__
         if self.kind not in _KINDS or type(optimiser).__module__ != f"torch.optim.{self.kind.lower()}":
-            condition = (
-                "must be torch.optim.Adam, AdamW, RMSprop or SGD itself: a subclass may step otherwise"
-            )
-            raise refuse("optimiser", self.kind, condition)
+            kinds = "torch.optim.Adam, AdamW, RMSprop or SGD"
+            raise refuse("optimiser", self.kind, f"must be {kinds} itself: a subclass may step otherwise")
         self.optimiser = optimiser
         self.tensors: list[Tensor] = [t for group in optimiser.param_groups for t in group["params"]]
         require_real(self.tensors)
@@ -42,6 +39,9 @@ class LiveOptimiser:
         switched_on = {name: max(group.get(name, 0) for group in self.each_group) for name in _IN_ANY_GROUP}
         self.settings = self.each_group[0] | switched_on
         self.states = [optimiser.state.get(tensor, {}) for tensor in self.trained]
+        self.counts = {float(state.get("step", 0)) for state in self.states}
+        every_v = [state.get("exp_avg_sq", state.get("square_avg", torch.zeros(1))) for state in self.states]
+        self.second_moments = {float(end) for v in every_v for end in v.aminmax()}  # each tensor's extremes
         after_step = optimiser._optimizer_step_post_hooks.values()
         self.follower = next((hook for hook in after_step if type(hook) is FollowSchedule), None)
 
@@ -50,15 +50,14 @@ class LiveOptimiser:
         x = self.settings
         if self.kind == "SGD":
             return {"momentum": x["momentum"], "weight_decay": x["weight_decay"]}
-        betas = x.get("betas") or (0, x["alpha"])
         return {
-            "betas": betas,
+            "betas": x.get("betas") or (0, x["alpha"]),
             "eps": x["eps"],
             "weight_decay": x["weight_decay"],
             "decoupled": bool(x["decoupled_weight_decay"]) or self.kind == "AdamW",
             "amsgrad": bool(x["amsgrad"]),
             "bias_correction": self.kind != "RMSprop" and not self._is_past_correction(),
-            "v_init": min(self._second_moments()),
+            "v_init": min(self.second_moments),
         }
 
     def objections(self) -> Objections:
@@ -73,29 +72,18 @@ class LiveOptimiser:
             "minimises": "negate the loss instead of maximize=True" if self.settings["maximize"] else "",
         }
 
-    def _counts(self) -> set[float]:
-        return {float(state.get("step", 0)) for state in self.states}
+    def _state_objection(self) -> str:
+        moments = [state.get(name) for state in self.states for name in _FIRST_MOMENTS]
+        if any(m is not None and m.any() for m in moments) or len(self.second_moments) > 1:
+            return "m must be 0 and v the same everywhere; check before the first step"
+        if "betas" in self.settings and self.counts != {0} and not self._is_past_correction():
+            return "the step count is not 0; check before the first step"
+        return ""
 
     def _is_past_correction(self) -> bool:
         """Whether the step count is preset so high that both bias corrections are 1."""
-        count = min(self._counts())
+        count = min(self.counts)
         return count > 0 and all(1 - beta ** (count + 1) == 1 for beta in self.settings["betas"])
-
-    def _second_moments(self) -> set[float]:
-        """The least and the largest entry of v in each tensor."""
-        ends = set()
-        for state in self.states:
-            v = next((state[name] for name in _SECOND_MOMENTS if name in state), None)
-            ends |= {0.0} if v is None else {float(end) for end in v.aminmax()}
-        return ends
-
-    def _state_objection(self) -> str:
-        moments = [state.get(name) for state in self.states for name in _FIRST_MOMENTS]
-        if any(m is not None and m.any() for m in moments) or len(self._second_moments()) > 1:
-            return "m must be 0 and v the same everywhere; check before the first step"
-        if "betas" in self.settings and self._counts() != {0} and not self._is_past_correction():
-            return "the step count is not 0; check before the first step"
-        return ""
 
     def _step_objection(self) -> str:
         optimiser, x = self.optimiser, self.settings
