@@ -27,8 +27,8 @@ from adambounds.start import (
     read_start,
 )
 
-Source = Literal["asserted", "proved", "fitted"]
-_SOURCES = get_args(Source)
+Source = Literal["proved", "asserted", "fitted"]
+SOURCES = get_args(Source)  # from the strongest to the weakest
 
 FORMAT = 1
 """The version of the TOML format."""
@@ -105,7 +105,7 @@ class Setting(Documented):
     ridge: Exact | None = None
 
     def __init__(self, /, *, source: Source = "asserted", start: Any = None, **given: Numeral | None) -> None:
-        one_of("source", source, _SOURCES)
+        one_of("source", source, SOURCES)
         values = Parameters(_without_L(given) if "L" in given else given, GUESSES)
         is_given = given.get("grad_norm") is not None
         if is_given and (broken := contradiction(values)):

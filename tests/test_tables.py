@@ -223,3 +223,38 @@ def test_a_cell_is_vacuous_by_the_gradient_that_its_own_constants_allow():
     target = ab.horizon(setting, theorem="paper", target="0.5").T
     cells = ab.table(setting.replace(T=target), vary={"C": ["1e-30", 1]}, theorem="paper")
     assert [cell.vacuous for cell in cells] == [True, False]
+
+
+def test_a_caption_gives_no_value_for_what_is_solved_for():
+    smooth = ab.Setting.preset("smooth")
+    tuned = ab.table(smooth, vary={"d": [1]}, theorem="sharp", tune="v_init", columns="lr,bound")
+    assert "v_init = tuned at each point" in tuned.caption()[1]
+    shared = ab.table(smooth, vary={"d": [1]}, tune="beta1")
+    assert "beta1 = 0.9 (tuned at each point for sharp)" in shared.caption()[1]
+    assert "T =" not in ab.table([smooth, smooth], target="0.1").caption()[1]
+
+
+@pytest.mark.parametrize(
+    ("preset", "options"),
+    [
+        ("smooth", {"theorem": "stock", "schedule": "cosine"}),
+        ("generalized", {"theorem": "stock"}),
+        ("smooth", {"theorem": "sgd", "route": "mean"}),
+    ],
+)
+def test_a_caption_states_the_claim_of_the_cells(preset, options):
+    cells = ab.table(ab.Setting.preset(preset), vary={"T": ["1e6"]}, **options)
+    (cell,) = cells
+    assert cell.claim.inequality("delta") in cells.caption()[0]
+    assert cells.as_dict()["inputs"]["criterion"] == cell.claim.criterion
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_proof_and_a_start_last_only_while_the_constants_do(several):
+    proved = ab.Instance("x**2/2", "gaussian:1").setting(T="1e6")
+    for varied, source, start in ("T", "proved", proved.start), ("gap", "asserted", None):
+        cells = ab.table([proved] if several else proved, vary={varied: [1000]}, theorem="paper")
+        (cell,) = cells
+        assert cells.as_dict()["inputs"]["source"] == cell.result.setting.source == source
+        assert f"With {source} constants" in cells.caption()[1]
+        assert cell.result.setting.start == start

@@ -12,7 +12,6 @@ from adambounds.bounds.cells import Cell
 from adambounds.document import Block, Grid, Noted, Paragraph, assignments
 from adambounds.errors import refuse, unknown
 from adambounds.parameters import PARAMETERS
-from adambounds.theorems.claims import Claim
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.values import HEADLINE, safe_side
 from adambounds.theorems.wording import promise, shared_criterion
@@ -37,12 +36,6 @@ def read_columns(columns: str | Iterable[str]) -> tuple[str, ...]:
     return tuple("alpha" if name == "lr" else name for name in names)
 
 
-def usual_claim(table: Table, theorem: str) -> Claim:
-    """The claim that the caption states. A cell that makes another says so."""
-    record = THEOREMS[theorem]
-    return record.claim(table.request) or record.claims[0]
-
-
 def _solved(table: Table, theorem: str) -> list[str]:
     """The parameters that the theorem works out at each point, besides its stepsize."""
     tuned = [name for name in THEOREMS[theorem].tunable if name in table.request.tune and name != "lr"]
@@ -52,7 +45,7 @@ def _solved(table: Table, theorem: str) -> list[str]:
 def _held(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     """``given`` and the options, but for what is varied, or belongs to none of these algorithms."""
     read = {name for theorem in table.theorems for name in THEOREMS[theorem].identity.family.reads}
-    left_out = {*table.axes, *{"beta1", "eps", "v_init"} - read}
+    left_out = {"source", "start", *table.axes, *{"beta1", "eps", "v_init"} - read}
     given = {**given, **table.request.numbers, **table.request.options}
     return {name: value for name, value in given.items() if name not in left_out}
 
@@ -61,7 +54,7 @@ def caption(table: Table) -> list[str]:
     promises: dict[str, list[str]] = {}
     for name in table.theorems:
         identity = THEOREMS[name].identity
-        text = promise(identity.family, usual_claim(table, name), "delta", height="height" in table.columns)
+        text = promise(identity.family, table.claims[name], "delta", height="height" in table.columns)
         promises.setdefault(text, []).append(f"{name}: {identity.origin}")
     claims = [f"{text} {'; '.join(origins)}." for text, origins in promises.items()]
     for name in table.theorems:
@@ -70,25 +63,29 @@ def caption(table: Table) -> list[str]:
                 f"{THEOREMS[name].identity.title.capitalize()} is for its stepsize before rounding."
             )
 
-    def constants(source: str, values: Mapping[str, Any]) -> str:
-        kind = "Estimates, not guarantees, from fitted" if source == "fitted" else f"With {source}"
-        return f"{kind} constants: {assignments(_held(table, values))}."
-
-    if not table.settings:
-        return [" ".join(claims), constants(table.source, table.fixed)]
     sentences = [" ".join(claims)]
-    for name, setting in table.settings.items():
-        given = setting.replace(**{k: setting.values.get(k) for k in table.axes.keys() & PARAMETERS}).given()
-        given.pop("start", None)
-        sentences.append(f"{name}: {constants(given.pop('source'), given)}")
+    for name, given in table.settings.items():
+        held = _held(table, given)
+        held |= {key: _unless_tuned(table, key, held[key]) for key in held.keys() & table.request.tune}
+        kind = "Estimates, not guarantees, from" if given["source"] == "fitted" else "With"
+        sentence = f"{kind} {given['source']} constants: {assignments(held)}."
+        sentences.append(f"{name}: {sentence}" if name else sentence)
     return sentences
+
+
+def _unless_tuned(table: Table, name: str, value: Exact) -> str:
+    """A tuned parameter has another value at each point, which a caption must not hide."""
+    tuners = [theorem for theorem in table.theorems if name in THEOREMS[theorem].tunable]
+    if len(tuners) == len(table.theorems):
+        return "tuned at each point"
+    return f"{value} (tuned at each point for {' and '.join(tuners)})"
 
 
 def _note(table: Table, cell: Cell) -> str:
     if cell.reason:
         return cell.reason
     notes = ["vacuous"] if cell.vacuous else []
-    if cell.claim != usual_claim(table, cell.theorem):
+    if cell.claim != table.claims[cell.theorem]:
         notes.append(f"for {cell.claim}")
     return ", ".join(notes)
 
@@ -137,7 +134,7 @@ def stream(table: Table) -> dict[str, Any]:
         inputs = {name: str(value) for name, value in cells[0].inputs.items()}
         return {"inputs": inputs, "results": {cell.theorem: fields(cell) for cell in cells}}
 
-    criterion = shared_criterion(usual_claim(table, theorem) for theorem in table.theorems)
+    criterion = shared_criterion(table.claims.values())
     options = {"criterion": criterion, "digits": table.request.digits, "source": table.source}
     return {
         "version": __version__,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -15,10 +15,12 @@ from adambounds.bounds import layout
 from adambounds.bounds.axes import MAX_CELLS, Axis, read_axis
 from adambounds.bounds.cells import Cell, Row, SweptCell
 from adambounds.bounds.questions import ask
+from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Progress
 from adambounds.errors import InputError, expect, expect_progress, one_of, refuse
 from adambounds.parameters import PARAMETERS, REQUIRED, read_parameters, require
-from adambounds.setting import Setting, Source, overridden
+from adambounds.setting import SOURCES, Setting, Source, overridden
+from adambounds.theorems.claims import Claim
 from adambounds.theorems.registry import THEOREMS, chosen
 from adambounds.theorems.request import NUMBERS, Request, read_number, read_request
 from adambounds.theorems.result import Result
@@ -36,15 +38,23 @@ _BLOCK = 4096  # cells that are swept at once
 class Table(Documented):
     """Iterates over its cells: the last axis runs fastest, and each point gives one cell a theorem."""
 
-    fixed: Mapping[str, Exact]
-    source: Source
+    settings: Mapping[str, Mapping[str, Any]]
+    """The keywords that are not varied. A lone setting is named ""; other names form the axis "setting"."""
     axes: Mapping[str, Any]
     theorems: tuple[str, ...]
     request: Request
     progress: Progress | None = None
     columns: tuple[str, ...] = ()
-    settings: Mapping[str, Setting] = field(default_factory=dict)
-    """If there are several, their names are the first axis, "setting", and nothing is ``fixed``."""
+
+    @property
+    def fixed(self) -> dict[str, Exact]:
+        """The parameters of a lone setting that are not varied."""
+        return {name: value for name, value in self.settings.get("", {}).items() if name in PARAMETERS}
+
+    @property
+    def source(self) -> Source:
+        """The weakest among the settings'."""
+        return max((each["source"] for each in self.settings.values()), key=SOURCES.index)
 
     def __len__(self) -> int:
         return math.prod(map(len, self.axes.values())) * len(self.theorems)
@@ -71,13 +81,8 @@ class Table(Documented):
 
     def _question(self, point: Mapping[str, Any]) -> tuple[Setting, Request]:
         numbers: dict[str, Any] = {k: read_number(k, v) for k, v in point.items() if k in NUMBERS}
-        if self.settings:
-            setting = self.settings[point["setting"]].replace(
-                **{k: v for k, v in point.items() if k in PARAMETERS}
-            )
-        else:
-            parameters: dict[str, Any] = {k: point.get(k, self.fixed.get(k)) for k in PARAMETERS}
-            setting = Setting(source=self.source, **parameters)
+        parameters = {name: point[name] for name in PARAMETERS if name in point}
+        setting = Setting(**self.settings[point.get("setting", "")], **parameters)
         return setting, replace(self.request, **numbers) if numbers else self.request
 
     def _solve(self, theorem: str, point: Mapping[str, Any], neighbour: Result | None = None) -> Result:
@@ -90,14 +95,13 @@ class Table(Documented):
         def alone(row: Row, value: Exact) -> Cell:
             nonlocal neighbour
             try:
-                neighbour = self._solve(
-                    theorem, {**row.point, row.column: value}, None if self.settings else neighbour
-                )
+                similar = None if "setting" in self.axes else neighbour
+                neighbour = self._solve(theorem, {**row.point, row.column: value}, similar)
             except InputError as error:
                 return Cell(row, value, str(error))
             return Cell(row, value, neighbour)
 
-        sweep, claim, column = self._sweep(theorem), layout.usual_claim(self, theorem), list(self.axes)[-1]
+        sweep, claim, column = self._sweep(theorem), self.claims[theorem], list(self.axes)[-1]
         solve = partial(replace(self, progress=None)._solve, theorem)
         for points, values in self._blocks():
             rows = [Row(theorem, claim, point, column, self.request.digits, solve) for point in points]
@@ -119,12 +123,22 @@ class Table(Documented):
 
     def _sweep(self, name: str) -> Sweep | None:
         theorem = THEOREMS[name]
-        if theorem.sweep is None or self.settings or len(self) < MIN_SWEEP or theorem.objection(self.request):
+        if "setting" in self.axes or len(self) < MIN_SWEEP or theorem.objection(self.request):
             return None
+        return theorem.sweep(*self._first_question) if theorem.sweep and self._first_question else None
+
+    @cached_property
+    def _first_question(self) -> tuple[Setting, Request] | None:
         for point in islice(_product(self.axes), 1000):
             with suppress(InputError):
-                return theorem.sweep(*self._question(point))
+                return self._question(point)
         return None
+
+    @cached_property
+    def claims(self) -> dict[str, Claim]:
+        """What the caption states for each theorem. A cell that makes another claim says so."""
+        setting = self._first_question[0] if self._first_question else None
+        return {name: THEOREMS[name].claim(setting, self.request) for name in self.theorems}
 
     def caption(self) -> list[str]:
         """What the numbers mean, and what they rest on."""
@@ -181,9 +195,10 @@ def table(
     request = read_request(**{**options, **{name: "0.5" for name in axes if name in NUMBERS}})
     if solved := axes.keys() & {*request.tune, *(["T"] if request.target else [])}:
         raise refuse("vary", min(solved), "cannot be varied, since it is being solved for")
-    fixed, source = ({}, _weakest_source(settings)) if settings else _fixed(setting, axes, request)
+    named: Mapping[str, Any] = settings or {"": setting}
+    held = {name: _held(each, axes, request) for name, each in named.items()}
     theorems = tuple(each.name for each in chosen(theorem, request))
-    return Table(fixed, source, axes, theorems, request, progress, layout.read_columns(columns), settings)
+    return Table(held, axes, theorems, request, progress, layout.read_columns(columns))
 
 
 def _several(given: Any) -> dict[str, Setting]:
@@ -196,10 +211,6 @@ def _several(given: Any) -> dict[str, Setting]:
     return {str(name): setting for name, setting in given.items()}
 
 
-def _weakest_source(settings: Mapping[str, Setting]) -> Source:
-    return max((each.source for each in settings.values()), key=["proved", "asserted", "fitted"].index)
-
-
 def _read_axes(vary: Any) -> dict[str, Axis]:
     if not isinstance(vary, Mapping) or not vary:
         raise refuse("vary", vary, "must name at least one parameter and its values")
@@ -208,19 +219,20 @@ def _read_axes(vary: Any) -> dict[str, Axis]:
     return {name: read_axis(name, values) for name, values in vary.items()}
 
 
-def _fixed(setting: Any, axes: Mapping[str, Axis], request: Request) -> tuple[dict[str, Exact], Source]:
-    """The parameters that are not varied, and their source."""
+def _held(setting: Any, axes: Mapping[str, Axis], request: Request) -> dict[str, Any]:
+    """The keywords of a setting, but for the parameters that are varied or are the answer."""
     if not isinstance(setting, Mapping):
         expect(Setting, "setting", setting)
     given = setting.given() if isinstance(setting, Setting) else overridden({}, setting)
-    parameters = overridden(given, dict.fromkeys(axes.keys() & PARAMETERS.keys()))
-    source = parameters.pop("source", "asserted")
-    parameters.pop("start", None)
-    fixed = read_parameters(parameters)
+    given = overridden(given, dict.fromkeys(axes.keys() & PARAMETERS.keys()))
+    facts = {"source": given.pop("source", "asserted"), "start": given.pop("start", None)}
+    one_of("source", facts["source"], SOURCES)
+    values = read_parameters(given)
+    fixed = {name: values[name] for name in PARAMETERS if name in values and name not in axes}
     if request.target:
         fixed.pop("T", None)
     require(REQUIRED if request.target else (*REQUIRED, "T"), {**fixed, **axes})
-    return fixed, source
+    return fixed | facts
 
 
 def _product(axes: Mapping[str, Axis]) -> Iterator[dict[str, Exact]]:

@@ -1,6 +1,6 @@
 """The record that describes a theorem to the rest of the package."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -36,13 +36,15 @@ class Theorem:
 
     identity: Identity
     claims: tuple[Claim, ...]
-    """What it can bound. The first that a request allows is its default."""
+    """What it can bound."""
     solve: Callable[[Setting, Request, Result | None], Result]
     """The least bound. The third argument, if any, answered a similar question."""
     options: tuple[str, ...] = ("lr",)
     tunable: tuple[str, ...] = ()
     statements: tuple[Statement, ...] = ()
     """One for each route, if its results have certificates."""
+    choose: Callable[[Setting, Request], Claim] | None = None
+    """The claim that ``solve`` makes, if not the first that the request allows."""
     is_default: bool = False
     horizon: Callable[[Setting, Request], Result] | None = None
     """The least T for ``request.target``. Without one, ``solve`` is asked about many horizons."""
@@ -65,14 +67,17 @@ class Theorem:
         """Those on the algorithm. Whether the problem and the stepsize qualify, a result says."""
         return list(self.identity.family.hypotheses(algorithm, T))
 
-    def claim(self, request: Request) -> Claim | None:
-        """The first of ``claims`` that the request allows."""
+    def _allowed(self, request: Request) -> Iterator[Claim]:
         for claim in self.claims:
-            if (claim.criterion == request.criterion or not request.criterion_given) and (
-                request.statistic in (None, claim.statistic.name)
-            ):
-                return claim
-        return None
+            is_wanted = claim.criterion == request.criterion or not request.criterion_given
+            if is_wanted and request.statistic in (None, claim.statistic.name):
+                yield claim
+
+    def claim(self, setting: Setting | None, request: Request) -> Claim:
+        """What its answer to this question is about, whether or not it has a bound."""
+        if self.choose and setting and not self.objection(request):
+            return self.choose(setting, request)
+        return next(self._allowed(request), Claim(self.claims[0].statistic, request.criterion))
 
     def ask(self, setting: Setting, request: Request, neighbour: Result | None = None) -> Result:
         """The horizon if the request has a target, and otherwise the bound."""
@@ -89,7 +94,7 @@ class Theorem:
 
     def objection(self, request: Request) -> str:
         """Why this theorem cannot take the request; empty if it can."""
-        if (request.criterion_given or request.statistic) and self.claim(request) is None:
+        if (request.criterion_given or request.statistic) and not any(self._allowed(request)):
             return f"{self.identity.title} bounds only {', and '.join(map(str, self.claims))}"
         for name in request.options:
             if name in HYPERPARAMETERS and name not in self.options:
@@ -97,10 +102,8 @@ class Theorem:
         return ""
 
     def _declined(self, setting: Setting, request: Request, reason: str) -> Result:
-        claim = self.claim(request) or Claim(self.claims[0].statistic, request.criterion)
-        return Result(
-            self.identity, claim, setting.replace(T=None) if request.target else setting, request, {}, reason
-        )
+        shown = setting.replace(T=None) if request.target else setting
+        return Result(self.identity, self.claim(setting, request), shown, request, {}, reason)
 
     def _searched_horizon(self, setting: Setting, request: Request) -> Result:
         reasons = set()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,7 +61,7 @@ class Remembered(Table):
 
 def remembered(table: Table) -> Remembered:
     """Refuses a table that is too large to draw, before any cell is worked out."""
-    if table.settings:
+    if "setting" in table.axes:
         raise refuse("result", table, "has unrelated settings in its rows, which no curve can join")
     points = len(table) // len(table.theorems)
     if points > MAX_POINTS:
@@ -71,7 +72,8 @@ def remembered(table: Table) -> Remembered:
     values = list(table.axes[_across(table)])
     if not _is_logarithmic(values) and not -1e300 < float(min(values)) <= float(max(values)) < 1e300:
         raise refuse("vary", _across(table), "must be all above 0, or all within 1e300 of it, to be drawn")
-    return table if isinstance(table, Remembered) else Remembered(**vars(table))
+    given = {field.name: getattr(table, field.name) for field in fields(table)}
+    return table if isinstance(table, Remembered) else Remembered(**given)
 
 
 def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) -> None:
@@ -218,7 +220,8 @@ def _grouped(table: Table, measured: Iterable[Any]) -> dict[str, list[tuple[Exac
     """By label, each with its value of the varied parameter. What belongs to another setting is refused."""
     across, groups = _across(table), defaultdict(list)
     theorems = [THEOREMS[name] for name in table.theorems]
-    bounding = [each for each in theorems if each.claim(table.request) == _MEASURED]
+    asked = [each for each in theorems if not each.objection(table.request)]
+    bounding = [each for each in asked if table.claims[each.name] == _MEASURED]
     for found in measured if isinstance(measured, Iterable) else [measured]:
         if hasattr(found, "trap"):
             label, values = style.WITNESS, found.setting.values

@@ -81,17 +81,22 @@ class SGDResult(Certified):
         return [Paragraph("The bound is the product of:"), Grid(("factor", "value", "meaning"), rows)]
 
 
+def _statement(request: Request) -> Statement:
+    in_mean = request.criterion == "expectation" or (request.route == "mean" and not request.criterion_given)
+    return MEAN if in_mean else STOPPED
+
+
 def solve(setting: Setting, request: Request, neighbour: Result | None = None) -> SGDResult:
     """The least certified bound, at the best stepsize or the user's own."""
-    in_mean = request.criterion == "expectation" or (request.route == "mean" and not request.criterion_given)
-    statement = MEAN if in_mean else STOPPED
+    statement = _statement(request)
 
     def declined(reason: str) -> SGDResult:
         return SGDResult(IDENTITY, statement.claim, setting, request, {}, reason)
 
     if request.route not in (None, statement.route):
         return declined(f"route {request.route} does not bound in {request.criterion}")
-    if in_mean and (setting.p or (setting.A and setting.rho1 > 1) or (setting.B and setting.rho2 > 2)):
+    is_tame = not (setting.p or (setting.A and setting.rho1 > 1) or (setting.B and setting.rho2 > 2))
+    if statement is MEAN and not is_tame:
         return declined("in expectation it needs p = 0, rho1 <= 1 and rho2 <= 2")
     if not search.in_range(setting, request.lr):
         return declined("a parameter is beyond 1e1000000 or below its inverse, where the search cannot work")
@@ -197,5 +202,9 @@ def _largest_stepsize(estimate: Callable[..., float], inside: float, wanted: Exa
 
 
 THEOREM = Theorem(
-    identity=IDENTITY, claims=(STOPPED.claim, MEAN.claim), solve=solve, statements=(STOPPED, MEAN)
+    identity=IDENTITY,
+    claims=(STOPPED.claim, MEAN.claim),
+    solve=solve,
+    choose=lambda _, request: _statement(request).claim,
+    statements=(STOPPED, MEAN),
 )

@@ -132,6 +132,7 @@ THEOREM = Theorem(
     identity=IDENTITY,
     claims=tuple(dict.fromkeys(statement.claim for statement in METHODS)),
     solve=solve,
+    choose=_claim,
     options=("lr", "beta2", "schedule", "bias_correction"),
     tunable=("lr", "beta2", "eps"),
     statements=tuple(METHODS),
