@@ -8,6 +8,8 @@ from adambounds.errors import refuse
 
 def integer(value: Any, name: str, low: int, high: int) -> int:
     """Read a count, which may be written as 1e6."""
+    if type(value) is int and low <= value <= high:
+        return value
     number = exact(value, name)
     if not (number.is_integer() and low <= number <= high):
         raise refuse(name, value, f"must be a whole number from {low} to {exact(high)}")

@@ -6,7 +6,6 @@ Both apply the same update, and get the same variates from the same compiled gen
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Sequence
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -49,8 +48,7 @@ class Streams:
 
     def _tiled(self, rows: np.ndarray) -> np.ndarray:
         """From (row, lane) to (tile, row, width). Spare lanes repeat the last."""
-        lane = np.minimum(np.arange(self.tiles * self.width), self.lanes - 1)
-        padded = rows if len(lane) == self.lanes else rows[:, lane]
+        padded = rows.take(np.arange(self.tiles * self.width), axis=1, mode="clip")
         return padded.reshape(len(rows), self.tiles, self.width).swapaxes(0, 1)
 
     def by_run(self, rows: Any) -> np.ndarray:
@@ -79,14 +77,11 @@ class CompiledBlock(Streams):
         instance, rows = plan.problem, Rows(plan)
         self.rows, self.state = rows, aligned((self.tiles, rows.count, self.width))
         self.state[:] = 0
-        origin, first = (
-            x.repeat(self.runs, axis=1) for x in plan.frame(instance.by_term(instance.start_floats))
-        )
-        for kept, by_lane in ((rows.origin, origin), (rows.position, first), (rows.z, first)):
-            if kept:
-                self.state[:, kept] = self._tiled(by_lane)
+        start = self._tiled(instance.by_term(instance.start_floats).repeat(self.runs, axis=1))
+        for kept in filter(None, [rows.origin] if plan.is_carried else [rows.position, rows.z]):
+            self.state[:, kept.start : kept.stop] = start
         for kept, value in zip(rows.state, plan.first_state(ARRAYS, plan.floats).values(), strict=True):
-            self.state[:, kept] = value
+            self.state[:, kept.start : kept.stop] = value
         self.pieces = table_of(instance.objective) if isinstance(instance.objective, PiecewiseLinear) else 0
         self.layout = Layout.of(plan, self.runs, self.tiles)
         self.summed = np.zeros((-(-self.runs // self.layout.span), TOTALS + 1, self.layout.span))
@@ -103,9 +98,10 @@ class CompiledBlock(Streams):
         advancing_kernel(plan, layout)(self.state, self.streams, *given, shares, self.summed, *sizes)
         self.t += steps
 
-    def _read(self, rows: Sequence[int]) -> np.ndarray:
+    def _read(self, rows: range) -> np.ndarray:
         """Of shape (row, lane)."""
-        return self.state[:, rows].swapaxes(0, 1).reshape(len(rows), self.tiles * self.width)[:, : self.lanes]
+        by_row = self.state[:, rows.start : rows.stop].swapaxes(0, 1)
+        return by_row.reshape(len(rows), self.tiles * self.width)[:, : self.lanes]
 
     @property
     def position(self) -> np.ndarray:
@@ -118,7 +114,8 @@ class CompiledBlock(Streams):
         else:
             *sums, top = self._read(self.rows.totals)
         last = plan.value_at(self.by_run(self._read(self.rows.z or self.rows.position)))
-        state = self._read([row for rows in self.rows.state for row in rows]).reshape(-1, self.runs)
+        kept = self.rows.state
+        state = self._read(range(kept[0].start, kept[-1].stop) if kept else range(0)).reshape(-1, self.runs)
         return np.array([*sums, np.where(np.isfinite(state).all(axis=0), np.maximum(top, last), np.nan)])
 
 

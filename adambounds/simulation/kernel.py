@@ -10,7 +10,6 @@ draws the next variates. So each has other work to do while it waits for the pro
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -34,10 +33,11 @@ class Rows:
     """Where an array (tile, row, width) keeps each quantity. Most take a row for each coordinate."""
 
     def __init__(self, plan: Plan[Instance]) -> None:
-        counter = itertools.count()
+        self.count = 0
 
-        def rows(needed: bool = True) -> list[int]:
-            return [next(counter) for _ in range(plan.problem.objective.width)] if needed else []
+        def rows(needed: bool = True, size: int = plan.problem.objective.width) -> range:
+            first, self.count = self.count, self.count + (size if needed else 0)
+            return range(first, self.count)
 
         self.position, self.z, self.origin = rows(), rows(plan.looks_ahead), rows(plan.is_carried)
         self.kept = [rows() for _ in plan.recording.kept]
@@ -45,9 +45,8 @@ class Rows:
         self.g = rows(plan.algorithm.clip is not None and plan.problem.terms > 1)
         self.memory = [rows(law.remembers) for law in plan.problem.noise]
         is_piecewise = isinstance(plan.problem.objective, PiecewiseLinear)
-        self.pieces = [next(counter) for _ in range(2 * KEPT if is_piecewise else 0)]  # at theta, and at z
-        self.totals = [next(counter) for _ in range(TOTALS)]
-        self.count = next(counter)
+        self.pieces = rows(is_piecewise, 2 * KEPT)  # at theta, and at z
+        self.totals = rows(size=TOTALS)
 
 
 class Layout(NamedTuple):

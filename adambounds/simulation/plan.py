@@ -35,6 +35,9 @@ Point = Sequence[Value]
 Problem = Instance | Model
 P = TypeVar("P", bound=Problem)
 
+_ONE = exact(1)
+_forms: dict[Hashable, Recording] = {}  # of Algorithm 1, without momentum and with it
+
 
 class Moved(NamedTuple):
     """One coordinate after a step. f is measured at ``z``, which is the position but for Algorithm 1."""
@@ -66,7 +69,7 @@ class Plan(Generic[P]):
     def __post_init__(self) -> None:
         if float(self.alpha_bar) > 1e300:
             raise refuse("alpha_bar", self.alpha_bar, "must be at most 1e300 to be simulated")
-        for name, value in (self.algorithm.numbers() | {"clip": self.algorithm.clip or exact(0)}).items():
+        for name, value in (self.algorithm.numbers() | {"clip": self.algorithm.clip or _ONE}).items():
             if value and not 1e-300 <= abs(float(value)) <= 1e300:
                 raise refuse(name, value, "must be between 1e-300 and 1e300 to be simulated")
             if float(value) == 1 and value < 1:
@@ -86,10 +89,15 @@ class Plan(Generic[P]):
     @cached_property
     def numbers(self) -> dict[str, Exact]:
         """Everything in ``update`` that may change without a new kernel."""
-        algorithm, unit = self.algorithm, self.alpha_bar if self.is_carried else exact(1)
-        own = {"lr": algorithm.lr * (1 + self.nudge) / unit, "unit": unit, "T": exact(self.T)}
-        own["clip"] = algorithm.clip or exact(0)
-        own["warmup"] = exact(algorithm.schedule.warmup if algorithm.schedule else 1)
+        algorithm = self.algorithm
+        lr = algorithm.lr * (1 + self.nudge) if self.nudge else algorithm.lr
+        own = (
+            {"lr": lr / self.alpha_bar, "unit": self.alpha_bar}
+            if self.is_carried
+            else {"lr": lr, "unit": _ONE}
+        )
+        own |= {"T": exact(self.T), "clip": algorithm.clip or _ONE}
+        own["warmup"] = exact(algorithm.schedule.warmup) if algorithm.schedule else _ONE
         return algorithm.numbers() | {f"run.{name}": value for name, value in own.items()}
 
     @cached_property
@@ -126,16 +134,16 @@ class Plan(Generic[P]):
         """f at these positions, less its additive constant."""
         return self.problem.varying_part(self.theta(position))
 
+    @np.errstate(all="ignore")
     def in_prefactors(self, change: np.ndarray) -> np.ndarray:
         """A change of position, in units of alpha_bar."""
-        with np.errstate(all="ignore"):
-            return change if self.is_carried else change / float(self.alpha_bar)
+        return change if self.is_carried else change / float(self.alpha_bar)
 
+    @np.errstate(all="ignore")
     def needs_carrying(self) -> bool:
         """Judged by the first step from a gradient of 1."""
         h, one = self.floats, np.float64(1)
-        with np.errstate(all="ignore"):
-            direction, _ = self.algorithm.step(ARRAYS, h, self.first_state(ARRAYS, h), one, 0 * one, one)
+        direction, _ = self.algorithm.step(ARRAYS, h, self.first_state(ARRAYS, h), one, 0 * one, one)
         lr = float(self.algorithm.lr)
         return lr * min(1, abs(direction)) < TINY * np.abs(self.problem.start_floats).max() or lr < 1e-150
 
@@ -173,6 +181,13 @@ class Plan(Generic[P]):
 
     @cached_property
     def recording(self) -> Recording:
+        """Algorithm 1 has only two forms, so a short simulation need not record it again."""
+        if not self.is_algorithm_1:
+            return self._record()
+        form = type(self.algorithm), self.looks_ahead
+        return _forms.get(form) or _forms.setdefault(form, self._record())
+
+    def _record(self) -> Recording:
         def update(xp: Backend, h: Numbers, t: Number, inputs: Sequence[Number]) -> list[Number]:
             position, theta, g, *state = inputs
             before = Moved(position, position, dict(zip(self.algorithm.state, state, strict=True)))

@@ -85,11 +85,11 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
     return job
 
 
+@np.errstate(all="ignore")
 def _outcome(plan: Plan, block: Block) -> Outcome:
-    _, first = plan.frame(plan.problem.start_floats)
+    first = 0 if plan.is_carried else plan.problem.start_floats
     position, totals = np.ascontiguousarray(block.position), block.totals(plan)
-    with np.errstate(all="ignore"):
-        distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
+    distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
     means = totals[:TOP] if plan.algorithm.schedule else totals[[SQUARED, NORM] * 2]
     columns = np.array([*means / plan.T, totals[TOP], plan.value_at(position), distance])
     has_failed = ~np.isfinite(totals[[SQUARED, TOP]]).all(axis=0)
