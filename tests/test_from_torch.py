@@ -129,6 +129,8 @@ def test_what_from_torch_refuses():
             "hook",
         ),
         ({"module": nn.Linear(5, 3)}, "fails on a batch"),
+        ({"module": nn.Sequential(linear(), nn.Dropout()).eval()}, "it is not in training mode"),
+        ({"module": nn.Sequential(linear(), nn.Dropout().eval())}, "1 is not in training mode"),
         ({"loss": nn.CrossEntropyLoss}, "loss"),
         ({"loss": nn.CrossEntropyLoss(reduction="none")}, "reduction"),
         ({"loss": lambda outputs, _: outputs.mean() - 100}, "negative"),
@@ -327,6 +329,29 @@ def test_class_weights_are_part_of_the_script_and_running_statistics_are_not():
     module(X)
     assert verdict(module, fitted).covered
     loss.weight[0] = 100
+    assert list(failing(verdict(module, fitted))) == ["the script that was read"]
+
+
+class KeepsStatistics(nn.BatchNorm1d):
+    def train(self, mode=True):
+        return super().train(False)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda module: module.eval(),
+        lambda module: module[1].running_var.mul_(1e-4),
+        lambda module: setattr(module[2], "activation", torch.exp),
+    ],
+)
+def test_a_network_is_tied_to_its_mode_its_frozen_statistics_and_its_functions(change):
+    module = nn.Sequential(linear(), KeepsStatistics(3), nn.Dropout(0.1)).double().train()
+    module[2].activation = torch.tanh
+    fitted = from_torch(module, nn.CrossEntropyLoss(), (X, CLASSES), batch=8, probe_steps=1)
+    found = verdict(module, fitted)
+    assert found.covered and "each step is taken in training mode" in found.assumed
+    change(module)
     assert list(failing(verdict(module, fitted))) == ["the script that was read"]
 
 

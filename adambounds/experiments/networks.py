@@ -8,11 +8,12 @@ import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import Module
 from torch.utils.data import default_collate
 
 from adambounds.arithmetic.exact import Exact, Numeral
@@ -75,16 +76,6 @@ class NetworkFit(Documented):
         return f"<an estimate, fitted to probe runs, as {self.reason}: d={self.fitted.d}, batch={self.batch}>"
 
 
-class Noise(NamedTuple):
-    """What a sample of batches shows at one point."""
-
-    value: float
-    grad_norm: float
-    C: float
-    C_coord: float
-    C4: float
-
-
 class Replica:
     """A private copy of the module and the loss, on batches drawn with replacement."""
 
@@ -112,8 +103,11 @@ class Replica:
         parts = torch.autograd.grad(value, self.parameters, materialize_grads=True, **options)
         return torch.cat([part.reshape(-1) for part in parts])
 
-    def noise(self, pairs: int) -> Noise:
-        """Two batches' gradients differ by x, with E x² = 2 E xi² and E x⁴ = 2 E xi⁴ + 6 (E xi²)²."""
+    def observe(self, pairs: int) -> dict[str, float]:
+        """The constants that a sample of batches shows here, with 0 for the infimum.
+
+        Two batches' gradients differ by x, with E x² = 2 E xi² and E x⁴ = 2 E xi⁴ + 6 (E xi²)².
+        """
         value: float = 0
         mean = variance = fourth = np.zeros(1)
         for _ in range(pairs):
@@ -126,8 +120,9 @@ class Replica:
             fourth = fourth + 2 * half_square**2 / pairs
         fourth = np.maximum(fourth - 3 * variance**2, variance**2)
         sampling_error = variance.sum() / (2 * pairs)  # what the noise adds to |mean|²
-        grad_norm = math.sqrt(max(mean @ mean - sampling_error, sampling_error))
-        return Noise(*map(float, (value, grad_norm, variance.sum(), variance.max(), fourth.sum())))
+        grad_norm = math.sqrt(max(mean @ mean - sampling_error, sampling_error)) if value else 0
+        moments = {"C": variance.sum(), "C_coord": variance.max(), "C4": fourth.sum()}
+        return {"gap": value, "grad_norm": grad_norm, **moments, "L": self.curvature()}
 
     def curvature(self) -> float:
         """The norm of the Hessian on a sample of batches, by the power method."""
@@ -159,28 +154,31 @@ def fit_network(script: Script, *, batch: int, l2: Exact, steps: int, seed: int,
     originals = [tensor for tensor in script.module.parameters() if tensor.requires_grad]
     with private_randomness(seed), users_code():
         replica = Replica(script, batch, float(l2))
-        _require_own_parameters(replica, originals)
-        noises, curvatures = [replica.noise(4 * _PAIRS)], [replica.curvature()]
+        _require_faithful(replica, script.module, originals)
+        seen = [first := replica.observe(4 * _PAIRS)]
         for lr in PROBE_RATES:
             replica = Replica(script, batch, float(l2))
-            for _ in replica.train(lr, steps):
-                noises.append(replica.noise(_PAIRS))
-                curvatures.append(replica.curvature())
-    if not (np.isfinite(noises).all() and np.isfinite(curvatures).all() and np.any(curvatures)):
+            seen += [replica.observe(_PAIRS) for _ in replica.train(lr, steps)]
+    worst = {name: float(np.max([each[name] for each in seen])) for name in first}
+    if not (all(map(math.isfinite, worst.values())) and worst["L"]):
         raise InputError(
             "the probe runs overflowed, or met no curvature: check the data, and that the loss is smooth"
         )
-    first, worst = noises[0], Noise(*np.max(noises, axis=0).tolist())
-    L = max(*curvatures, first.grad_norm**2 / (2 * first.value or math.inf))  # as |grad f|² <= 2 L gap
-    constants = rounded_up(L=L * 1.001, C=worst.C, C_coord=worst.C_coord, C4=worst.C4, gap=first.value)
+    gap, grad_norm = first["gap"], first["grad_norm"]
+    L = max(worst["L"], grad_norm**2 / (2 * gap or math.inf))  # as |grad f|² <= 2 L gap
+    constants = rounded_up(**worst | {"L": L * 1.001, "gap": gap, "grad_norm": grad_norm})
     start = np.concatenate([array.values for array in stored(originals)])
-    at_start = rounded_up(grad_norm=first.grad_norm if first.value else 0)
-    fitted = Setting(**constants, **at_start, d=len(start), start=start, ridge=l2, source="fitted")
+    fitted = Setting(**constants, d=len(start), start=start, ridge=l2, source="fitted")
     return NetworkFit(fitted, script, batch, steps, reason)
 
 
-def _require_own_parameters(replica: Replica, originals: Sequence[Tensor]) -> None:
-    """A closure over the user's module would see it stand still while the copy trains."""
+def _require_faithful(replica: Replica, module: Module, originals: Sequence[Tensor]) -> None:
+    """The copy must compute what the module will in the user's loop, which calls its ``train``."""
+    layers = zip(module.named_modules(), replica.module.train().modules(), strict=True)
+    if idle := [name or "it" for (name, layer), copied in layers if layer.training != copied.training]:
+        cure = "call its train() first (to keep a layer in eval mode, override that method)"
+        raise refuse("module", type(module).__name__, f"{idle[0]} is not in training mode; {cure}")
+    # A closure over the user's module would see it stand still while the copy trains.
     reached = torch.autograd.grad(replica.sample(), originals, allow_unused=True)
     if any(gradient is not None for gradient in reached):
         raise InputError(

@@ -115,6 +115,7 @@ def check_optimiser(
     objections |= live.objections()
     if hasattr(problem, "script"):
         objections["the script that was read"] = problem.script.objection(live.trained)
+        unseen["mode"] = "" if isinstance(problem, Model) else "each step is taken in training mode"
     if loader is not None:
         objections["fresh batches"] = sampling_objection(loader)
         unseen["batches"] = (
@@ -233,7 +234,7 @@ def _unseen(setting: Setting | None, needed_decay: Exact | None) -> dict[str, st
     unseen = {
         "loss": "the loss is the one that the constants describe",
         "batches": "each step draws a fresh, independent batch, as the constants describe",
-        "loop": "the loop does not clip, scale or accumulate gradients",
+        "loop": "the loop does not clip, scale or accumulate gradients, or edit the parameters",
         "rates": "the lr is not edited during the run",
     }
     if needed_decay:

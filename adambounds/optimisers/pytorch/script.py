@@ -38,7 +38,7 @@ class Script:
 
     def objection(self, trained: Sequence[Tensor]) -> str:
         if self._outline() != self.as_read:
-            return "the module or the loss has been changed since from_torch read it; call from_torch again"
+            return "the module, its mode or the loss has changed since from_torch read it; call that again"
         if checksum(fixed_rows(self.dataset) or ()) != self.checksum:
             return "the data have been changed since from_torch read them; call from_torch again"
         if not set(trained) <= set(self.module.parameters()):
@@ -51,13 +51,15 @@ class Script:
 
 
 def _outline(layer: Module) -> object:
-    """All but the trained values, which are compared with the start, and the mode, which a loop sets."""
-    options = {name: x for name, x in vars(layer).items() if isinstance(x, int | float | str)}
+    """All but the trained values, which are compared with the start."""
+    options = {name: x for name, x in vars(layer).items() if isinstance(x, int | float | str) or callable(x)}
+    if type(layer) in (torch.nn.Linear, torch.nn.Flatten, torch.nn.Sequential):  # these ignore the mode
+        del options["training"]
     frozen = [tensor for tensor in layer.parameters(recurse=False) if not tensor.requires_grad]
-    # Batch normalisation changes its running statistics at each pass, and does not use them in training.
-    buffers = [] if getattr(layer, "track_running_stats", False) else list(layer.buffers(recurse=False))
-    hooks = "forward" in vars(layer), count_hooks(layer)
-    return type(layer), options | {"training": None}, hooks, checksum(frozen + buffers)
+    # In training, batch normalisation changes its running statistics at each pass, and does not use them.
+    is_tracking = layer.training and getattr(layer, "track_running_stats", False)
+    buffers = [] if is_tracking else list(layer.buffers(recurse=False))
+    return type(layer), options, count_hooks(layer), checksum(frozen + buffers)
 
 
 def _read_dataset(dataset: object) -> Dataset:
@@ -65,9 +67,8 @@ def _read_dataset(dataset: object) -> Dataset:
         raise refuse("dataset", "a DataLoader", "must be its .dataset; the loader goes to check_optimiser")
     if isinstance(dataset, tuple) and len(dataset) == 2 and all(map(torch.is_tensor, dataset)):
         if not dataset[0].ndim or dataset[0].shape[:1] != dataset[1].shape[:1]:
-            raise refuse(
-                "dataset", [tuple(part.shape) for part in dataset], "must have a target for each input"
-            )
+            shapes = [tuple(part.shape) for part in dataset]
+            raise refuse("dataset", shapes, "must have a target for each input")
         dataset = TensorDataset(*dataset)
     is_indexed = isinstance(dataset, Dataset | list) and isinstance(dataset, Sized)
     if not is_indexed or isinstance(dataset, IterableDataset) or not len(dataset):  # type: ignore[arg-type]
