@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from adambounds.errors import InputError
 from adambounds.experiments.fitting import fit
 from adambounds.experiments.from_torch import from_torch
-from adambounds.optimisers.check import check_optimiser
+from adambounds.optimisers.check import check, check_optimiser
 from adambounds.problems.models.model import least_squares, softmax
 
 torch = pytest.importorskip("torch")
@@ -319,7 +319,24 @@ def test_data_that_change_after_from_torch_are_not_covered(layers):
     problem = from_torch(module, nn.CrossEntropyLoss(), (inputs, CLASSES), batch=8, probe_steps=1)
     assert verdict(module, problem).covered
     inputs.numpy()[5, 1] = 100
-    assert list(failing(verdict(module, problem))) == ["the script that was read"]
+    for found in (verdict(module, problem), check(problem, optimiser="sgd", steps=1000)):
+        assert list(failing(found)) == ["the script that was read"]
+
+
+def test_a_dataset_of_the_users_own_must_not_change_either():
+    class Noisy(data.TensorDataset):
+        size, generator = 1, None
+
+        def __getitem__(self, row):
+            return self.size * X[row] + torch.randn(4, generator=self.generator), CLASSES[row]
+
+    module, dataset = linear(), Noisy(X)
+    fitted = from_torch(module, nn.CrossEntropyLoss(), dataset, batch=8, probe_steps=1)
+    assert verdict(module, fitted).covered
+    dataset.size = 100
+    assert list(failing(verdict(module, fitted))) == ["the script that was read"]
+    dataset.generator = torch.Generator()  # its rows then never come twice
+    assert verdict(module, from_torch(module, nn.CrossEntropyLoss(), dataset, batch=8, probe_steps=1)).covered
 
 
 def test_class_weights_are_part_of_the_script_and_running_statistics_are_not():

@@ -70,10 +70,12 @@ def check(
         raise refuse("optimiser", type(optimiser).__name__, condition)
     candidate = Candidate.of(read_optimiser(optimiser), count, **hyperparameters)
     found = _judge(candidate, setting, criterion, delta)
+    unmet = []
+    if hasattr(problem := _underlying(setting), "script") and (why := problem.script.objection()):
+        unmet.append(Hypothesis("the script that was read", "fails", why))
     if read_flag(reshuffle, "reshuffle"):
-        sampling = Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement")
-        return replace(found, verdicts=(*found.verdicts, sampling))
-    return found
+        unmet.append(Hypothesis("fresh batches", "fails", f"{RESHUFFLING}; sample with replacement"))
+    return replace(found, verdicts=(*found.verdicts, *unmet))
 
 
 def check_optimiser(

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 from torch.nn.modules import module as every_module
-from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, default_collate
 
 from adambounds.errors import InputError, refuse
 from adambounds.optimisers.pytorch.loader import fixed_rows
@@ -17,6 +17,7 @@ from adambounds.optimisers.pytorch.tensors import checksum, require_real, tensor
 
 LossFunction = Callable[[Tensor, Tensor], Tensor]
 
+_SAMPLED_ROWS = 16
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 
 
@@ -34,16 +35,26 @@ class Script:
         if objection := next(filter(None, tensor_objections(list(module.parameters())).values()), ""):
             raise refuse("module", type(module).__name__, objection)
         self.module, self.loss, self.dataset = module, loss, _read_dataset(dataset)
-        self.as_read, self.checksum = self._outline(), checksum(fixed_rows(self.dataset) or ())
+        self.as_read, self.checksum = self._outline(), self._data()
+        self.is_repeatable = self._data() == self.checksum  # not if a transform has a generator of its own
 
-    def objection(self, trained: Sequence[Tensor]) -> str:
+    def objection(self, trained: Sequence[Tensor] = ()) -> str:
         if self._outline() != self.as_read:
             return "the module, its mode or the loss has changed since from_torch read it; call that again"
-        if checksum(fixed_rows(self.dataset) or ()) != self.checksum:
+        if self.is_repeatable and self._data() != self.checksum:
             return "the data have been changed since from_torch read them; call from_torch again"
         if not set(trained) <= set(self.module.parameters()):
             return "the optimiser holds tensors that are not those of the module that from_torch read"
         return ""
+
+    def _data(self) -> list[int]:
+        """Checksums of all the rows or, where reading them runs the user's code, of a few."""
+        if rows := fixed_rows(self.dataset):
+            return checksum(rows)
+        few = range(0, len(self.dataset), -(-len(self.dataset) // _SAMPLED_ROWS))
+        with private_randomness(0), users_code():
+            parts = [part for row in few for part in default_collate([self.dataset[row]])]
+        return checksum(filter(torch.is_tensor, parts))
 
     def _outline(self) -> list[object]:
         parts = [part for part in (self.module, self.loss) if isinstance(part, Module)]
