@@ -68,6 +68,10 @@ def test_the_result_says_how_far_it_looked_and_that_the_ratio_still_rises():
     assert finding("running(1/t) <= 5", "T <= 83", effort=0.1).status == UNREFUTED
 
 
+def test_a_narrow_violation_is_found_although_one_side_is_0():
+    assert finding("0 <= (x - 3.7)^2 + (y - 1.3)^2 + (w + 0.41)^2 - 0.001").status == REFUTED
+
+
 def test_numbers_can_be_widened():
     claim, assume = "log(1/(1 - a)) <= 30", "0 <= a < 1"
     assert [finding(claim, assume, decades=n, effort=0.1).status for n in (12, 15)] == [UNREFUTED, REFUTED]

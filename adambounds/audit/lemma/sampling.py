@@ -102,17 +102,6 @@ class Sampler(NamedTuple):
     def blocks(self) -> list[int]:
         return [size for name in self.lemma.inputs for size in self._blocks(name)]
 
-    def constant(self, genes: Array) -> Array:
-        """The genes with every long sequence made constant."""
-        genes, start = genes.copy(), 0
-        for name, entry in self.lemma.inputs.items():
-            blocks = self._blocks(name)
-            if STEP in entry.axes:
-                shape = genes[start : start + sum(blocks)].reshape(len(blocks), blocks[0], -1)
-                shape[np.arange(len(blocks)) != _TREND_GENES] = 0.5
-            start += sum(blocks)
-        return genes
-
     def _free(self, entry: Input, genes: Array, t: Array) -> Array:
         """An input before its bounds are applied."""
         width = self.size.groups if COORDINATE in entry.axes else 1

@@ -125,7 +125,7 @@ class _Search:
         genes = sample(sampler.blocks, ISLANDS * each, self.rng)
         genes[:, ::2] = self.rng.random(genes[:, ::2].shape)
         if sampler.size.steps > SHORT and (known := self.champions.get(sampler.size.groups)) is not None:
-            genes[:, ::each], genes[:, 1::each] = known, sampler.constant(known)
+            genes[:, ::each] = known
         return genes
 
     def _candidates(self, sampler: Sampler) -> Iterator[tuple[float, Inputs]]:
