@@ -1,7 +1,5 @@
 """A family of inputs: the variables that pick one member, and the definitions of its quantities."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace

@@ -36,18 +36,12 @@ from adambounds.theory import descent, paper
 
 THEORY = by_name(paper.definitions(), descent.STEP, descent.DESCENT)
 
-_VARIABLES = {
-    "large": variables.scalar(lambda x: 1 + 1e4 * x**8),
-    "strict": variables.scalar(lambda x: 1 + 1e-6 + 1e4 * x**8),
-    "positive": variables.magnitude(1e-6, 1e6),
-    "real": variables.signed(1e-3, 1e3),
-}
+_SLACK = "'s slack"
+_REAL = variables.signed(1e-3, 1e3)
 
 
 @dataclass(frozen=True, eq=False)
 class Given(Domain):
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    """Of each free variable."""
     ranges: Mapping[str, sp.Set] = field(default_factory=dict)
     """Of each name whose hypothesis has numbers for ends."""
     multiplied: tuple[sp.Expr, ...] = ()
@@ -59,28 +53,18 @@ class Given(Domain):
     def proves(self, relation: Relation) -> bool:
         """Whether the relation is decided for all inputs that meet the hypotheses."""
         margin = self._resolved(relation.right) - self._resolved(relation.left)
-        real = [x for x in self._symbols("real") if margin.has(x)]
-        signs = product(*([x, -x] for x in real))
-        cases = [substituted(margin, dict(zip(real, choice, strict=True))) for choice in signs]
-        try:
-            return self._is_covered and holds(cases, self._symbols("large", "strict"), relation.is_identity)
-        except NotImplementedError:
-            return False
-
-    @cached_property
-    def _is_covered(self) -> bool:
-        """Whether the substitutions reach every input."""
-        return holds(map(self._resolved, self.multiplied), self._symbols("large", "strict"))
-
-    def _symbols(self, *kinds: str) -> list[sp.Symbol]:
-        return [sp.Symbol(name, positive=True) for name, kind in self.kinds.items() if kind in kinds]
+        large = [self._value(name) for name in self.variables if name.endswith(_SLACK)]
+        real = [self._value(name) for name, variable in self.variables.items() if variable is _REAL]
+        signs = product(*([(x, x), (x, -x)] for x in real if margin.has(x)))
+        cases = [substituted(margin, dict(choice)) for choice in signs]
+        is_covered = holds(map(self._resolved, self.multiplied), large)  # the substitutions reach every input
+        return is_covered and holds(cases, large, relation.is_identity)
 
     @cached_property
     def _value(self) -> Callable[[str], sp.Expr]:
         """From a name to its value in the free variables."""
-        return cache(
-            lambda x: sp.Symbol(x, positive=True) if x in self.kinds else self._resolved(self.definitions[x])
-        )
+        free = {name: sp.Symbol(name, positive=True) for name in self.variables}
+        return cache(lambda name: free[name] if name in free else self._resolved(self.definitions[name]))
 
     def _resolved(self, part: sp.Expr) -> sp.Expr:
         return renamed(self._settled(part), self._value)
@@ -120,7 +104,7 @@ def given(*hypotheses: str, theory: Mapping[str, sp.Expr] = THEORY, **extra: str
     >>> [family.proves(link) for link in family.read("1 + r^2 <= X^2 <= 2*X")]
     [True, False]
     """
-    definitions, kinds, ranges, multiplied = {**theory, **define(**extra)}, {}, {}, []
+    definitions, free, ranges, multiplied = {**theory, **define(**extra)}, {}, {}, []
     listed = [part.strip() for text in hypotheses for part in text.split(";")]
     for text in listed:
         match [piece.strip() for piece in re.split(r"([<>=]+|\breal$)", text)]:
@@ -129,32 +113,30 @@ def given(*hypotheses: str, theory: Mapping[str, sp.Expr] = THEORY, **extra: str
                 if definitions[name].is_number:
                     ranges[name] = sp.FiniteSet(definitions[name])
             case [name, "real", ""]:
-                kinds[name] = "real"
+                free[name] = _REAL
             case [name, ">" | ">=" as sign, body]:
-                low, slack = formula(body), f"{name}'s slack"
+                low, slack = formula(body), name + _SLACK
                 if low.is_number:
                     ranges[name] = sp.Interval(low, sp.oo, sign == ">")
                 if low == 0:
-                    kinds[name] = "positive"
+                    free[name] = variables.magnitude(1e-6, 1e6)
                 else:
-                    kinds[slack], definitions[name] = _kind(sign), low * sp.Symbol(slack)
+                    free[slack], definitions[name] = _slack(sign), low * sp.Symbol(slack)
                     multiplied.append(low)
             case [first, lower, name, upper, last]:
-                low, up, slack = formula(first), formula(last), f"{name}'s slack"
+                low, up, slack = formula(first), formula(last), name + _SLACK
                 near, far, sign = (low, up, lower) if upper == "<" else (up, low, upper)
-                kinds[slack], definitions[name] = _kind(sign), far + (near - far) / sp.Symbol(slack)
+                free[slack], definitions[name] = _slack(sign), far + (near - far) / sp.Symbol(slack)
                 if low.is_number and up.is_number:
                     ranges[name] = sp.Interval(low, up, lower == "<", upper == "<")
             case _:
                 raise ValueError(f"not a hypothesis: {text}")
-    free = {name: _VARIABLES[kind] for name, kind in kinds.items()}
     about = ", ".join(listed) or "no inputs"
     pinned = [name for name, known in ranges.items() if known.is_FiniteSet]
-    shown = (*pinned, *(name.removesuffix("'s slack") for name in free))
-    return Given(
-        about, free, definitions, shown=shown, kinds=kinds, ranges=ranges, multiplied=tuple(multiplied)
-    )
+    shown = (*pinned, *(name.removesuffix(_SLACK) for name in free))
+    return Given(about, free, definitions, shown=shown, ranges=ranges, multiplied=tuple(multiplied))
 
 
-def _kind(sign: str) -> str:
-    return "large" if "=" in sign else "strict"
+def _slack(sign: str) -> variables.Variable:
+    least = 1 if "=" in sign else 1 + 1e-6
+    return variables.scalar(lambda x: least + 1e4 * x**8)

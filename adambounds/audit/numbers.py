@@ -6,6 +6,7 @@ cancellation, and reports the noise that it finds there.
 
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from adambounds.arithmetic.exact import exact
 from adambounds.problems import backends
 
 Array = NDArray[Any]
+Operation = Callable[..., Array]
 
 ROUNDING = 2e-15
 """The relative error charged to every input. No result is taken to be more accurate than that."""
@@ -90,33 +92,21 @@ class Floats:
             raise NotImplementedError(name)
         return self._through(getattr(np, name), x)
 
-    def _through(self, function: Callable[[Array], Array], x: Approximation) -> Approximation:
-        value = function(x.value)
-        moved = np.abs(function(x.value + x.error) - value)
-        return Approximation(value, moved + ROUNDING * np.abs(value) + UNDERFLOW)
-
-    def larger(self, x: Approximation, y: Approximation) -> Approximation:
-        value = np.maximum(x.value, y.value)
-        return Approximation(value, np.maximum(x.value + x.error, y.value + y.error) - value)
+    def _through(self, function: Operation, x: Approximation) -> Approximation:
+        value, moved = self.monotone(function, x)
+        return Approximation(value, np.abs(moved) + ROUNDING * np.abs(value) + UNDERFLOW)
 
     def is_positive(self, x: Approximation) -> Approximation:
         return Approximation(np.heaviside(x.value, 0), 1.0 * (np.abs(x.value) < x.error) * (x.value != 0))
 
-    def sign(self, x: Approximation) -> Array:
-        return np.sign(x.value)
+    def linear(self, operation: Operation, *xs: Approximation) -> Approximation:
+        """``operation`` must only add and select entries."""
+        return Approximation(*starmap(operation, zip(*xs, strict=True)))
 
-    def choose(self, condition: Array, yes: Approximation, no: Approximation) -> Approximation:
-        return Approximation(
-            np.where(condition, yes.value, no.value), np.where(condition, yes.error, no.error)
-        )
-
-    def linear(self, operation: Callable[[Array], Array], x: Approximation) -> Approximation:
-        """``operation`` must be monotone in every entry: a sum, a selection, a running maximum."""
-        return Approximation(operation(x.value), operation(x.error))
-
-    def running_maximum(self, x: Approximation, axis: int) -> Approximation:
-        value = np.maximum.accumulate(x.value, axis)
-        return Approximation(value, np.maximum.accumulate(x.value + x.error, axis) - value)
+    def monotone(self, operation: Operation, *xs: Approximation) -> Approximation:
+        """``operation`` must rise with every entry, as a maximum does."""
+        value = operation(*(x.value for x in xs))
+        return Approximation(value, operation(*(x.value + x.error for x in xs)) - value)
 
     def discounted(self, x: Approximation, factor: Approximation) -> Approximation:
         value = _discounted(x.value, factor.value)
@@ -150,14 +140,8 @@ def _ball_is_positive(x: arb) -> arb:
     return arb(1) if x > 0 else arb(0) if x <= 0 else arb(0).union(arb(1))
 
 
-def _ball_sign(x: arb) -> float:
-    return 1.0 if x > 0 else -1.0 if x < 0 else 0.0 if x.is_zero() else np.nan
-
-
-_each_sign: Any = np.frompyfunc(_ball_sign, 1, 1)
 _each_ball: Any = np.frompyfunc(_ball, 1, 1)
 _each_power: Any = np.frompyfunc(_ball_power, 2, 1)
-_each_larger = np.frompyfunc(arb.max, 2, 1)
 
 
 class Balls:
@@ -168,9 +152,8 @@ class Balls:
     negate = staticmethod(np.negative)
     multiply = staticmethod(np.multiply)
     power = staticmethod(_each_power)
-    larger = maximum = staticmethod(_each_larger)
+    maximum = staticmethod(np.frompyfunc(arb.max, 2, 1))
     is_positive = staticmethod(np.frompyfunc(_ball_is_positive, 1, 1))
-    choose = staticmethod(np.where)
     discounted = staticmethod(_discounted)
 
     def number(self, value: Any) -> Array:
@@ -191,15 +174,10 @@ class Balls:
         function = {"Abs": _ball_abs, "sign": arb.sgn}.get(name) or getattr(arb, name)
         return np.vectorize(function, [object])(x)
 
-    def sign(self, x: Array) -> Array:
-        """NaN where the ball does not decide it."""
-        return _each_sign(x).astype(float)
+    def linear(self, operation: Operation, *xs: Array) -> Array:
+        return operation(*xs)
 
-    def linear(self, operation: Callable[[Array], Array], x: Array) -> Array:
-        return operation(x)
-
-    def running_maximum(self, x: Array, axis: int) -> Array:
-        return _each_larger.accumulate(x, axis)
+    monotone = linear
 
 
 FLOATS, BALLS = Floats(), Balls()

@@ -7,6 +7,7 @@ Constants are compared exactly or in ball arithmetic.
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from math import lcm, prod
 
 import numpy as np
@@ -26,7 +27,9 @@ def holds(goals: Iterable[sp.Expr], large: Collection[sp.Symbol], is_identity: b
     """Whether each goal is shown to be nonnegative or, for an identity, 0."""
     if is_identity:
         return all(sp.expand(sp.together(goal, deep=False).as_numer_denom()[0]) == 0 for goal in goals)
-    return all(Prover(large).nonnegative(goal) for goal in goals)
+    with suppress(NotImplementedError):
+        return all(Prover(large).nonnegative(goal) for goal in goals)
+    return False
 
 
 class Prover:

@@ -75,17 +75,17 @@ def history(algorithm: Algorithm, numbers: Mapping[str, sp.Expr]) -> dict[str, s
     }
 
 
-def closed_loop(oracle: Callable[[Scope], Callable[[int, Array], Array]]) -> dict[str, Definition]:
-    """Algorithm 1's state before each step, where the sample is ``oracle(scope)(index, theta)``."""
+def closed_loop(sample: Callable[[Scope, int, Array], Array]) -> dict[str, Definition]:
+    """Algorithm 1's state before each step, where the sample is ``sample(scope, index, theta)``."""
     names = ("theta", "m_prev", "v_prev")
 
     def unroll(scope: Scope) -> dict[str, Array]:
-        sample, numbers = oracle(scope), scope.numbers
+        numbers = scope.numbers
         constants = scope["alpha"], scope["beta1"], 1 / scope["T"], scope["eps"]
         states = [(scope["start"], numbers.number(0), scope["v_init"])]
         for index in range(scope.sizes[STEP] - 1):
             theta, m, v = states[-1]
-            states.append(update(theta, m, v, sample(index, theta), *constants, numbers.sqrt)[:3])
+            states.append(update(theta, m, v, sample(scope, index, theta), *constants, numbers.sqrt)[:3])
         like = (*constants, *states[-1], np.empty((1, 1, 1)))
         columns = (np.broadcast_arrays(*column, *like)[: len(states)] for column in zip(*states, strict=True))
         return {name: np.concatenate(column, STEP) for name, column in zip(names, columns, strict=True)}

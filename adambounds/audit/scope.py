@@ -6,13 +6,14 @@ the path through a tree, the oracle's branch at one step, the step, the coordina
 
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
 from adambounds.arithmetic.program import RELATIONS
+from adambounds.audit.language import STEP_OPERATORS
 from adambounds.audit.numbers import BALLS, Array
 
 PATH, BRANCH, STEP, COORDINATE = -5, -4, -3, -2
@@ -101,6 +102,7 @@ class Scope:
         if formula.is_Mul and formula.args[0] == -1:
             return numbers.negate(reduce(numbers.multiply, map(self.value, formula.args[1:])))
         parts = [self.value(part) for part in formula.args]
+        larger = partial(numbers.monotone, numbers.maximum)
         match name:
             case "Add":
                 return reduce(numbers.add, parts)
@@ -109,9 +111,9 @@ class Scope:
             case "Pow":
                 return numbers.power(*parts)
             case "Max":
-                return reduce(numbers.larger, parts)
+                return reduce(larger, parts)
             case "Min":
-                return numbers.negate(reduce(numbers.larger, map(numbers.negate, parts)))
+                return numbers.negate(reduce(larger, map(numbers.negate, parts)))
             case "Exp1":
                 return numbers.apply("exp", self.value(sp.S.One))
             case "Pi":
@@ -129,17 +131,24 @@ class Scope:
                 return self._maximum(parts[0], COORDINATE)
             case "worst":
                 return self._maximum(self._maximum(parts[0], STEP), PATH)
-            case "previous":
-                return self._previous(*parts)
-            case "running":
-                return numbers.linear(lambda x: x.cumsum(STEP), self._spread(parts[0], STEP))
-            case "highest":
-                return numbers.running_maximum(self._spread(parts[0], STEP), STEP)
-            case "final":
-                return self._entry(self._spread(parts[0], STEP), STEP, -1)
-            case "discounted":
-                return numbers.discounted(self._spread(parts[0], STEP), parts[1])
+        if name in STEP_OPERATORS:
+            return self._over_steps(name, self._spread(parts[0], STEP), *parts[1:])
         return numbers.apply(name, *parts)
+
+    def _over_steps(self, name: str, x: Any, *rest: Any) -> Any:
+        numbers = self.numbers
+        match name:
+            case "running":
+                return numbers.linear(lambda a: a.cumsum(STEP), x)
+            case "highest":
+                return numbers.monotone(lambda a: numbers.maximum.accumulate(a, STEP), x)
+            case "final":
+                return numbers.linear(lambda a: a.take([-1], STEP), x)
+            case "previous":
+                is_first = along(STEP, np.arange(self.sizes[STEP]) == 0)
+                start = rest[0] if rest else self._constant(0)
+                return numbers.linear(lambda a, b: np.where(is_first, a, np.roll(b, 1, STEP)), start, x)
+        return numbers.discounted(x, *rest)
 
     def _spread(self, x: Any, axis: int) -> Any:
         """``x`` at the full length of ``axis``."""
@@ -152,16 +161,9 @@ class Scope:
     def _sum(self, x: Any, axis: int) -> Any:
         return self.numbers.linear(lambda a: a.sum(axis, keepdims=True), self._spread(x, axis))
 
-    def _entry(self, x: Any, axis: int, index: int) -> Any:
-        return self.numbers.linear(lambda a: a.take([index], axis), x)
-
     def _maximum(self, x: Any, axis: int) -> Any:
-        return self._entry(self.numbers.running_maximum(self._spread(x, axis), axis), axis, -1)
-
-    def _previous(self, x: Any, start: Any = None) -> Any:
-        first = along(STEP, np.arange(self.sizes[STEP]) == 0)
-        rolled = self.numbers.linear(lambda a: np.roll(a, 1, STEP), self._spread(x, STEP))
-        return self.numbers.choose(first, self.value(sp.S.Zero) if start is None else start, rolled)
+        largest = partial(self.numbers.maximum.reduce, axis=axis, keepdims=True)
+        return self.numbers.monotone(largest, self._spread(x, axis))
 
     def _piecewise(self, pieces: tuple[Any, ...]) -> Any:
         (formula, condition), rest = pieces[0], pieces[1:]
@@ -170,7 +172,7 @@ class Scope:
             return self.value(formula)
         if not holds.any():
             return self._piecewise(rest)
-        return self.numbers.choose(holds, self.value(formula), self._piecewise(rest))
+        return self.numbers.linear(partial(np.where, holds), self.value(formula), self._piecewise(rest))
 
     def _truth(self, condition: Any) -> Array:
         if condition in (sp.true, sp.false):
@@ -178,10 +180,8 @@ class Scope:
         if isinstance(condition, sp.And | sp.Or):
             join = np.logical_and if isinstance(condition, sp.And) else np.logical_or
             return reduce(join, map(self._truth, condition.args))
-        difference = self.numbers.add(
-            self.value(condition.lhs), self.numbers.negate(self.value(condition.rhs))
-        )
-        sign = self.numbers.sign(difference)
-        if self.numbers is BALLS and np.isnan(sign).any():
+        sides = [self.numbers.bare(self.value(side)) for side in condition.args]
+        holds = RELATIONS[condition.rel_op](*sides)
+        if self.numbers is BALLS and not (holds | RELATIONS[condition.negated.rel_op](*sides)).all():
             raise UndecidedBranch(str(condition))
-        return RELATIONS[condition.rel_op](sign, 0)
+        return holds

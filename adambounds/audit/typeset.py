@@ -6,7 +6,6 @@ import ast
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from typing import NamedTuple
 
 import sympy as sp
@@ -31,6 +30,9 @@ _BRACKETS = {
     "expect": r"\mathrm{E}\left[%s\right]",
     "worst": r"\sup\left[%s\right]",
 }
+
+SUM, OPEN, PRODUCT, ATOM = range(4)
+"""How tightly a formula binds. A sum over steps is OPEN: it would take in a later factor."""
 
 
 class Inequality(NamedTuple):
@@ -104,15 +106,6 @@ def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, 
     return [(node, False), *reversed(operands)]
 
 
-class _Binding(IntEnum):
-    """How tightly a formula holds together. A sum over steps is OPEN: it would take in a later factor."""
-
-    SUM, OPEN, PRODUCT, ATOM = range(4)
-
-
-SUM, OPEN, PRODUCT, ATOM = _Binding
-
-
 @dataclass(frozen=True)
 class _Printer:
     """Prints at one step and coordinate; ``steps`` and ``coordinates`` are the letters free for indices."""
@@ -126,12 +119,12 @@ class _Printer:
     starts: dict[str, str]
     """The value before the first step, of each sequence that is taken one step earlier."""
 
-    def text(self, node: ast.expr, needed: _Binding = SUM) -> str:
+    def text(self, node: ast.expr, needed: int = SUM) -> str:
         """In brackets, if it binds less tightly than is ``needed``."""
         text, binding = self._print(node)
         return text if binding >= needed else rf"\left({text}\right)"
 
-    def _print(self, node: ast.expr) -> tuple[str, _Binding]:
+    def _print(self, node: ast.expr) -> tuple[str, int]:
         match node:
             case ast.Name(id=name):
                 return self._symbol(name), ATOM
@@ -172,12 +165,12 @@ class _Printer:
             subscripts.append(self.coordinate)
         return f"{letter}_{{{','.join(subscripts)}}}" if subscripts else letter
 
-    def _product(self, operands: list[tuple[ast.expr, bool]]) -> tuple[str, _Binding]:
+    def _product(self, operands: list[tuple[ast.expr, bool]]) -> tuple[str, int]:
         """Each division puts the factors before it over its divisor."""
         if isinstance(first := operands[0][0], ast.UnaryOp) and isinstance(first.op, ast.USub):
             text, binding = self._product([(first.operand, False), *operands[1:]])
             return (rf"-\left({text}\right)" if binding == SUM else f"-{text}"), SUM
-        factors: list[tuple[str, _Binding]] = []
+        factors: list[tuple[str, int]] = []
         for x, is_divisor in operands:
             if is_divisor:
                 factors = [(rf"\frac{{{_joined(factors)[0]}}}{{{self.text(x)}}}", PRODUCT)]
@@ -191,7 +184,7 @@ class _Printer:
     def _names(self, node: ast.expr) -> set[str]:
         return {x.id for x in ast.walk(node) if isinstance(x, ast.Name)}
 
-    def _over_steps(self, name: str, x: ast.expr, *rest: ast.expr) -> tuple[str, _Binding] | None:
+    def _over_steps(self, name: str, x: ast.expr, *rest: ast.expr) -> tuple[str, int] | None:
         step, inner = self.step, _after(self.step[0], self.steps)
         match name:
             case "running":
@@ -216,7 +209,7 @@ class _Printer:
             rf"\left(\prod_{{{later}={index}+1}}^{{{self.step}}} {self._at(later).text(factor, OPEN)}\right)"
         )
 
-    def _previous(self, x: ast.expr, first: str) -> tuple[str, _Binding]:
+    def _previous(self, x: ast.expr, first: str) -> tuple[str, int]:
         """A sequence gets an entry 0, and a sum is empty at first. Anything else needs its two cases."""
         earlier = self._at(f"{self.step}-1")._print(x)
         match x:
@@ -229,7 +222,7 @@ class _Printer:
                     return earlier
         return rf"\left[{earlier[0]} \mbox{{ if }} {self.step} > 1 \mbox{{, else }} {first}\right]", ATOM
 
-    def _call(self, name: str, *arguments: ast.expr) -> tuple[str, _Binding]:
+    def _call(self, name: str, *arguments: ast.expr) -> tuple[str, int]:
         x, index = arguments[0], _after(self.coordinate, self.coordinates)
         inside = replace(self, coordinate=index)
         match name:
@@ -263,7 +256,7 @@ class _Printer:
         return rf"{function}\left({', '.join(texts)}\right)", PRODUCT
 
 
-def _joined(factors: list[tuple[str, _Binding]]) -> tuple[str, _Binding]:
+def _joined(factors: list[tuple[str, int]]) -> tuple[str, int]:
     """Side by side, with a dot where numerals would run together."""
     if len(factors) == 1:
         return factors[0]

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from adambounds.cli.common import FormatFlag, Number, Parameters, emit, progress_bar, typed
-from adambounds.cli.plotting import Draw, PlotFile, plotter
+from adambounds.cli.common import FormatFlag, Number, Parameters, PlotFile, emit, plotter, progress_bar, typed
+from adambounds.document import Documented
 from adambounds.errors import refuse
 from adambounds.report.formats import Format
 from adambounds.setting import PROBLEM, Setting, overridden, preset_parameters
@@ -119,13 +119,15 @@ def command(
             raise refuse(
                 "file", file, "a setting needs --slack; a certificate comes from bound --certificate"
             )
-        return _slack(file, parameters, format, draw) if slack else _recheck(Path(what[0]), format)
+        if not slack:
+            return _recheck(Path(what[0]), format)
+        draw(stages := _slack(file, parameters))
+        emit(stages, format)
+        return 0
 
     from adambounds.audit.verify import verify
 
-    selectors = _split(what) + [
-        word for name in ("claim", "lemma", "equation") for word in given.pop(name, [])
-    ]
+    selectors = _split(what) + given.pop("claim", []) + given.pop("lemma", []) + given.pop("equation", [])
     with progress_bar("claims") as progress:
         audit = verify(selectors, **given, **parameters.given(), progress=progress)
     draw(audit)
@@ -149,13 +151,11 @@ def _recheck(file: Path, format: Format) -> int:
     return 0 if result.accepted else 1
 
 
-def _slack(file: Path | None, parameters: Parameters, format: Format, draw: Draw) -> int:
+def _slack(file: Path | None, parameters: Parameters) -> Documented:
     """Of the quadratic preset, unless a file, a preset or a problem's own constants are given."""
     from adambounds.audit.slack import slack
 
     given = parameters.given(file)
     if not given.keys() & set(PROBLEM):
         given = overridden(preset_parameters("quadratic"), given)
-    draw(stages := slack(Setting(**given)))
-    emit(stages, format)
-    return 0
+    return slack(Setting(**given))

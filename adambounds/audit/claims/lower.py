@@ -1,33 +1,24 @@
 """Appendices E and F: the two lower bounds."""
 
 from adambounds.audit.claim import Part, claim, on, when
-from adambounds.audit.domains.hard import (
-    CLIMB,
-    PLATEAU,
-    PLATEAU_PAIRS,
-    PLATEAU_THEORY,
-    QUADRATICS,
-    SPIKED,
-    STAIRCASE_PAIRS,
-    STAIRCASE_THEORY,
-)
+from adambounds.audit.domains import hard
 
 _RANGE = "0 < alpha_bar <= 1; 0 < delta <= 1/8; T >= 1/delta"
 _LONG = "M >= 2^16; T >= M^6"
 
 
 def _plateau(hypotheses: str, *statements: str) -> Part:
-    return when(hypotheses, *statements, theory=PLATEAU_THEORY)
+    return when(hypotheses, *statements, theory=hard.PLATEAU_THEORY)
 
 
 def _staircase(cases: str | list[str], *statements: str) -> Part:
-    return when(cases, *statements, theory=STAIRCASE_THEORY)
+    return when(cases, *statements, theory=hard.STAIRCASE_THEORY)
 
 
 # fmt: off
 CLAIMS = [
     claim("eq52_53", "Proposition B.1, (52), (53)", "objective", "the plateau is smooth",
-          on(PLATEAU_PAIRS, "abs(h_y - h_x) <= 8*chi/alpha_bar*abs(apart)"),
+          on(hard.PLATEAU_PAIRS, "abs(h_y - h_x) <= 8*chi/alpha_bar*abs(apart)"),
           _plateau(_RANGE, "chi/L <= 8*chi/alpha_bar <= 8/alpha_bar"),
           _plateau("0 < alpha_bar <= 1; 0 < delta <= 1/8; T >= T_common", "8*chi/alpha_bar <= 1")),
     claim("eq53gap", "Proposition B.1, (53)", "objective", "the plateau's gap is the area of a trapezoid",
@@ -37,18 +28,18 @@ CLAIMS = [
           _plateau(f"{_RANGE}; h real; w = delta/T", "w*(h + H) + w*(h - H) + (1 - 2*w)*h == h",
                    "w*(h + H)^2 + w*(h - H)^2 + (1 - 2*w)*h^2 == h^2 + 1")),
     claim("eq55", "Proposition B.1, (55)", "probabilistic", "the chance of one early spike",
-          on(PLATEAU, "delta/4 <= event"), erratum=6),
+          on(hard.PLATEAU, "delta/4 <= event"), erratum=6),
     claim("entry_const", "Appendix E", "algebraic", "the denominator at the spike",
           _plateau("delta > 0; 0 < v_init <= 1/(8*delta); 0 < eps <= 1/sqrt(8*delta)",
                    "sqrt(1 + 2*delta*v_init) + eps*sqrt(2*delta) <= (1 + sqrt(5))/2")),
     claim("entry", "Appendix E", "pathwise", "the spike throws the iterate onto the plateau",
-          on(SPIKED, "-spike*theta_next <= alpha_bar", "spike*alpha_bar/4 <= -spike*theta_next")),
+          on(hard.SPIKED, "-spike*theta_next <= alpha_bar", "spike*alpha_bar/4 <= -spike*theta_next")),
     claim("vfloor", "Appendix E", "pathwise", "v stays large after the spike",
-          on(SPIKED, "(spike + after)/(8*delta) <= v")),
+          on(hard.SPIKED, "(spike + after)/(8*delta) <= v")),
     claim("travel", "Appendix E", "pathwise", "the iterate stays on the plateau",
-          on(SPIKED, "running(after*abs(lam*m)) <= L/16", "-theta_next <= L")),
+          on(hard.SPIKED, "running(after*abs(lam*m)) <= L/16", "-theta_next <= L")),
     claim("propB1", "Proposition B.1", "probabilistic", "on the event (55), the average is large",
-          on(SPIKED, "level <= final(S)"), erratum=6),
+          on(hard.SPIKED, "level <= final(S)"), erratum=6),
     claim("P100", "Appendix E", "ledger", "the class has one scale P",
           when("L0 = 1; Lp = 1; C = 1; beta1 = 0; grad_norm = 0; 0 <= gap <= 91; eps > 0; v_init > 0",
                "P <= 100 + eps + 1/v_init + v_init^(-3/2)"), erratum=7),
@@ -56,34 +47,34 @@ CLAIMS = [
           _plateau("y > 0; T >= 8; delta = 8*y", "level == 1/(8*sqrt(2)*sqrt(y*T))", "chance == 2*y")),
 
     claim("eq56_58", "Proposition B.2, (56), (57), (58)", "objective", "the staircase meets Assumption 3.2",
-          on(STAIRCASE_PAIRS, "abs(h_y - h_x) <= (1 + h_x^p)*abs(apart)")),
+          on(hard.STAIRCASE_PAIRS, "abs(h_y - h_x) <= (1 + h_x^p)*abs(apart)")),
     claim("eq59", "Proposition B.2, (59)", "conditional", "the oracle is unbiased, and meets Assumption 3.3",
           when("h >= 2", "(1 - 1/h)*(-h) + (2*h^2 - h)/h == h",
                "(1 - 1/h)*h^2 + (2*h^2 - h)^2/h == 4*h^3 - 3*h^2 <= 4*h^3 + 1"),
           when("h >= 0", "h^2 <= 4*h^3 + 1")),
     claim("eq60", "Proposition B.2, (56), (60)", "pathwise", "small steps are slow on the quadratic",
-          on(QUADRATICS, "quadratic <= final(S)")),
+          on(hard.QUADRATICS, "quadratic <= final(S)")),
     claim("eq61", "Proposition B.2, (61)", "algebraic", "up to the crossover, the quadratic gives (21)",
           _staircase("M >= 2^16; 0 < eps <= M; T >= 1; 0 < alpha_bar <= crossover", "rate <= quadratic"),
           _staircase("eps > 0; v_init > 0; 0 <= beta1 < 1", "max(2^16, eps) <= M")),
     claim("climb", "Appendix F", "pathwise", "on the adverse path the momentum points uphill",
-          on(CLIMB, "(1 - beta1)*h <= -m")),
+          on(hard.CLIMB, "(1 - beta1)*h <= -m")),
     claim("eq62_64", "(62), (63), (64)", "pathwise", "the steps spent in a block",
-          on(CLIMB, "residence <= M*Q_j")),
+          on(hard.CLIMB, "residence <= M*Q_j")),
     claim("eq65", "(65)", "pathwise", "the energy of the earlier blocks",
-          on(CLIMB, "running(above(2*j, theta)*h^2)"
+          on(hard.CLIMB, "running(above(2*j, theta)*h^2)"
                     " <= 4^(j + 1)*4*M*(1/(3*mu^2) + sqrt(T)/(2^(j + 1)*mu))")),
     claim("eq66", "(66)", "pathwise", "v inside a block",
-          on(CLIMB, "inside*v <= v_init + 8*M*4^(j + 1)*Q_j/T")),
+          on(hard.CLIMB, "inside*v <= v_init + 8*M*4^(j + 1)*Q_j/T")),
     claim("eq67", "(67)", "ledger", "the allotted steps cross a block",
           when("x > 0; y > 0", "sqrt(x^2 + x*y) <= x + y"),
           when("0 <= beta1 < 1; size >= 1; x > 0; y > 0; 0 < root <= x + y",
                "2 <= 2^15/1025 <= 2^15*size^2/(1 - beta1)*(x + y)"
                "/(size*y + 2^8*sqrt(8)*size/(1 - beta1)*root)")),
     claim("eq68", "(63), (68)", "pathwise", "the time to the top",
-          on(CLIMB, "running(climbing) <= M*(n/mu^2 + sqrt(T)/mu)")),
+          on(hard.CLIMB, "running(climbing) <= M*(n/mu^2 + sqrt(T)/mu)")),
     claim("eq69_70a", "(69), (70)", "probabilistic", "the exact chance of the climb",
-          on(CLIMB, "running(-climbing*log(1 - 1/h)) <= 2*exposure")),
+          on(hard.CLIMB, "running(-climbing*log(1 - 1/h)) <= 2*exposure")),
     claim("eq70b", "(70)", "ledger", "the geometric sums, where last = 2^-n",
           when("M >= 1; T >= 1; 0 < mu <= 1; 0 < last <= 1",
                "2*M*((1 - last)/mu^2 + (1 - last^2)/3*sqrt(T)/mu) <= 4*M*(1/mu^2 + sqrt(T)/mu)")),

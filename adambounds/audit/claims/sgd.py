@@ -5,7 +5,7 @@ import numpy as np
 from adambounds.audit.assembly import statement
 from adambounds.audit.claim import Claim, Kind, Part, claim, on, sampled, when
 from adambounds.audit.domain import Domain
-from adambounds.audit.domains.objectives import objectives
+from adambounds.audit.domains.objectives import at_own_height
 from adambounds.audit.domains.runs import clock
 from adambounds.audit.language import by_name, formula
 from adambounds.audit.scope import PATH, STEP, along
@@ -16,12 +16,6 @@ from adambounds.theory.assumptions import excess
 _STOPPED, _MEAN = by_name(sgd.ROUTES["stopped"]), by_name(sgd.ROUTES["mean"])
 _POWERS = ("0 < rho2 < 2", "rho2 = 0", "rho2 = 2", "2 < rho2 <= 6")
 _EXCESS = {"psi_G": excess(formula("G^2"), formula("G")), "psi_y": excess(formula("y"), formula("G"))}
-
-
-def _heights() -> list[Domain]:
-    return [
-        domain.where(**{name: _STOPPED[name] for name in ("L", "radius", "U")}) for domain in objectives()
-    ]
 
 
 def _one_spike(T: int) -> Domain:
@@ -113,7 +107,8 @@ def _step(label: str, kind: Kind, summary: str, *parts: Part) -> Claim:
 
 # fmt: off
 CLAIMS = [
-    _step("height", "objective", "below the height U, the gradient is at most G", on(_heights, "U <= F")),
+    _step("height", "objective", "below the height U, the gradient is at most G",
+          on(lambda: at_own_height(_STOPPED), "U <= F")),
     _step("descent", "algebraic", "(D), split into the descent and the terms of M and N",
           when("lr > 0; L_t > 0; h real; xi real; g = h + xi",
                "lr^2*L_t*g^2/2 - lr*h*g"

@@ -9,7 +9,7 @@ from typing import Any
 from adambounds.audit.claim import Claim, Kind, Part, claim, on, sampled, when
 from adambounds.audit.claims import sharp_assembly
 from adambounds.audit.domain import Domain
-from adambounds.audit.domains.objectives import objectives
+from adambounds.audit.domains.objectives import at_own_height, objectives
 from adambounds.audit.domains.oracles import STEPS, TREE
 from adambounds.audit.domains.runs import RUNS
 from adambounds.audit.language import by_name, define
@@ -118,11 +118,6 @@ _NOISE = "A = 0; U_theta = 1; rho1 = 1; C >= 0; B >= 0; G > 0"
 _POWERS = ("0 <= rho2 < 2", "rho2 = 2", "2 < rho2 <= 6")
 
 
-def _heights() -> list[Domain]:
-    return [domain.where(**{name: _ROUTES["basic"][name] for name in ("L", "radius", "U")}, G_z="G")
-            for domain in objectives()]  # fmt: skip
-
-
 def _step(label: str, kind: Kind, summary: str, *parts: Part, **notes: Any) -> Claim:
     return claim(f"sharp.{label}", f"sharp bound, {label}", kind, summary, *parts, **notes)
 
@@ -136,7 +131,7 @@ CLAIMS = [
     _step("1.1", "objective", "local descent",
           on(objectives, "F_near - F - tangent <= (L0 + Lp*G^p)*reach^2/2")),
     _step("1.2", "objective", "the height bounds the gradient",
-          on(_heights, "U <= F"),
+          on(lambda: at_own_height(_ROUTES["basic"]), "U <= F"),
           sampled(_algebra([f"L0 > 0; Lp > 0; G_z > 0; larger >= G_z; {case}" for case in ("p = 0",
                                                                                            "0 < p < 2")],
                            "U <= at(U, G_z, larger)"))),

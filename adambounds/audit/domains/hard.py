@@ -12,7 +12,7 @@ from adambounds.audit.domains.runs import ALGORITHM, SUMS, clock
 from adambounds.audit.language import by_name, define, formula
 from adambounds.audit.numbers import Array
 from adambounds.audit.recursion import at_step, closed_loop
-from adambounds.audit.scope import BRANCH, STEP, Scope, along
+from adambounds.audit.scope import BRANCH, STEP, Definition, Scope, along
 from adambounds.audit.variables import between, magnitude, momentum, signed, whole
 from adambounds.problems.hard import staircase
 from adambounds.theory import descent, lower
@@ -21,6 +21,7 @@ BLOCKS, CLIMBED = 16, 64
 
 PLATEAU_THEORY = by_name(lower.PLATEAU)
 STAIRCASE_THEORY = by_name(lower.STAIRCASE, lower.BRANCHES)
+_STAIRCASE = staircase(BLOCKS)[0]
 _RUN = by_name(descent.STEP) | {"S": SUMS["S"]}
 
 
@@ -34,9 +35,9 @@ def _plateau_formula(point: str) -> sp.Expr:
     return _plateau_slope(*arguments, lambda a, b: sp.Max(a, b, evaluate=False))  # type: ignore[call-arg]
 
 
-def _single_spike(scope: Scope) -> Callable[[int, Array], Array]:
-    shape, noise = (scope["chi"], scope["L"], scope["alpha_bar"]), scope["noise"]
-    return lambda index, theta: _plateau_slope(theta, *shape, scope.numbers.maximum) + at_step(noise, index)
+def _single_spike(scope: Scope, index: int, theta: Array) -> Array:
+    slope = _plateau_slope(theta, scope["chi"], scope["L"], scope["alpha_bar"], scope.numbers.maximum)
+    return slope + at_step(scope["noise"], index)
 
 
 PLATEAU = Domain(
@@ -90,10 +91,7 @@ QUADRATICS = tuple(
     Domain(
         f"the quadratic (56), T = {T}",
         ALGORITHM,
-        _RUN
-        | STAIRCASE_THEORY
-        | define(h="theta", g="h")
-        | closed_loop(lambda scope: lambda index, theta: theta),
+        _RUN | STAIRCASE_THEORY | define(h="theta", g="h") | closed_loop(lambda scope, index, theta: theta),
         {"T": T, "start": 1},
         {STEP: T - 1},
         0.4,
@@ -102,31 +100,19 @@ QUADRATICS = tuple(
 )
 
 
-def _stairs(scope: Scope) -> Callable[[Array], Array]:
-    objective, numbers = staircase(BLOCKS)[0], scope.numbers
-    knots = [numbers.number(number) for number in objective.numbers]
-    return lambda x: objective.slopes(numbers, knots, [x])[0]
+def _stairs(scope: Scope, x: Array) -> Array:
+    return _STAIRCASE.gradient([x], scope.numbers)[0]
 
 
-def _heights(**points: str) -> dict[str, Any]:
+def _slopes(**points: str) -> dict[str, Definition]:
     """Definitions of the staircase's gradient at the given points."""
-
-    def evaluate(scope: Scope) -> dict[str, Array]:
-        slope = _stairs(scope)
-        return {name: slope(scope[point]) for name, point in points.items()}
-
-    return dict.fromkeys(points, evaluate)
-
-
-def _adverse(scope: Scope) -> Callable[[int, Array], Array]:
-    slope = _stairs(scope)
-    return lambda index, theta: -slope(theta)
+    return dict.fromkeys(points, lambda scope: {h: _stairs(scope, scope[x]) for h, x in points.items()})
 
 
 STAIRCASE_PAIRS = Domain(
     f"the staircase with {BLOCKS} blocks, two points within 1",
     {"x": between(-3, 2 * BLOCKS + 1), "apart": between(-1, 1), "p": between(1, 1.99)},
-    define(y="x + apart") | _heights(h_x="x", h_y="y"),
+    define(y="x + apart") | _slopes(h_x="x", h_y="y"),
 )
 
 CLIMB = Domain(
@@ -142,8 +128,8 @@ CLIMB = Domain(
         residence="running(inside)",
         exposure="mean(residence/2^(j + 1))",  # with weight 1: the sum over blocks
     )
-    | _heights(h="theta")
-    | closed_loop(_adverse),
+    | _slopes(h="theta")
+    | closed_loop(lambda scope, index, theta: -_stairs(scope, theta)),
     {"start": 0, "n": BLOCKS, "j": along(BRANCH, np.arange(BLOCKS)), "weight": 1},
     {BRANCH: BLOCKS, STEP: CLIMBED},
     0.12,

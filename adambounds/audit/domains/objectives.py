@@ -5,7 +5,7 @@ with F_near, the gradient's ``change``, and the first-order term ``tangent``. A 
 ``distance``, with G_far.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 
@@ -116,3 +116,9 @@ def objectives() -> tuple[Domain, ...]:
 def sublinear_objectives() -> tuple[Domain, ...]:
     extremal = _kinked().where("p < 1", p=between(0, 0.95))
     return extremal, *(domain for p, domain in _catalogue() if p < 1)
+
+
+def at_own_height(theory: Mapping[str, sp.Expr]) -> list[Domain]:
+    """With a theorem's height U, for a bound on the gradient that is its norm at x."""
+    heights = {name: theory[name] for name in ("L", "radius", "U")}
+    return [domain.where(**heights, G_z="G") for domain in objectives()]

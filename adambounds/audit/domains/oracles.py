@@ -78,9 +78,9 @@ def _step(d: int, effort: float) -> Domain:
 STEPS = (_step(1, 1.5), _step(2, 0.4))
 
 
-def _ambush(scope: Scope) -> Callable[[int, Array], Array]:
+def _ambush(scope: Scope, index: int, theta: Array) -> Array:
     noise = scope.numbers.bare(scope.value(formula("taken(armed*noise)")))
-    return lambda index, theta: scope["curvature"] * theta + at_step(noise, index)
+    return scope["curvature"] * theta + at_step(noise, index)
 
 
 def _tree(T: int) -> Domain:
