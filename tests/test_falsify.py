@@ -10,8 +10,8 @@ from adambounds.errors import InputError
 from adambounds.problems.falsify import falsify
 from adambounds.problems.instance import Instance
 from adambounds.problems.models.model import build, huber, least_squares, softmax
-from adambounds.problems.models.moments import enclosed_noise_moments, noise_moments
 from adambounds.problems.piecewise import PiecewiseLinear
+from adambounds.problems.probe import exact_point, probe
 
 X = np.array([[1.0, 2], [3, -1], [0, 1], [2, 2], [-1, 0]])
 
@@ -124,7 +124,17 @@ def test_the_moments_of_the_noise_agree_with_a_list_of_all_batches(batch, replac
     model, theta = softmax(X, [0, 1, 2, 0, 1], batch=batch, replace=replace, l2=1), np.cos(np.arange(6))
     every = itertools.product(range(5), repeat=batch) if replace else itertools.combinations(range(5), batch)
     noise = np.array([model.gradient(theta, list(rows)) for rows in every]) - model.gradient(theta)
-    found = zip((2, 4), noise_moments(model, theta[None]), enclosed_noise_moments(model, theta), strict=True)
-    for power, in_floats, enclosure in found:
+    view = probe(model)
+    found = view.noise_moments(theta[None])[0], view.read_noise_moments(exact_point(theta))
+    for power, in_floats, balls in zip((2, 4), *found, strict=True):
         expected = pytest.approx((noise**power).mean(axis=0))
-        assert in_floats[0] == expected and enclosure.lower == expected and enclosure.upper == expected
+        assert in_floats == expected
+        assert [float(x.lower()) for x in balls] == expected and [float(x.upper()) for x in balls] == expected
+
+
+def test_data_that_was_changed_in_place_refutes_nothing():
+    rows = X.copy()
+    model = least_squares(rows, np.ones(5), batch=2)
+    rows *= 10
+    with pytest.raises(InputError, match="changed in place"):
+        falsify(model, L=100)

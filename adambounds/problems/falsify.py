@@ -215,7 +215,7 @@ class _Search:
 
         def score(points: Floats) -> Floats:
             if name in ("C_coord", "C4"):
-                second, fourth = view.noise_moments(points)
+                second, fourth = view.noise_moments(points).swapaxes(0, 1)
                 return _scores(second.max(axis=1) if name == "C_coord" else fourth.sum(axis=1), limit)
             sizes = abs(view.largest_sample(points) if name == "G_sample" else view.gradient(points))
             return _scores(sizes, limit + self.x.G_slope * abs(points - start)).max(axis=1)

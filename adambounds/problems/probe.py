@@ -3,9 +3,12 @@
 Searches evaluate many points at once, in floats. A verdict rests on a ``Reading`` of one point, in balls.
 """
 
+import operator
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import partial, reduce
-from math import isfinite
+from math import isfinite, perm
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,9 +17,12 @@ from flint import arb
 from adambounds.arithmetic.backends import BALLS, Value
 from adambounds.caching import cached_property
 from adambounds.errors import refuse
-from adambounds.problems.models import moments
-from adambounds.problems.models.enclosure import Enclosure, Floats
+from adambounds.problems.backends import ARRAYS
+from adambounds.problems.models.design import Rows, dense
+from adambounds.problems.models.enclosure import ULP, UNDERFLOW, Enclosure, Floats
+from adambounds.problems.models.loss import ENCLOSURES
 from adambounds.problems.models.model import Model
+from adambounds.problems.models.survey import length_bounds, predictions, survey
 
 if TYPE_CHECKING:
     from adambounds.problems.instance import Instance
@@ -24,6 +30,7 @@ if TYPE_CHECKING:
 MAX_DIMENSION = 10_000
 FLOAT_ERROR = 1e-13  # the least relative error that is allowed for in a float value or gradient
 _CELLS = 2**22  # predictions held at a time
+_BATCHES = 4  # among which a large sampled gradient is sought
 _SPACINGS = np.geomspace(1e-12, 1e-3, 28)  # relative to a point, at which a callable's roughness is measured
 
 Point = Sequence[Value]  # of balls, except that an instance's start is held in fractions
@@ -49,17 +56,14 @@ class InstanceProbe:
     def variance(self, points: Floats) -> Floats:
         return self.problem.variances(points).sum(axis=1)
 
-    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
-        """In each coordinate, E xi² and a lower bound on E xi⁴."""
+    def noise_moments(self, points: Floats) -> Floats:
+        """E xi² and a lower bound on E xi⁴, of shape (point, 2, coordinate)."""
         variances = self.problem.variances(points)
-        return variances, variances**2
+        return np.stack([variances, variances**2], axis=1)
 
     def floor(self) -> arb:
         """A proved or given lower bound on ``value``; InputError if there is none."""
         return BALLS.number(self.problem.f_star - self.problem.constant)
-
-    def least_value(self) -> float:
-        return float(self.problem.f_star - self.problem.constant)
 
     def read(self, point: Point) -> Reading:
         objective, xp = self.problem.objective, self.problem.objective.rigorous
@@ -81,9 +85,9 @@ class InstanceProbe:
         value, *gradient = balls(Enclosure(middle, 4 * roughness + FLOAT_ERROR * abs(middle)))
         return Reading(value, gradient)
 
-    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]:
+    def read_noise_moments(self, point: Point) -> list[list[arb]]:
         variances = [self.problem.moments.variance(BALLS, h) for h in self.read(point).gradient]
-        return variances, [variance * variance for variance in variances]
+        return [variances, [variance * variance for variance in variances]]
 
     def read_largest_sample(self, point: Point) -> list[arb]:
         return self.read(point).gradient
@@ -95,22 +99,32 @@ class ModelProbe:
     is_rigorous = True
 
     def __init__(self, model: Model) -> None:
+        model.design.require_unchanged()  # or the old gap would meet new data
         self.problem, self.start, self.exact_start = model, model.start, exact_point(model.start)
         self.value = partial(self._in_pieces, model.value)
         self.gradient = partial(self._in_pieces, model.gradient)
         self.variance = partial(self._in_pieces, model.variance)
+        self.noise_moments = partial(self._in_pieces, self._noise_moments)
 
     def _in_pieces(self, function: Callable[[Floats], Floats], points: Floats) -> Floats:
         size = max(1, _CELLS // (self.problem.n * self.problem.outputs))
         return np.concatenate([function(points[i : i + size]) for i in range(0, len(points), size)])
 
-    def noise_moments(self, points: Floats) -> tuple[Floats, Floats]:
-        both = self._in_pieces(lambda some: np.stack(moments.noise_moments(self.problem, some), 1), points)
-        return both[:, 0], both[:, 1]
+    def _noise_moments(self, points: Floats) -> Floats:
+        model = self.problem
+        slopes = model.loss.slope(ARRAYS, model.predictions(points, model.X), model.y)
+        moments, powers = np.empty((len(points), 2, model.d)), _powers(model.X)
+        for own, slope in zip(model.coordinates, slopes, strict=True):
+            moments[..., own] = np.stack(_batch_moments(model, slope, powers, operator.matmul), axis=1)
+        return moments
 
     @cached_property
     def _batches(self) -> list[np.ndarray]:
-        return moments.extreme_batches(self.problem)
+        """The rows of a few, among which a large gradient is likely. One row stands for its repeats."""
+        model = self.problem
+        order = np.argsort(-dense(abs(model.X).max(axis=1)).ravel())
+        size = 1 if model.replace else model.batch
+        return [order[first : first + size] for first in range(min(_BATCHES, model.n - size + 1))]
 
     def largest_sample(self, points: Floats) -> Floats:
         return np.max([abs(self.problem.gradient(points, rows)) for rows in self._batches], axis=0)
@@ -118,21 +132,59 @@ class ModelProbe:
     def floor(self) -> arb:
         return (self.read(self.exact_start).value - self.problem.constants.start["gap"].ball()).max(arb(0))
 
-    def least_value(self) -> float:
-        return self.problem.f_star
+    def _enclosed(self, point: Point, rows: np.ndarray | None = None) -> tuple[Enclosure, Enclosure]:
+        """f and its gradient, or those of a batch of ``rows``."""
+        model, theta, design, y = self.problem, floats(point), self.problem.design, self.problem.y
+        if rows is not None:
+            design, y = replace(design, values=design.values[rows]), y[rows]
+        seen, ridge = survey(design, y, model.loss, theta), Enclosure.of(theta) * model.l2
+        return seen.loss + ridge @ theta * 0.5, seen.gradient + ridge
 
     def read(self, point: Point) -> Reading:
-        value, gradient = moments.enclosed_objective(self.problem, floats(point))
+        value, gradient = self._enclosed(point)
         return Reading(balls(value)[0], balls(gradient))
 
-    def read_noise_moments(self, point: Point) -> tuple[list[arb], list[arb]]:
-        second, fourth = moments.enclosed_noise_moments(self.problem, floats(point))
-        return balls(second), balls(fourth)
+    def read_noise_moments(self, point: Point) -> list[list[arb]]:
+        model = self.problem
+        z = predictions(model.X, np.sqrt(length_bounds(model.X)), floats(point)[model.coordinates])
+        slopes = model.loss.slope(ENCLOSURES, z, Enclosure.of(model.y))
+        moments, powers = np.empty((2, model.d), object), _powers(model.X)
+        for own, slope in zip(model.coordinates, slopes, strict=True):
+            moments[:, own] = list(map(balls, _batch_moments(model, slope, powers, _enclosed_product)))
+        return moments.tolist()
 
     def read_largest_sample(self, point: Point) -> list[arb]:
-        theta = floats(point)
-        gradients = (moments.enclosed_objective(self.problem, theta, rows)[1] for rows in self._batches)
-        return balls(reduce(Enclosure.maximum, map(abs, gradients)))
+        sizes = (abs(self._enclosed(point, rows)[1]) for rows in self._batches)
+        return balls(reduce(Enclosure.maximum, sizes))
+
+
+def _enclosed_product(slope: Enclosure, X: Rows) -> Enclosure:
+    """This allows for a few roundings in X too."""
+    error = (X.shape[0] + 8) * ULP
+    radius = (slope.radius + error * abs(slope.middle)) @ abs(X)
+    return Enclosure(slope.middle @ X, radius * (1 + error) + UNDERFLOW * (1 + slope.magnitude.max()))
+
+
+def _powers(x: Value) -> list[Value]:
+    """The first four, entry by entry."""
+    square = x * x
+    return [x, square, square * x, square * square]
+
+
+def _batch_moments(
+    model: Model, slope: Value, X_powers: list[Rows], product: Callable[..., Value]
+) -> tuple[Value, Value]:
+    """From the means over rows of the first four powers of slope times feature, as floats or enclosures."""
+    n, m = model.n, model.batch
+    s1, s2, s3, s4 = (total / n for total in map(product, _powers(slope), X_powers))
+    m2 = s2 - s1 * s1
+    m4 = s4 - s1 * (s3 * 4 - s1 * (s2 * 6 - s1 * s1 * 3))
+    if model.replace:
+        return m2 / m, (m4 + m2 * m2 * (3 * (m - 1))) / m**3
+    # Expand the fourth power of a sum of distinct rows. The chances that 1 to 4 given rows are all drawn:
+    p1, p2, p3, p4 = (Fraction(perm(m, k), perm(n, k) or 1) for k in range(1, 5))
+    of_m4, of_m2 = (p1 - 7 * p2 + 12 * p3 - 6 * p4) * n / m**4, 3 * (p2 - 2 * p3 + p4) * n * n / m**4
+    return m2 * float((p1 - p2) * n / m**2), m4 * float(of_m4) + m2 * m2 * float(of_m2)
 
 
 Probe = InstanceProbe | ModelProbe
