@@ -138,3 +138,7 @@ def test_data_that_was_changed_in_place_refutes_nothing():
     rows *= 10
     with pytest.raises(InputError, match="changed in place"):
         falsify(model, L=100)
+
+
+def test_a_variance_beyond_floats_is_not_tested():
+    assert falsify(Instance("x^2", "gaussian:1e200"), C=1, rounds=1).findings[0].status == "not tested"

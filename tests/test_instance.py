@@ -155,6 +155,7 @@ def test_instances_pickle():
         ({"objective": "plateau"}, "plateau:ALPHA_BAR:DELTA:T"),
         ({"objective": "log(x)^2", "start": -1}, "start = -1"),
         ({"objective": "cosh", "start": 1000}, "finite"),
+        ({"objective": "x^2 + exp(1000)"}, "finite"),
         ({"objective": "cosh", "d": 3, "start": [1, 2]}, "d = 3"),
         ({"objective": "x^2", "f_star": 0.5}, "at most 0,"),
         ({"objective": "cosh", "d": 0}, "d = 0"),

@@ -74,7 +74,8 @@ class Instance:
         laws = read_noise(noise)
         vars(self).update(objective=objective, noise=laws, d=size, start=point, given_f_star=given)
         with np.errstate(all="ignore"):
-            if not (isfinite(self.start_value) and np.isfinite(self.gradient(self.start_floats)).all()):
+            value = self.start_value + to_float(self.constant)
+            if not (isfinite(value) and np.isfinite(self.gradient(self.start_floats)).all()):
                 raise self._start_not_finite()
         if given is not None:
             reached = min(self.start_value, objective.infimum.high * self.terms)

@@ -77,11 +77,6 @@ class PiecewiseLinear(Objective):
         knot, h, _, curvature = self._piece(xs[0], xp)
         return [h + curvature * (xs[0] - knot)]
 
-    numbers: tuple[Fraction, ...] = ()  # until audit has moved
-
-    def slopes(self, xp: Backend, _: Any, xs: Any) -> Sequence[Value]:
-        return self.gradient(xs, xp)
-
     def _piece(self, x: Value, xp: Backend) -> list[Value]:
         """The piece that holds x. The comparisons must be decided, so x cannot be a ball."""
         starts, piece, *later = _converted(self, xp.number)

@@ -110,9 +110,8 @@ class FormulaObjective(Objective):
 
     def _check_size(self, size: int) -> None:
         if size > MAX_OPERATIONS:
-            raise refuse(
-                "objective", self.text, f"must take at most {MAX_OPERATIONS} operations, gradient too"
-            )
+            condition = f"must take at most {MAX_OPERATIONS} operations, gradient too"
+            raise refuse("objective", self.text, condition)
 
     def value(self, xs: Any, xp: Backend = ARRAYS) -> Value:
         return self._value.evaluate(xp, dict(zip(self._names, xs, strict=True)))[0]
