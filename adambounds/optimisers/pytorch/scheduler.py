@@ -6,13 +6,8 @@ import math
 import warnings
 from typing import NamedTuple
 
-from torch.optim.lr_scheduler import (
-    ChainedScheduler,
-    CosineAnnealingLR,
-    LinearLR,
-    LRScheduler,
-    ReduceLROnPlateau,
-)
+from torch.optim import lr_scheduler
+from torch.optim.lr_scheduler import LRScheduler
 
 from adambounds.algorithms.schedules import Schedule
 from adambounds.errors import refuse
@@ -61,9 +56,7 @@ def read_rates(live: LiveOptimiser, scheduler: LRScheduler | None, steps: int, e
             return Rates(lr, named, "", assumed)
         _require_unread(others)
         largest, schedule = _played(live, scheduler, steps, every)
-        if (
-            schedule is None
-        ):  # a rate that ignores the step, and comes from a variable, is there to be changed
+        if schedule is None:  # a variable that gives a constant rate is there for the loop to change
             _require_unread(variables)
         return Rates(largest, schedule, "", assumed)
     except _Objection as objection:
@@ -100,7 +93,7 @@ def _require_only(live: LiveOptimiser, parts: list[LRScheduler], steps: int) -> 
         raise _Objection("a scheduler is attached; pass it as scheduler=")
     for each in parts + attached:
         name = type(each).__name__
-        if isinstance(each, ReduceLROnPlateau):
+        if isinstance(each, lr_scheduler.ReduceLROnPlateau):
             raise _Objection("ReduceLROnPlateau reacts to the run; use a schedule fixed in advance")
         if each not in parts:
             cure = "join them in a ChainedScheduler or SequentialLR, or delete the one that is not used"
@@ -121,9 +114,9 @@ def _attached(live: LiveOptimiser) -> list[LRScheduler]:
 
 def _named_schedule(live: LiveOptimiser, scheduler: LRScheduler, steps: int) -> Schedule | None:
     """A fresh warm-up, cosine, or chain of the two, in just the form that ``Schedule`` documents."""
-    parts = scheduler._schedulers if type(scheduler) is ChainedScheduler else [scheduler]
-    ramps = [part for part in parts if type(part) is LinearLR]
-    cosines = [part for part in parts if type(part) is CosineAnnealingLR]
+    parts = scheduler._schedulers if type(scheduler) is lr_scheduler.ChainedScheduler else [scheduler]
+    ramps = [part for part in parts if type(part) is lr_scheduler.LinearLR]
+    cosines = [part for part in parts if type(part) is lr_scheduler.CosineAnnealingLR]
     if len(ramps) > 1 or len(cosines) > 1 or len(ramps) + len(cosines) < len(parts):
         return None
     warmup = ramps[0].total_iters + 1 if ramps else 1
