@@ -195,6 +195,11 @@ def test_semidefiniteness_is_never_claimed_for_a_matrix_that_may_lack_it():
     assert not is_semidefinite(Enclosure.of([[1, np.nan], [np.nan, 1]]))
 
 
+def test_an_eigenvalue_is_bounded_for_every_matrix_in_the_enclosure():
+    """The identity plus the radius has the eigenvalue 1.3."""
+    assert 1.3 <= largest_eigenvalue(Enclosure(np.eye(3), np.full((3, 3), 0.1))) <= 1.31
+
+
 def test_breast_cancer_gets_a_useful_guarantee():
     X, y = load_breast_cancer(return_X_y=True)
     X = np.column_stack([(X - X.mean(axis=0)) / X.std(axis=0), np.ones(len(X))])
