@@ -99,9 +99,9 @@ class Design:
         weights = np.random.default_rng(0).random(self.n) - 0.5
         if self.is_sparse:
             return (weights @ self.values).tobytes()
-        sums = np.zeros(self.features)
+        sums, is_by_column = np.zeros(self.features), self.values.flags.f_contiguous
         for index, rows in Design(self.values).blocks():  # unlike BLAS, einsum always adds in one order
-            sums += np.einsum("i,ij", weights[index], np.ascontiguousarray(rows))
+            sums += np.einsum("i,ij", weights[index], rows if is_by_column else np.ascontiguousarray(rows))
         return sums.tobytes()
 
     def require_unchanged(self) -> None:
