@@ -182,7 +182,7 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("t*(1 - t) <= 1/4", "0 <= t <= 1", PROVED),
         ("theta*(1 - theta) <= 1/5", "0 < theta < 1", REFUTED),
         ("d <= d^2", "d = b - a; b >= a", REFUTED),
-        ("1/T <= 1/t", "t <= T", PROVED),
+        ("1/T <= 1/t", "T >= 1; 1 <= t <= T", PROVED),
         ("a_t <= 1", "a_t = 1/t", PROVED),
         ("abs(m) <= c*sqrt(v)", "c >= sqrt(T)", UNREFUTED),
         ("n*k <= n^2 + k^2", "n integer", PROVED),
@@ -194,6 +194,10 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("v == v_init + running(g^2)", "v = v_prev + g^2", UNREFUTED),
         ("abs(g) <= 2", "g = h + xi; abs(h) <= 1; abs(xi) <= 1", UNREFUTED),
         ("running(1) >= 2", "t^2 >= 4", UNREFUTED),
+        ("g^2 <= T*c", "v <= c", UNREFUTED),  # v is tied to g, so only a refutation is doubted
+        ("g^2 <= c", "v <= c", REFUTED),
+        ("running(a_t - previous(a_t, a_0)) == a_t - a_0", "", UNREFUTED),
+        ("total(z_i*w_i) <= norm(z_i)*norm(w_i)", "", UNREFUTED),
         ("at(alpha, T, 4*T) == alpha/2", "", PROVED),
         ("at(m, beta1, 1/2) == discounted(g, 1/2)/2", "", UNREFUTED),
     ],
@@ -218,6 +222,17 @@ def test_a_verdict_is_about_the_lemma_as_it_was_meant(claim, assume, status):
         ("x_prev <= x_t", "x_t = previous(x_t) + 1", "would not vary"),
         ("running(1/k) <= 1 + log(k)", "k integer; k >= 1", "would not vary in running"),
         ("norm(x) + norm(y) <= norm(x + y)", "x > 0; y > 0", "would not vary in total"),
+        ("running(x_n*g) == x_n*running(g)", "", "would not vary: write x_t"),
+        ("running(x_t_i*g) == x_t_i*running(g)", "", "would not vary: write x_t"),
+        ("norm(x_t)*norm(y_t) <= abs(total(x_t*y_t))", "", "write x_ti"),
+        ("highest(x_i) <= x_i", "", "write x_ti"),
+        ("running(b^(t - s)) <= 1/(1 - b)", "0 < b < 1; 1 <= s <= t", "s: is not the index"),
+        ("total(x_i/i) <= 2*norm(x_i)", "", "i: is not the index"),
+        ("Delta_t <= 2*lam_prev", "", "apart from the run's Delta"),
+        ("abs(m_next) <= G", "abs(g) <= G", "apart from the run's m"),
+        ("lam <= alpha/delta", "delta > 0", "apart from the run's eps"),
+        ("a_1 <= running(a_t)", "a_t >= 0; a_1 >= 0", "a_1: would be apart from a_t"),
+        ("running(a_t) >= 0", "a >= 0", "a: would be apart from a_t"),
         ("running(a_t) <= t*a_t", "0 <= a_t <= previous(a_t)", "start below 0"),
         ("running(b^t) == (1 - b^(t + 1))/(1 - b)", "t >= 0", "run from 1 to T - 1"),
         ("final(running(1)) == T", "t <= T", "run from 1 to T - 1"),
@@ -243,9 +258,18 @@ def test_what_would_be_misread_is_refused(claim, assume, message):
         ("a*c <= b*d", "0 <= a <= b; c <= d", "d real", REFUTED, PROVED),
         ("t <= t^2", "0 <= t <= 1", "t real", REFUTED, PROVED),
         ("beta1^t <= beta1", "0 <= t <= T", "t real", REFUTED, UNREFUTED),
-        ("t + 1 <= T", "t <= T", "T real; T >= 1", REFUTED, PROVED),
+        ("t + 1 <= T", "t <= T", "T real; t real", REFUTED, PROVED),
         ("running(a_t) >= m*t", "m <= a_t", "m real", UNREFUTED, REFUTED),
         ("abs(m) <= Delta", "abs(g) <= Delta", "Delta real", UNREFUTED, REFUTED),
+        ("a <= a*t", "a > 0; t < T", "t real", REFUTED, PROVED),
+        ("x_i <= d*x_i", "x_i > 0; d > c > 0", "d real", REFUTED, PROVED),
+        ("alpha*T >= 0", "T < 5", "T real", REFUTED, PROVED),
+        ("1 + r >= 0", "", "r real", REFUTED, PROVED),
+        ("Delta*x^2 >= 0", "", "Delta real", REFUTED, UNREFUTED),
+        ("a^2 <= T*a^2", "T > 0", "T real", REFUTED, PROVED),
+        ("t*sqrt(m) <= running(sqrt(a_t))", "m <= a_t", "m real", UNDECIDED, REFUTED),
+        ("running(g^2) >= m*t", "m <= g^2", "m real", UNREFUTED, REFUTED),
+        ("abs(m) <= xi", "abs(g) <= xi", "xi real", UNREFUTED, REFUTED),
         ("total(u_i*v_i) >= 0", "u_i >= 0", "v_i real", REFUTED, UNREFUTED),
     ],
 )
@@ -254,7 +278,7 @@ def test_two_readings_that_disagree_give_no_verdict(claim, assume, doubt, as_own
     found = finding(claim, assume, **options)
     assert (found.status, doubt in found.tightest.note) == (UNDECIDED, True)
     assert finding(claim, [assume, doubt], **options).status == as_own
-    assert finding(claim, assume, over="runs", **options).status == as_runs
+    assert finding(claim, assume, over="split" if "xi" in claim else "runs", **options).status == as_runs
 
 
 @pytest.mark.parametrize(
@@ -461,7 +485,7 @@ def test_the_command(capsys):
     ],
 )
 def test_latex(claim, latex):
-    assert finding(claim, "c, x real", effort=0.02).latex == latex
+    assert finding(claim, "c, s, x real", effort=0.02).latex == latex
 
 
 @pytest.mark.parametrize(

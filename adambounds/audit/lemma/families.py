@@ -1,7 +1,6 @@
 """A user's inequality as a claim, on the family of inputs whose quantities it names."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from adambounds.algorithms.base import Algorithm
@@ -71,24 +70,33 @@ class OwnLemma(Domain):
     """Stands for all the sizes of run at which a lemma is searched."""
 
     lemma: Lemma
-    other: Lemma | None = None
-    """The same text with the lemma's doubts assumed. A verdict needs both readings to agree."""
+    reread: Callable[..., Lemma] | None
+    """Reads the same text with doubts assumed. A verdict needs both readings to agree."""
 
     def read(self, text: str) -> list[Relation]:
         return self.lemma.links
 
     def check(self, relation: Relation, options: Options) -> Outcome:
-        first = attack(self.lemma, relation, options)
-        if self.other is None:
+        lemma = self.lemma
+        outcome = self._compared(attack(lemma, relation, options), lemma.doubts, options)
+        if outcome.status == Status.REFUTED and lemma.slight_doubts:
+            return self._compared(outcome, lemma.doubts + lemma.slight_doubts, options)
+        return outcome
+
+    def _compared(self, first: Outcome, doubts: list[str], options: Options) -> Outcome:
+        if not (doubts and self.reread):
             return first
-        link = next(link for link in self.other.links if link.text == relation.text)
-        second = attack(self.other, shrunk(link, options.shrink), options)
-        if second.status == Status.UNDECIDED or first.status == second.status == Status.REFUTED:
+        try:
+            other = self.reread(*doubts)
+        except InputError:  # then there is no other reading
             return first
-        if first.status == Status.UNDECIDED or Status.REFUTED not in (first.status, second.status):
-            return second
+        link = next(link for link in other.links if link.text == first.statement)
+        second = attack(other, shrunk(link, options.shrink), options)
+        possible = [x for x in (first, second) if x.witness]  # without one, nothing meets the hypotheses
+        if len({x.status == Status.REFUTED for x in possible}) < 2:
+            return first if first.status == Status.REFUTED or second.status == Status.UNDECIDED else second
         failed, reading = (first, "without") if first.status == Status.REFUTED else (second, "with")
-        note = f'it fails only {reading} "{"; ".join(self.lemma.doubts)}". Assume that for your own numbers, '
+        note = f'it fails only {reading} "{"; ".join(doubts)}". Assume that for your own numbers, '
         note += "or give --over runs (with h or xi, --over split) for the run's"
         return replace(failed, status=Status.UNDECIDED, note=note)
 
@@ -124,10 +132,9 @@ def own_claim(
             lemma = read_lemma(text, [*assume, *doubts], optimiser, over == "split")
             return replace(lemma, steps=longest, decades=widest)
 
-        lemma, other = read(), None
-        with suppress(InputError):  # then there is no other reading
-            other = read(*lemma.doubts) if lemma.doubts and not is_sure else None
-        kind, domains = kind if lemma.axes else "algebraic", [OwnLemma("", {}, {}, lemma=lemma, other=other)]
+        lemma = read()
+        kind = kind if lemma.axes else "algebraic"
+        domains = [OwnLemma("", {}, {}, lemma=lemma, reread=None if is_sure else read)]
     else:
         unused = {"optimiser": optimiser, "steps": steps, "decades": decades}
         if given := [name for name, value in unused.items() if value is not None]:

@@ -46,6 +46,8 @@ class Lemma:
     """The logarithms, and the powers that may not be whole, in the claim and its definitions."""
     doubts: list[str]
     """Further hypotheses, under which it says something else that its writer may have meant."""
+    slight_doubts: list[str]
+    """Less likely ones, which only a refutation must survive."""
     steps: int = 10**5
     """Of the longest run to search."""
     decades: int = 12
@@ -169,7 +171,7 @@ def read_lemma(
     links = domain.parsed(text, "inequality")
     given = read_hypotheses([*assume, *run.hypotheses], domain, text)
     as_written = [side for link in (*links, *given.inequalities) for side in (link.left, link.right)]
-    names.check_numbers(domain, [*as_written, *given.definitions.values()])
+    names.check_subscripts(domain, [*as_written, *given.definitions.values()])
     vectors = names.varying(COORDINATE) if domain.operators(as_written) & {*COORDINATE_OPERATORS} else set()
     domain, stated = _solve_recursions(domain, given.inequalities, vectors)
 
@@ -177,6 +179,7 @@ def read_lemma(
     operators, reached = domain.operators(formulas), domain.reached(formulas)
     names.check_spelling(reached)
     names.check_ties(domain, reached)
+    names.check_namesakes(as_written)
     if strangers := operators & {"mean", "taken", "expect", "worst"}:
         raise refuse("inequality", text, f"must not use {min(strangers)}, as these gradients are not random")
     along = {STEP: STEP_OPERATORS, COORDINATE: COORDINATE_OPERATORS}
@@ -221,4 +224,4 @@ def read_lemma(
     parts = {x for part in own_formulas for x in part.atoms(sp.Pow, sp.log) if x.args[0].free_symbols}
     roots = sorted((x for x in parts if not (x.is_Pow and x.exp.is_Integer)), key=sp.default_sort_key)
     inputs = _ordered(inputs, domain, hypotheses)
-    return Lemma(links, domain, inputs, axes, is_whole_run, roots, names.doubts(counts))
+    return Lemma(links, domain, inputs, axes, is_whole_run, roots, *names.doubts(counts))
