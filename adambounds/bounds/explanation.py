@@ -46,7 +46,8 @@ class Explanation(Documented):
         ]
         meaning = (
             "Near this setting each bound varies like x to the power below, when the same question is asked "
-            "again. These are estimates, from raising x by a tenth, or d by at least 1."
+            "again with nothing tuned anew. These are estimates, from raising x by a tenth, or d by "
+            "at least 1."
         )
         return [*blocks, Heading("Local exponents"), Paragraph(meaning), Grid(("x", *self.exponents), rows)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from adambounds.bounds.cells import Cell
 from adambounds.document import Block, Grid, Noted, Paragraph, assignments
 from adambounds.errors import refuse, unknown
 from adambounds.parameters import PARAMETERS
+from adambounds.setting import PROBLEM
 from adambounds.theorems.registry import THEOREMS
 from adambounds.theorems.values import HEADLINE, safe_side
 from adambounds.theorems.wording import promise, shared_criterion
@@ -44,17 +46,32 @@ def _solved(table: Table, theorem: str) -> list[str]:
 
 def _held(table: Table, given: Mapping[str, Any]) -> dict[str, Any]:
     """``given`` and the options, but for what is varied, or belongs to none of these algorithms."""
-    read = {name for theorem in table.theorems for name in THEOREMS[theorem].identity.family.reads}
-    left_out = {"source", "start", *table.axes, *{"beta1", "eps", "v_init"} - read}
+    families = [THEOREMS[theorem].identity.family for theorem in table.theorems]
     given = {**given, **table.request.numbers, **table.request.options}
-    return {name: value for name, value in given.items() if name not in left_out}
+    return {
+        name: value
+        for name, value in given.items()
+        if name not in ("source", "start", *table.axes) and not all(each.ignores(name) for each in families)
+    }
+
+
+def _choosers(table: Table) -> dict[str, list[str]]:
+    """For each parameter that has another value at each point, the theorems that choose it."""
+    request, choosers = table.request, defaultdict(list)
+    for theorem in (THEOREMS[name] for name in table.theorems):
+        # An lr that can be tuned has a default, and any other is chosen unless it is given.
+        chooses_lr = "lr" in request.tune if "lr" in theorem.tunable else not request.stepsize
+        tuned = [name for name in _solved(table, theorem.name) if name != "T"]
+        for name in [*tuned, "lr"] if chooses_lr else tuned:
+            choosers[name].append(theorem.name)
+    return choosers
 
 
 def caption(table: Table) -> list[str]:
     promises: dict[str, list[str]] = {}
     for name in table.theorems:
-        identity = THEOREMS[name].identity
-        text = promise(identity.family, table.claims[name], "delta", height="height" in table.columns)
+        identity, height = THEOREMS[name].identity, "height" in table.columns
+        text = promise(identity.family, table.request.options, table.claims[name], "delta", height=height)
         promises.setdefault(text, []).append(f"{name}: {identity.origin}")
     claims = [f"{text} {'; '.join(origins)}." for text, origins in promises.items()]
     for name in table.theorems:
@@ -62,23 +79,26 @@ def caption(table: Table) -> list[str]:
             claims.append(
                 f"{THEOREMS[name].identity.title.capitalize()} is for its stepsize before rounding."
             )
+    if table.request.target:
+        claims.append("Each bound is at its own T, the least horizon found with bound <= target.")
 
     sentences = [" ".join(claims)]
     for name, given in table.settings.items():
         held = _held(table, given)
-        held |= {key: _unless_tuned(table, key, held[key]) for key in held.keys() & table.request.tune}
+        held |= {key: _unless_chosen(table, key, by, held.get(key)) for key, by in _choosers(table).items()}
         kind = "Estimates, not guarantees, from" if given["source"] == "fitted" else "With"
         sentence = f"{kind} {given['source']} constants: {assignments(held)}."
         sentences.append(f"{name}: {sentence}" if name else sentence)
     return sentences
 
 
-def _unless_tuned(table: Table, name: str, value: Exact) -> str:
-    """A tuned parameter has another value at each point, which a caption must not hide."""
-    tuners = [theorem for theorem in table.theorems if name in THEOREMS[theorem].tunable]
-    if len(tuners) == len(table.theorems):
-        return "tuned at each point"
-    return f"{value} (tuned at each point for {' and '.join(tuners)})"
+def _unless_chosen(table: Table, name: str, choosers: list[str], value: Exact | None) -> str:
+    """A bound holds only at the value that its theorem chose, which no choice of columns may hide."""
+    how = f"{'tuned' if name in table.request.tune else 'chosen'} at each point"
+    if len(choosers) == len(table.theorems):
+        return how
+    how += f" for {', '.join(choosers)}"
+    return how if value is None else f"{value} ({how})"
 
 
 def _note(table: Table, cell: Cell) -> str:
@@ -114,28 +134,36 @@ def blocks(table: Table) -> list[Block]:
     return [grid, *map(Paragraph, caption(table))]
 
 
-def _about(cell: Cell) -> dict[str, Any]:
+def _about(table: Table, cell: Cell) -> dict[str, Any]:
     return {
         "vacuous": cell.vacuous,
         "reason": cell.reason or None,
-        "algorithm": THEOREMS[cell.theorem].identity.family.name,
+        "algorithm": THEOREMS[cell.theorem].identity.family.named(table.request.options)[0],
         "statistic": cell.claim.statistic.name,
         "criterion": cell.claim.criterion,
     }
+
+
+def _claims_may_vary(table: Table) -> bool:
+    """Whether a theorem picks its own criterion, for problems that differ from cell to cell."""
+    is_picked = not table.request.criterion_given and any(THEOREMS[name].choose for name in table.theorems)
+    return is_picked and not table.axes.keys().isdisjoint(("setting", *PROBLEM))
 
 
 def stream(table: Table) -> dict[str, Any]:
     names = {theorem: (*_solved(table, theorem), *HEADLINE, *table.columns) for theorem in table.theorems}
 
     def fields(cell: Cell) -> dict[str, Any]:
-        return {name: cell.text(name, scientific=True) for name in names[cell.theorem]} | _about(cell)
+        return {name: cell.text(name, scientific=True) for name in names[cell.theorem]} | _about(table, cell)
 
     def record(cells: tuple[Cell, ...]) -> dict[str, Any]:
         inputs = {name: str(value) for name, value in cells[0].inputs.items()}
         return {"inputs": inputs, "results": {cell.theorem: fields(cell) for cell in cells}}
 
-    criterion = shared_criterion(table.claims.values())
-    options = {"criterion": criterion, "digits": table.request.digits, "source": table.source}
+    criterion = None if _claims_may_vary(table) else shared_criterion(table.claims.values())
+    options: dict[str, Any] = {"criterion": criterion, "digits": table.request.digits, "source": table.source}
+    if table.request.tune:
+        options["tune"] = list(table.request.tune)
     return {
         "version": __version__,
         "inputs": {name: str(value) for name, value in _held(table, table.fixed).items()} | options,
@@ -154,7 +182,7 @@ def frame(table: Table) -> DataFrame:
         for name in table.columns or (*_solved(table, cell.theorem), *HEADLINE):
             title, text = "lr" if name == "alpha" else name, cell.text(name)
             found |= {title: _safe_float(name, text), f"{title}_text": text}
-        return found | _about(cell)
+        return found | _about(table, cell)
 
     made = DataFrame(map(record, table))
     made.attrs["caption"] = " ".join(caption(table))

@@ -198,6 +198,9 @@ def table(
     named: Mapping[str, Any] = settings or {"": setting}
     held = {name: _held(each, axes, request) for name, each in named.items()}
     theorems = tuple(each.name for each in chosen(theorem, request))
+    for name in axes:
+        if all(THEOREMS[each].identity.family.ignores(name) for each in theorems):
+            raise refuse("vary", name, f"is not a hyperparameter for theorem = {' or '.join(theorems)}")
     return Table(held, axes, theorems, request, progress, layout.read_columns(columns))
 
 

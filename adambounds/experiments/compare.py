@@ -7,14 +7,14 @@ from typing import Any
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
-from adambounds.algorithms.named import read_optimiser
+from adambounds.algorithms.named import OPTIMISERS, read_optimiser
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
-from adambounds.document import Progress
+from adambounds.document import Progress, assignments
 from adambounds.errors import InputError, expect_progress, refuse, unknown
-from adambounds.experiments.comparison import Comparison, Entry
+from adambounds.experiments.comparison import Comparison, Entry, settings_in_use
 from adambounds.parameters import PARAMETERS, read_parameter
 from adambounds.problems.descriptions import Constants
 from adambounds.problems.instance import Instance
@@ -94,6 +94,8 @@ def compare(
     entries += [_as_given(algorithm, entries, criterion) for algorithm in others]
 
     inputs = {name: str(value) for name, value in numbers.items()}
+    if setting and (isinstance(problem, Setting) or given.keys() & _CONSTANTS):  # nothing else shows them
+        inputs = {name: str(x) for name, x in setting.given().items() if name in _CONSTANTS} | inputs
     objection = None
     if runnable:
         inputs = runnable.describe() | inputs
@@ -161,8 +163,17 @@ def _as_given(algorithm: Algorithm, certified: list[Entry], criterion: str | Non
     covering = [result for result in results if result.algorithm == algorithm]
     alike = [result for result in covering if result.claim == covering[0].claim]
     declined = next((result for result in results if not result.guaranteed), None)
-    name = "Adam at its defaults" if algorithm == Adam() else f"{algorithm.name} at lr = {algorithm.lr}"
-    return Entry(name, algorithm, min(alike, key=lambda result: result.bound, default=declined))
+    return Entry(_name(algorithm), algorithm, min(alike, key=lambda result: result.bound, default=declined))
+
+
+def _name(algorithm: Algorithm) -> str:
+    """With all that departs from PyTorch's defaults, since a legend or a finding shows nothing else."""
+    if algorithm == Adam():
+        return "Adam at its defaults"
+    default = OPTIMISERS.get(algorithm.name.lower())
+    usual = settings_in_use(default) if default else {}
+    changed = {name: x for name, x in settings_in_use(algorithm).items() if x != usual.get(name)}
+    return f"{algorithm.name} at {assignments({'lr': algorithm.lr} | changed)}"
 
 
 def _is_worth_running(algorithm: Algorithm) -> bool:

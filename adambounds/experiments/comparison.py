@@ -214,22 +214,28 @@ def _figure(estimate: Estimate | None) -> str:
     return f"{estimate.value:.3g}" if math.isfinite(estimate.value) else "overflow"
 
 
+def settings_in_use(algorithm: Algorithm) -> dict[str, object]:
+    """The hyperparameters but lr, and but those that are off. A beta of 0 stays, as it is no default."""
+    settings = algorithm.as_dict() | {"schedule": algorithm.schedule}
+    shown = {k: v for k, v in settings.items() if k not in ("name", "lr", "kappa") and v and v != "0"}
+    if not isinstance(algorithm, Adam):
+        return shown
+    beta2 = algorithm.beta2 if algorithm.kappa > "1e-9" else f"1-{algorithm.kappa}"
+    return {"beta1": settings["beta1"], "beta2": str(beta2)} | shown
+
+
 def _settings(entry: Entry) -> tuple[str, str]:
     """The learning rate, and the other hyperparameters that are in use."""
     if entry.algorithm is None:
         return "-", ""
-    settings = entry.algorithm.as_dict()
-    lr = entry.result.text("lr") if entry.result and entry.is_certified else settings["lr"]
-    if isinstance(entry.algorithm, Adam):
-        kappa = entry.algorithm.kappa
-        beta2 = entry.algorithm.beta2 if kappa > "1e-9" else f"1-{kappa}"
-        settings = {"beta1": settings["beta1"], "beta2": beta2} | settings
-    shown = {k: v for k, v in settings.items() if k not in ("name", "lr", "kappa") and v and v != "0"}
+    lr = entry.result.text("lr") if entry.result and entry.is_certified else entry.algorithm.lr
+    shown = settings_in_use(entry.algorithm)
     return str(lr), ", ".join(k.replace("_", " ") if v is True else f"{k}={v}" for k, v in shown.items())
 
 
 def _row(entry: Entry, numbers: Mapping[Claim, str]) -> list[str]:
     bound = "-", "none"
     if entry.result and entry.guaranteed:
-        bound = numbers[entry.result.claim], wording.bound_text(entry.result)
+        vacuous = ", vacuous" if entry.result.vacuous else ""
+        bound = numbers[entry.result.claim], f"{entry.result.bound_as_quoted}{vacuous}"
     return [entry.name, *_settings(entry), *bound, _figure(entry.measured), _figure(entry.mean_square)]

@@ -222,7 +222,7 @@ def _upper(theorem: str, setting: Setting, alpha_bar: Exact) -> Upper:
         with suppress(InputError):
             if (result := bound(setting, theorem=theorem, alpha_bar=prefactor)).guaranteed:
                 own = None if prefactor else exact(result.text("alpha_bar"))
-                return Upper(theorem, result.label, result.printed_bound, own, bool(result.vacuous))
+                return Upper(theorem, result.label, result.bound_as_quoted, own, bool(result.vacuous))
     return Upper(theorem, "", None, None)
 
 

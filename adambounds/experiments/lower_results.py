@@ -158,10 +158,10 @@ def _climb_cells(climb: Climb | None) -> tuple[str, ...]:
 
 def _upper_note(scope: str, rows: Iterable[tuple[Upper, ...]]) -> Paragraph:
     uppers = [upper for row in rows for upper in row]
-    labels = {upper.theorem: upper.label for upper in uppers if upper.label}
+    labels = dict.fromkeys((upper.theorem, upper.label) for upper in uppers if upper.label)
     notes = [
         f"The upper bounds are for the same class, with {scope}.",
-        *(f"{k}: {v}." for k, v in labels.items()),
+        *(f"{k}: {v}." for k, v in labels),
     ]
     if any(upper.own_alpha_bar for upper in uppers):
         notes.append(

@@ -26,6 +26,8 @@ _TOKENS = {
     "grad": r"\nabla ",
     "grad_norm": r"\|\nabla f(\theta_1)\|",
     "sum_{t<T}": r"\sum_{t<T}",
+    "sum_{t<=T}": r"\sum_{t\leq T}",
+    "lr_t": r"\mathrm{lr}_t",
     "sum_t": r"\sum_t ",
     "sum_i": r"\sum_i ",
     "f*": "f^*",
@@ -36,7 +38,7 @@ _TOKENS = {
     " ": r"\,",
 }
 _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[-+]?\d{1,20})?"
-_TOKEN = re.compile(rf"sum_{{t<T}}|f\*(?![\w(*])|{_NUMBER}|[A-Za-z]\w*|[<>=!]=|\*\*|.", re.ASCII)
+_TOKEN = re.compile(rf"sum_{{t<=?T}}|f\*(?![\w(*])|{_NUMBER}|[A-Za-z]\w*|[<>=!]=|\*\*|.", re.ASCII)
 _SYMBOL = re.compile(rf"({'|'.join(_LETTERS)}|[A-Za-z])(?:(\d{{1,2}})|_([A-Za-z0-9]{{1,8}}))?")
 _NAME = re.compile(r"[A-Za-z]\w{1,15}", re.ASCII)
 _PUNCTUATION = re.compile(

@@ -175,23 +175,30 @@ class Runs(Documented):
     def refuted(self) -> bool:
         return any(verdict.status == "refuted" for verdict in self.verdicts)
 
+    @property
+    def caveat(self) -> str:
+        """What must be said beside the theorems' verdicts, if anything."""
+        if any(v.statistic == "assumptions" and v.status == "refuted" for v in self.verdicts):
+            return "The constants are REFUTED: no bound from them is a guarantee, or a test of its theorem."
+        return ""
+
     def _inputs(self) -> dict[str, str]:
         problem = self.instance.describe()
         if self.plan.reshuffle:
             problem["batch"] = f"{problem['batch'].partition(',')[0]}, from a new shuffle in each epoch"
-        numbers = {"T": exact(self.T), **self._optimiser(), "delta": self.delta}
+        numbers = {"T": exact(self.T), **self.optimiser_settings(), "delta": self.delta}
         numbers |= {"runs": exact(len(self.stationarity)), "seed": exact(self.seed)}
         return problem | {name: str(value) for name, value in numbers.items()}
 
-    def _optimiser(self) -> dict[str, object]:
-        """Its settings, but for those that are off."""
-        if self.hyperparameters:
-            return {"alpha_bar": self.alpha_bar, **self.hyperparameters}
+    def optimiser_settings(self) -> dict[str, object]:
+        """Its name and its settings, but for those that are off, as they are by default."""
         shown: dict[str, object] = {"optimiser": self.algorithm.name}
+        if self.hyperparameters:
+            return shown | {"alpha_bar": self.alpha_bar, **self.hyperparameters}
         for name, value in (self.algorithm.as_dict() | {"schedule": self.algorithm.schedule}).items():
             if name == "kappa" and isinstance(self.algorithm, Adam):
                 shown["beta2"] = self.algorithm.beta2
-            elif name != "name" and value not in (None, False, "0"):
+            elif name == "beta1" or (name != "name" and value not in (None, False, "0")):
                 shown[name] = value
         return shown
 
@@ -258,6 +265,8 @@ class Runs(Documented):
         if any(verdict.vacuous for verdict in self.verdicts):
             notes.append("A vacuous bound is no smaller than the squared gradient norm at the start.")
         remarks = dict.fromkeys((v.source, v.detail or v.label) for v in self.verdicts if v.detail or v.label)
+        if self.caveat:
+            notes.append(self.caveat)
         return [" ".join(notes), *(f"{source}: {remark.rstrip('.')}." for source, remark in remarks)]
 
     def __repr__(self) -> str:

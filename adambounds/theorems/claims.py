@@ -105,6 +105,14 @@ class Family(ABC):
         """The hyperparameters other than the stepsize, as exact text."""
         return {}
 
+    def named(self, options: Mapping[str, Any]) -> tuple[str, str]:
+        """The name and the description of the members that these options of ``bound`` ask about."""
+        return self.name, self.description
+
+    def ignores(self, parameter: str) -> bool:
+        """Whether this parameter of a setting is a hyperparameter of other algorithms only."""
+        return parameter in ("beta1", "eps", "v_init") and parameter not in self.reads
+
 
 class Identity(NamedTuple):
     """Which theorem a result or a certificate comes from."""

@@ -102,7 +102,8 @@ class Recheck(Documented):
 
     def blocks(self) -> list[Block]:
         certificate, statement = self.certificate, self.certificate.statement
-        inputs = {name: value for name, value in certificate.setting.values.items() if name != "grad_norm"}
+        family, values = statement.identity.family, certificate.setting.values
+        inputs = {name: x for name, x in values.items() if name != "grad_norm" and not family.ignores(name)}
         rows = [(name, statement.conditions[name], status) for name, status in self.check.statuses.items()]
         return [
             Heading(f"Certificate of {statement.identity.title}, route {certificate.route}"),
@@ -121,7 +122,7 @@ class Recheck(Documented):
         height = self.check.height(4)
         sentences = [
             f"Accepted, by {statement.identity.origin}.",
-            promise(statement.identity.family, statement.claim, setting.delta, height=bool(height)),
+            promise(statement.identity.family, chosen, statement.claim, setting.delta, height=bool(height)),
             f"With {assignments(chosen)}, the bound is at most {certificate.S}.",
         ]
         if height:

@@ -61,6 +61,8 @@ class Request:
 
     def as_dict(self) -> dict[str, Any]:
         given = {name: plain(value) for name, value in (self.numbers | self.options).items()}
+        if self.tune:
+            given["tune"] = list(self.tune)
         return {**given, "digits": self.digits}
 
 

@@ -117,6 +117,11 @@ class Result(SafeValues, Documented):
         return exact(self.text("bound"))
 
     @property
+    def bound_as_quoted(self) -> Exact:
+        """A bound that holds both at the result's own stepsize and at that stepsize as it is printed."""
+        return max(self.printed_bound, exact(self.at_printed_stepsize()))
+
+    @property
     def height(self) -> mpf | None:
         return self.number("height")
 
@@ -143,7 +148,8 @@ class Result(SafeValues, Documented):
         if name == "beta2":
             return self.beta2
         if name in PARAMETERS:
-            return str(self.setting.values[name]) if name in self.setting.values else None
+            applies = name in self.setting.values and not self.identity.family.ignores(name)
+            return str(self.setting.values[name]) if applies else None
         return super().text(name, scientific=scientific)
 
     def fields(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from flint import arb
@@ -64,10 +64,18 @@ def assumptions(setting: Setting) -> list[Block]:
     return [grid, Paragraph(hint)] if hint else [grid]
 
 
-def promise(family: Family, claim: Claim, delta: Exact | str, *, height: bool = False) -> str:
-    """What the numbers mean."""
+def promise(
+    family: Family, options: Mapping[str, Any], claim: Claim, delta: Exact | str, *, height: bool = False
+) -> str:
+    """What the numbers mean. ``options`` are those of ``bound``, or a certificate's choices."""
+    name, description = family.named(options)
     also = f" and f({family.height_at}) - f* + 1 <= height" if height else ""
-    return f"For {family.name} ({family.description}): {claim.inequality(delta)}{also}."
+    return f"For {name} ({description}): {claim.inequality(delta)}{also}."
+
+
+def hyperparameters(result: Result) -> dict[str, str | None]:
+    """The learning rate as it is printed, and all else that picks the algorithm out of its family."""
+    return {"lr": result.text("lr"), **result.identity.family.settings(result)}
 
 
 def comparable(results: Iterable[Result]) -> list[list[Result]]:
@@ -102,7 +110,10 @@ def _side_by_side(results: Sequence[Result]) -> list[Block]:
         for name in dict.fromkeys(name for column in columns for name in column)
         if any(column.get(name) for column in columns)
     ]
-    claim = promise(family, first.claim, first.setting.delta, height=any(c["height"] for c in columns))
+    if any(result.vacuous for result in results):  # in the grid too, which is exported and copied alone
+        rows.append(("vacuous", *({True: "yes", False: "no", None: "-"}[r.vacuous] for r in results)))
+    height = any(column["height"] for column in columns)
+    claim = promise(family, first.request.options, first.claim, first.setting.delta, height=height)
     goal = f" T is the least horizon found with bound <= {target}." if target else ""
     return [
         Paragraph(claim + goal),
@@ -136,8 +147,13 @@ def bound_text(result: Result) -> str:
 def summary(result: Result) -> str:
     if not result.guaranteed:
         return f"<{result.label}: no guarantee: {result.reason}>"
+    solved = ("T",) if result.request.target else ()
     stepsize = "alpha_bar" if "alpha_bar" in result.values else "lr"
-    return f"<{result.label}: {stepsize} = {result.text(stepsize)}, bound = {bound_text(result)}>"
+    chosen = {name: result.text(name) for name in (*solved, stepsize, *result.request.tune)}
+    bound = bound_text(result)
+    if (printed := result.at_printed_stepsize()) != result.text("bound"):
+        bound += f" ({printed} at the stepsize as rounded)"
+    return f"<{result.label}: {assignments(chosen)}, bound = {bound}, on {result.claim}>"
 
 
 def subject(result: Result) -> dict[str, str]:

@@ -13,8 +13,10 @@ from matplotlib.axes import Axes
 from adambounds.arithmetic.rounding import UP, rounded_text
 from adambounds.report.plots import style
 from adambounds.report.plots.powers import log10, logs, mark_powers, power_text
+from adambounds.setting import PROBLEM
 from adambounds.theorems.claims import OURS
 from adambounds.theorems.result import Result
+from adambounds.theorems.wording import hyperparameters
 
 if TYPE_CHECKING:
     from adambounds.audit.findings import Audit
@@ -24,7 +26,8 @@ if TYPE_CHECKING:
     from adambounds.simulation.statistics import Estimate
 
 _BETWEEN = 3.6  # rows, for a stacked panel's ticks and the title of the next
-_INPUTS = ("objective", "noise", "model", "T", "delta", "runs")
+_INPUTS = ("objective", "noise", "model", *PROBLEM, "T", "delta", "runs")
+_NOTE = 0.12  # inches, for a note on one optimiser's settings
 _FAR = 4  # orders of magnitude above both the least bound and vacuity: such a bound is off the scale
 _TICKS = (-100, -10, -3, -1, math.log10(0.3), 0, math.log10(3), 1, 3, 10, 100)
 
@@ -32,7 +35,10 @@ _TICKS = (-100, -10, -3, -1, math.log10(0.3), 0, math.log10(3), 1, 3, 10, 100)
 def factors(explanation: Explanation, ax: Axes) -> float:
     """A panel for each theorem, as one bound may span thousands of orders and another less than one."""
     results = list(explanation.answer)
-    titles = [f"{style.titled(r.theorem)}, for {r.identity.family.name}\non {r.claim}" for r in results]
+    titles = [
+        f"{style.titled(r.theorem)}, for {r.identity.family.named(r.request.options)[0]}\non {r.claim}"
+        for r in results
+    ]
     rows = [len(result.factors()) + 2 if result.guaranteed else 1 for result in results]
     panels, height = _stacked(ax, titles, rows)
     for result, panel in zip(results, panels, strict=True):
@@ -41,9 +47,14 @@ def factors(explanation: Explanation, ax: Axes) -> float:
         else:
             panel.text(0, 0, "no guarantee", **style.SMALL)
             panel.set_axis_off()
-    note = style.constants(explanation.answer.setting.source)
-    style.frame(ax, "Where the bound comes from", f"{note} Each panel has its own scale.", "", "")
-    return height
+    setting = explanation.answer.setting
+    notes = [style.constants(setting.source), "Each panel has its own scale."]
+    for result in results:
+        if result.guaranteed:
+            given = {"T": result.T, "delta": setting.delta, **hyperparameters(result)}
+            notes.append(f"{result.theorem}: {style.listed(given)}.")
+    style.frame(ax, "Where the bound comes from", " ".join(notes), "", "")
+    return height + _NOTE * len(results)
 
 
 def _waterfall(result: Result, ax: Axes) -> None:
@@ -55,7 +66,7 @@ def _waterfall(result: Result, ax: Axes) -> None:
     ax.barh(len(found), bound, color=colour, edgecolor=colour)
     for row, (right, value) in enumerate(zip(np.maximum(ends, ends - sizes), found.values(), strict=True)):
         _label(ax, right, row, f"× {rounded_text(value.mid() * (1 - 1e-9), 3, UP)}")
-    text = rounded_text(result.ball("bound"), 4, UP) + style.vacuity([result.vacuous])
+    text = rounded_text(result.bound_as_quoted, 4, UP) + style.vacuity([result.vacuous])
     _label(ax, max(bound, 0), len(found), text)
     _name_rows(ax, [*found, "bound"])
     _vacuous_from(ax, 2 * log10(result.setting.steepest_start))
@@ -63,7 +74,7 @@ def _waterfall(result: Result, ax: Axes) -> None:
 
 def guarantees(comparison: Comparison, ax: Axes) -> float:
     """A panel for each claim, since bounds on different things must not be ranked."""
-    sections = {f"bounds on {claim}": entries for claim, entries in comparison.by_claim().items()}
+    sections = {fill(f"bounds on {claim}", 75): entries for claim, entries in comparison.by_claim().items()}
     if measured := [entry for entry in comparison if entry.runs]:
         sections["measured for all: the mean squared gradient norm, averaged over the runs"] = measured
     panels, height = _stacked(ax, list(sections), [len(entries) + 1 for entries in sections.values()])
@@ -79,10 +90,16 @@ def guarantees(comparison: Comparison, ax: Axes) -> float:
     notes = [f"{style.listed(inputs)}.", "Each panel has its own scale."]
     if ours := dict.fromkeys(result.theorem for result in results if result.identity.origin == OURS):
         notes.append(f"Not peer reviewed: {', '.join(ours)}.")
-    if results:
+    if any(entry.is_void for entry in comparison):
+        notes.append("The constants are REFUTED, so no bound applies.")
+    elif results:
         notes.append(style.constants(results[0].setting.source))
-    style.frame(ax, "What each optimiser is guaranteed", " ".join(notes), "", "")
-    return height + 0.6
+    certified = [entry for entry in comparison if entry.is_certified and entry.algorithm]
+    notes += [f"{e.name}: {style.listed(hyperparameters(e.result))}." for e in certified if e.result]
+    is_fitted = comparison.setting and comparison.setting.source == "fitted"
+    title = "Estimates of each optimiser's bound" if is_fitted else "What each optimiser is guaranteed"
+    style.frame(ax, title, " ".join(notes), "", "")
+    return height + 0.6 + _NOTE * len(certified)
 
 
 def _bounds(ax: Axes, results: Sequence[Result]) -> None:
@@ -93,7 +110,7 @@ def _bounds(ax: Axes, results: Sequence[Result]) -> None:
         marker, label = (">", "bound, off the scale") if x > edge else ("D", "bound")
         x = min(x, edge + 0.5)
         ax.plot(x, row, marker, color=style.BLUE, markersize=5, label=label)
-        _label(ax, x, row, rounded_text(result.ball("bound"), 3, UP) + style.vacuity([result.vacuous]))
+        _label(ax, x, row, rounded_text(result.bound_as_quoted, 3, UP) + style.vacuity([result.vacuous]))
     _vacuous_from(ax, line)
 
 

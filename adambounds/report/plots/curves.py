@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import cycle
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -81,19 +82,21 @@ def bound(table: Table, ax: Axes, *, measured: Iterable[Runs | Witness] = ()) ->
     groups, curves, place = _grouped(table, measured), _curves(table), _axis(table, ax)
     if table.request.target:
         _draw(ax, curves, place, lambda cell: exact(text) if (text := cell.text("T")) else None)
+        for line in ax.lines:
+            line.set_gid(f"steps T, for {line.get_gid()}")
         panels.split(ax)
-        title = f"Steps needed to reach the target, in {_claim(ax, curves).criterion}"
-        _frame(table, ax, curves, title, "steps T")
+        title = "Estimates of the steps that suffice" if table.source == "fitted" else "Steps that suffice"
+        _frame(table, ax, curves, f"{title} to reach the target", fill(_lowest(ax), 40))
         return
     _draw(ax, curves, place, lambda cell: cell.bound)
     for (label, points), colour in zip(groups.items(), cycle(style.PALETTE[2:])):
         _measured(ax, place, sorted(points, key=lambda point: point[0]), label, colour)
     panels.split(ax, _vacuous_lines(table, curves, place))
-    claim = _claim(ax, curves)
+    claim = next((curve.claim for curve in curves if str(curve.claim) == _lowest(ax)), _MEASURED)
     senses = {curve.claim.criterion for curve in curves}
     sense = " with probability 1 - delta" if senses == {"probability"} else " in expectation"
     title = "Estimates of bounds" if table.source == "fitted" else "Bounds that hold"
-    y = claim.statistic.words.removeprefix("the ")
+    y = fill(claim.statistic.words.removeprefix("the "), 40)
     if len(senses) > 1:
         sense, y = ", each in its own sense", f"{y},\nin {claim.criterion}"
     _frame(table, ax, curves, title + sense, y)
@@ -178,11 +181,10 @@ def _draw(ax: Axes, curves: _Curves, place: Place, value: Callable[[Cell], Numbe
         ax.update_datalim(np.column_stack([x, np.zeros_like(x)]), updatey=False)  # blank cells too
 
 
-def _claim(ax: Axes, curves: Iterable[_Curve]) -> Claim:
-    """That of the lowest panel."""
-    claims = {str(curve.claim): curve.claim for curve in curves} | {str(_MEASURED): _MEASURED}
+def _lowest(ax: Axes) -> str:
+    """What the curves of the lowest panel measure."""
     drawn = [line for line in ax.lines if line.get_visible() and np.isfinite(line.get_ydata()).any()]
-    return claims[str((drawn or ax.lines)[0].get_gid())]
+    return str((drawn or ax.lines)[0].get_gid())
 
 
 def _vacuous_lines(table: Table, curves: _Curves, place: Place) -> dict[str, np.ndarray]:
@@ -204,15 +206,14 @@ def _vacuous_lines(table: Table, curves: _Curves, place: Place) -> dict[str, np.
 
 def _frame(table: Table, ax: Axes, curves: Iterable[_Curve], title: str, y: str) -> None:
     across, identities = _across(table), [THEOREMS[name].identity for name in table.theorems]
-    about = f"For {identities[0].family.name}."
-    if len({identity.family.name for identity in identities}) > 1:
-        about = ", ".join(f"{identity.name}: for {identity.family.name}" for identity in identities) + "."
+    named = {identity.name: identity.family.named(table.request.options) for identity in identities}
+    about = "For {} ({}).".format(*named[table.theorems[0]])
+    if len(set(named.values())) > 1:
+        about = ", ".join(f"{theorem}: for {name}" for theorem, (name, _) in named.items()) + "."
     notes = [about, table.caption()[-1].replace(" = ", "\xa0=\xa0")]
     ours = [identity.name for identity in identities if identity.origin == OURS]
     if ours and len({curve.others for curve in curves}) > 1:  # the legend has no room for it
         notes.append(f"Not peer reviewed: {', '.join(ours)}.")
-    if table.request.tune:
-        notes.append(f"Tuned at each point, where a theorem can: {', '.join(table.request.tune)}.")
     style.frame(ax, title, " ".join(notes), _NAMES.get(across, across), y)
 
 

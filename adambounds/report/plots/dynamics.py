@@ -40,10 +40,10 @@ def loss(runs: Runs, ax: Axes) -> None:
 
 def losses(comparison: Comparison, ax: Axes) -> None:
     """The mean loss of the first few runs, which met the same noise."""
-    measured = {entry.name: entry.runs for entry in comparison if entry.runs}
-    problem = next(iter(measured.values())).instance
+    measured = [(entry.name, entry.runs) for entry in comparison if entry.runs]
+    problem = measured[0][1].instance
     floor = float(problem.f_star) if problem.knows_f_star else 0.0
-    for (name, runs), colour in zip(measured.items(), cycle(style.PALETTE)):
+    for (name, runs), colour in zip(measured, cycle(style.PALETTE)):
         _lines(ax, runs, runs.losses.mean(axis=0, keepdims=True) - floor, name, color=colour)
     ax.set_xscale("log")
     if problem.knows_f_star and ax.dataLim.y1 > 0:

@@ -31,6 +31,7 @@ WITNESS = "witness: lower confidence limit"
 STATIONARITY = "mean squared gradient norm"
 
 SMALL: dict[str, Any] = {"fontsize": 9}
+_NOTE_LINES = 10  # enough for a model's constants and every hyperparameter
 PANEL = 1.15  # inches that each further panel adds above the axes
 
 
@@ -69,8 +70,10 @@ def constants(source: str) -> str:
 
 def described(runs: "Runs") -> str:
     """What was simulated."""
-    numbers = {"T": exact(runs.T), "lr": round_down(runs.algorithm.lr, 6), "delta": runs.delta}
-    return f"{runs.algorithm.name}, {listed(numbers | runs.instance.describe())}"
+    settings = runs.optimiser_settings()
+    settings.pop("alpha_bar", None)
+    settings["lr"] = round_down(runs.algorithm.lr, 6)
+    return listed(settings | {"T": exact(runs.T), "delta": runs.delta} | runs.instance.describe())
 
 
 def listed(values: Mapping[str, object]) -> str:
@@ -96,7 +99,7 @@ def raised(ax: Axes) -> float:
 
 def frame(ax: Axes, title: str, note: str, x: str, y: str) -> None:
     """The title, a note in small print of what the picture rests on, the labels, and the legend below."""
-    lines = wrap(note, 97, max_lines=4, placeholder=" ...")
+    lines = wrap(note, 97, max_lines=_NOTE_LINES, placeholder=" ...")
     height = 72 * raised(ax) + 5 + 10.5 * max(len(lines), 2)  # in points; neighbours' titles then line up
     ax.set_title(mathtext(title), loc="left", fontsize=12, y=1, pad=height + 5)
     above: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}

@@ -38,7 +38,7 @@ def simulated(runs: Runs, ax: Axes) -> None:
         label = f"{name}: {'vacuous' if verdict.vacuous and verdict.status != 'refuted' else verdict.status}"
         ax.plot(x, [log10(verdict.bound)], color=colour, label=label, **_UPPER)
     if start is not None:
-        notes.insert(0, style.constants(runs.setting.source))
+        notes.insert(0, runs.caveat or style.constants(runs.setting.source))
     if runs.failed:
         notes.insert(0, f"{runs.failed:,} runs overflowed; they rank highest and are not drawn.")
     _finish(ax, "The tail of the simulated runs", " ".join(notes), start)
@@ -60,7 +60,8 @@ def witnessed(witness: Witness, ax: Axes) -> None:
         ax.plot(x, np.full(len(x), log10(witness.bound)), color=colour, label=label, **look)
     lower: dict[str, Any] = look | {"marker": "^", "color": style.ORANGE}
     ax.plot(x, np.full(len(x), log10(witness.level)), label=style.WITNESS, **lower)
-    note = f"{style.listed(inputs)}, with {setting.source} constants. {witness.verdict()}"
+    note = f"{style.listed(inputs)}, with {setting.source} constants. "
+    note += f"The bound is on {result.claim}. {witness.verdict()}"
     _finish(ax, "The witness against the bound", note, setting.steepest_start)
     if result.claim.statistic.power != 1:
         ax.set_ylabel(result.claim.statistic.name.replace("_", " ") + " of the gradient norm")

@@ -165,7 +165,7 @@ def _stepsize(result: Result, T: float) -> tuple[float, tuple[Exact, Exact]]:
         if not result.guaranteed:
             reason = f"the {result.theorem} theorem certifies none here: {result.reason}"
             raise InputError(f"alpha_bar is needed, as {reason}")
-        alpha_bar = result.rational("alpha_bar") or exact(result.text("alpha_bar"))
+        alpha_bar = exact(result.text("alpha_bar"))
     name, given = ("lr", lr) if lr else ("alpha_bar", alpha_bar)
     if given is None or not 1e-200 <= given <= 1e100:
         raise refuse(name, given, "must be between 1e-200 and 1e100 to be simulated")

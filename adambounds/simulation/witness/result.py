@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from adambounds.algorithms.adam import Adam
-from adambounds.arithmetic.exact import Exact, exact
+from adambounds.arithmetic.exact import Exact
 from adambounds.arithmetic.rounding import DOWN, round_down, round_up, rounded_text
 from adambounds.document import Block, Documented, Grid, Heading, Paragraph, assignments
 from adambounds.setting import Setting
@@ -57,8 +57,7 @@ class Witness(Documented):
 
     @property
     def bound(self) -> Exact | None:
-        text = self.result.text("bound")
-        return None if text is None else exact(text)
+        return self.result.bound_as_quoted if self.result.guaranteed else None
 
     @property
     def ratio(self) -> Exact | None:
@@ -81,8 +80,8 @@ class Witness(Documented):
         if self.ratio:
             kept = ", ".join(f"{name} = {value}" for name, value in self.hyperparameters.items())
             text += (
-                f" No theorem can improve the bound by more than {self.ratio} times for "
-                f"{self.algorithm.name} at this stepsize, lr = {self.lr}, with {kept}. "
+                f" At {1 - RISK:.2%} confidence, no theorem can improve the bound by more than {self.ratio} "
+                f"times for {self.algorithm.name} at this stepsize, lr = {self.lr}, with {kept}. "
                 "Other settings may do much better."
             )
         return text
@@ -90,7 +89,8 @@ class Witness(Documented):
     def blocks(self) -> list[Block]:
         s, trap, runs = self.setting, self.trap, len(self.sample)
         claim = self.result.claim
-        given = {**self._stepsizes(), "T": s.T, "delta": s.delta, **self.hyperparameters}
+        given = {"optimiser": self.algorithm.name, **self._stepsizes(), "T": s.T, "delta": s.delta}
+        given |= self.hyperparameters
         if claim.criterion == "expectation":
             del given["delta"]
         rows = [

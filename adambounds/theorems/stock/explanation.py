@@ -26,7 +26,7 @@ _FACTORS = {
     "denominator": "about the size of sqrt(v) + eps, by which a step is divided",
 }
 _PARTS = {
-    "start": "the initial gap",
+    "start": "the start: the initial gap, and any cost of the first steps",
     "noise": "noise: a sample shrinks its own step",
     "curvature": "curvature: steps that overshoot",
     "inertia": "momentum: its lag, and changes of the rate",

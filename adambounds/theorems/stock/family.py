@@ -65,6 +65,12 @@ class StockAdam(Family):
         shown = {name: str(getattr(adam, name)) for name in ("beta1", "beta2", "eps")}
         return {**shown, "schedule": str(adam.schedule or "constant")}
 
+    def named(self, options: Mapping[str, Any]) -> tuple[str, str]:
+        if options.get("bias_correction") is False:  # the defaults are still Adam's
+            usual = f"lr = {Adam().lr} and beta2 = {Adam().beta2} unless stated"
+            return "RMSprop", f"Adam with neither momentum nor bias correction; {usual}"
+        return self.name, "PyTorch's, v starting at 0, at its defaults unless stated"
+
 
 IDENTITY = Identity(
     "stock", "the stock bound", OURS, StockAdam(), "3.1 to 3.3; in expectation p = 0 and a bounded variance"

@@ -43,8 +43,12 @@ class StockResult(Certified):
         if not isinstance(adam := self.algorithm, Adam):
             return []
         remarks = []
-        if self.claim.statistic != MEAN_SQUARE:
-            remarks.append(f"This bounds {self.claim.statistic.words}, which is weaker than the mean square.")
+        if self.claim.statistic == SQUARED_MEAN:
+            remarks.append(f"This bounds {SQUARED_MEAN.words}, which is weaker than the mean square.")
+        elif self.claim.statistic == WEIGHTED_MEAN:
+            remarks.append(
+                f"This bounds {WEIGHTED_MEAN.words}, and neither the plain mean nor the mean square."
+            )
         if adam.eps > 10 * self.setting.steepest_start and adam.eps**2 > 100 * self.setting.C:
             remarks.append(
                 f"eps = {adam.eps} is far above the gradients, so this is really SGD"
