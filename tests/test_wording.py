@@ -134,3 +134,10 @@ def test_a_picture_of_horizons_calls_them_sufficient_and_cuts_no_hyperparameter(
     assert text.startswith("Steps that suffice")
     assert "weighted by the learning rate, in expectation" in text
     assert "cosine" in text
+
+
+@pytest.mark.parametrize("stepsize", ["lr", "alpha_bar"])
+def test_no_horizon_is_given_for_a_stepsize_that_the_paper_does_not_admit(stepsize):
+    result = ab.horizon(SMOOTH, theorem="paper", target="0.001", **{stepsize: "0.001"})
+    assert (result.guaranteed, result.T, result.fields()["T"]) == (False, None, None)
+    assert "the stepsize is too large" in words(result)

@@ -80,7 +80,10 @@ def horizon(setting: Setting, request: Request) -> PaperResult:
                 T = _whole(round_up(T.ball() * (1 + arb(10) ** -(digits + 2)), digits), up=True)
             else:
                 raise refuse("target", target, "the search for the least horizon did not settle")
-    return bound(setting.replace(T=T), request)
+    if (found := bound(setting.replace(T=T), request)).guaranteed:
+        return found
+    reason = f"at T = {T}, where the formula would reach the target, {found.reason}"
+    return replace(found, setting=setting.replace(T=None), values={}, reason=reason)
 
 
 def _whole(number: Exact, *, up: bool = False) -> Exact:
