@@ -488,6 +488,11 @@ def test_latex(claim, latex):
     assert finding(claim, "c, s, x real", effort=0.02).latex == latex
 
 
+def test_a_long_sum_is_typeset_without_recursion():
+    terms = " + ".join(["g"] * 400)
+    assert finding(f"total({terms}) <= 0").latex.count("g_{j}") == 400
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

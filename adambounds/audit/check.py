@@ -20,7 +20,6 @@ from adambounds.audit.language import Relation
 from adambounds.audit.numbers import BALLS, FLOATS, Array
 from adambounds.audit.scope import Scope, UndecidedBranch
 from adambounds.audit.search import BROOD, ISLANDS, climb, sample
-from adambounds.audit.typeset import Inequality
 
 GENERATIONS = 60
 UNDEFINED = -2.0
@@ -64,12 +63,8 @@ class Outcome:
     searched: str = ""
     """How far the search went, where ``domain`` does not say."""
     note: str = ""
-    inequality: Inequality | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def latex(self) -> str:
-        """The statement for math mode, as a paper would print it."""
-        return self.inequality.latex() if self.inequality else ""
+    latex: str = field(default="", repr=False)
+    """The statement for math mode, as a paper would print it."""
 
     @property
     def rank(self) -> tuple[int, float]:

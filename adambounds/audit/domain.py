@@ -155,9 +155,7 @@ class Domain:
             raise unknown("quantity", lacking[0], sorted(self.names))
         return links
 
-    def varying(
-        self, names: Iterable[sp.Symbol], leaves: Collection[str], summaries: Collection[str]
-    ) -> set[str]:
+    def varying(self, names: Iterable[str], leaves: Collection[str], summaries: Collection[str]) -> set[str]:
         """Those names that depend on one of the leaves, other than through one of the operators."""
 
         @cache
@@ -169,7 +167,7 @@ class Domain:
                 part.name not in self.variables and isinstance(body, sp.Basic) and depends(body)
             )
 
-        return {x.name for x in names if leaves and depends(x)}
+        return {name for name in names if leaves and depends(sp.Symbol(name))}
 
     def _sequences(self, formula: sp.Expr) -> set[str]:
         """The inputs of the formula that vary with the step."""

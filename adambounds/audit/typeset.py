@@ -6,7 +6,6 @@ import ast
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import sympy as sp
 from sympy.printing.latex import greek_letters_set
@@ -21,7 +20,7 @@ _VECTORS = ("g", "h", "k", "theta", "m_prev", "v_prev", "noise", "variance")  # 
 _LINE = 36  # glyphs that surely fit a line of a table
 _ACCENTS = ("bar", "hat", "tilde")
 _SHIFTS = {"prev": "-1", "next": "+1"}
-_SIGNS = {"<=": r"\le", ">=": r"\ge", "==": "="}
+_SIGNS = {ast.LtE: r"\le", ast.GtE: r"\ge", ast.Eq: "="}
 _FUNCTIONS = ("max", "min", "exp", "log", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arctan")
 _BRACKETS = {
     "sqrt": r"\sqrt{%s}",
@@ -35,42 +34,23 @@ SUM, OPEN, PRODUCT, ATOM = range(4)
 """How tightly a formula binds. A sum over steps is OPEN: it would take in a later factor."""
 
 
-class Inequality(NamedTuple):
-    """One link of a statement, and the names in it that vary with the step and with the coordinate."""
-
-    text: str
-    sequences: Collection[str] = ()
-    vectors: Collection[str] = ()
-
-    @classmethod
-    def on(
-        cls,
-        domain: Domain,
-        text: str,
-        sequences: Collection[str] | None = None,
-        vectors: Collection[str] = _VECTORS,
-    ) -> Inequality:
-        """``sequences`` and ``vectors`` name the inputs that vary so; what depends on them varies too."""
-        if sequences is None:
-            sequences = ("t", *_VECTORS) if domain.sizes.keys() & {STEP, BRANCH} else ()
-        names = list(map(sp.Symbol, domain.words(text)))
-        by_step = domain.varying(names, sequences, ("final", "worst"))
-        return cls(text, by_step, domain.varying(names, vectors, COORDINATE_OPERATORS))
-
-    def latex(self) -> str:
-        taken = {word.partition("_")[0] for word in Domain.words(self.text)}
-        steps, coordinates = (
-            [x for x in letters if x not in taken] + [f"{letters[0]}'"]
-            for letters in ("sklquwyz", "ijabcfox")
-        )
-        coordinate = coordinates[0] if re.search(r"\b(total|largest|norm)\b", self.text) else ""
-        source = " ".join(self.text.translate(TYPOGRAPHY).split())
-        printer = _Printer(self, source.encode(), steps, coordinates, "t", coordinate, {})
-        match ast.parse(source, mode="eval").body:
-            case ast.Compare(left=left, comparators=[right]):
-                sign = next(_SIGNS[sign] for sign in _SIGNS if sign in source)
-                claim = f"{printer.text(left)} {sign} {printer.text(right)}"
-        return r", \quad ".join([claim, *map(" = ".join, printer.starts.items())])
+def typeset(
+    domain: Domain, text: str, sequences: Collection[str] | None = None, vectors: Collection[str] = _VECTORS
+) -> str:
+    """One link of a statement. The inputs that vary with the step and the coordinate get subscripts."""
+    if sequences is None:
+        sequences = ("t", *_VECTORS) if domain.sizes.keys() & {STEP, BRANCH} else ()
+    names = domain.words(text)
+    sequences = domain.varying(names, sequences, ("final", "worst"))
+    vectors = domain.varying(names, vectors, COORDINATE_OPERATORS)
+    taken = {name.partition("_")[0] for name in names}
+    steps = [x for x in "sklquwyz" if x not in taken] + ["s'"]
+    coordinates = [x for x in "ijabcfox" if x not in taken] + ["i'"]
+    coordinate = coordinates[0] if re.search(r"\b(total|largest|norm)\b", text) else ""
+    source = " ".join(text.translate(TYPOGRAPHY).split())
+    printer = _Printer(source.encode(), sequences, vectors, steps, coordinates, "t", coordinate, {})
+    claim = printer.text(ast.parse(source, mode="eval").body)
+    return r", \quad ".join([claim, *map(" = ".join, printer.starts.items())])
 
 
 def breakable(latex: str) -> str:
@@ -110,8 +90,9 @@ def _chain(node: ast.expr, direct: type, inverse: type) -> list[tuple[ast.expr, 
 class _Printer:
     """Prints at one step and coordinate; ``steps`` and ``coordinates`` are the letters free for indices."""
 
-    inequality: Inequality
     source: bytes
+    sequences: Collection[str]
+    vectors: Collection[str]
     steps: list[str]
     coordinates: list[str]
     step: str
@@ -126,6 +107,8 @@ class _Printer:
 
     def _print(self, node: ast.expr) -> tuple[str, int]:
         match node:
+            case ast.Compare(left=left, ops=[relation], comparators=[right]):
+                return f"{self.text(left)} {_SIGNS[type(relation)]} {self.text(right)}", SUM
             case ast.Name(id=name):
                 return self._symbol(name), ATOM
             case ast.UnaryOp(op=sign, operand=x):
@@ -151,7 +134,7 @@ class _Printer:
             return self.step if len(self.step) == 1 else f"({self.step})"
         head, *words = re.findall(r"[A-Za-z]+|\d+", name) or [r"\_"]
         letter, subscripts, step = _letter(head), [], self.step
-        is_sequence, is_vector = name in self.inequality.sequences, name in self.inequality.vectors
+        is_sequence, is_vector = name in self.sequences, name in self.vectors
         for word in words:
             if word in _ACCENTS:
                 letter = rf"\{word}{{{letter}}}"
@@ -202,7 +185,7 @@ class _Printer:
 
     def _weight(self, factor: ast.expr, index: str) -> str:
         """By how much a sum is discounted, from step ``index`` to the present one."""
-        if self._names(factor).isdisjoint({"t", *self.inequality.sequences}):
+        if self._names(factor).isdisjoint({"t", *self.sequences}):
             return f"{self.text(factor, ATOM)}^{{{self.step}-{index}}}"
         later = _after(index, self.steps)
         return (
@@ -215,9 +198,7 @@ class _Printer:
         match x:
             case ast.Call(func=ast.Name(id="running" | "discounted")) if first == "0":
                 return earlier
-            case ast.Name(id=name) if name in self.inequality.sequences and not re.search(
-                "^t$|_prev|_next", name
-            ):
+            case ast.Name(id=name) if name in self.sequences and not re.search("^t$|_prev|_next", name):
                 if self.starts.setdefault(self._at("0").text(x), first) == first:
                     return earlier
         return rf"\left[{earlier[0]} \mbox{{ if }} {self.step} > 1 \mbox{{, else }} {first}\right]", ATOM
@@ -225,18 +206,18 @@ class _Printer:
     def _call(self, name: str, *arguments: ast.expr) -> tuple[str, int]:
         x, index = arguments[0], _after(self.coordinate, self.coordinates)
         inside = replace(self, coordinate=index)
-        match name:
-            case "norm" if self._names(x).isdisjoint(self.inequality.vectors):
+        match name, x:
+            case "norm", _ if self._names(x).isdisjoint(self.vectors):
                 return rf"\sqrt{{d}} \left|{self.text(x)}\right|", PRODUCT
-            case "norm":
+            case "norm", _:
                 return rf"\left\|{replace(self, coordinate='').text(x)}\right\|", ATOM
-            case "total" if ast.unparse(x) in (f"{vector} ** 2" for vector in self.inequality.vectors):
-                return f"{self._call('norm', ast.Name(min(self._names(x))))[0]}^2", PRODUCT
-            case "total":
+            case "total", ast.BinOp(ast.Name() as y, ast.Pow(), ast.Constant(2)) if y.id in self.vectors:
+                return f"{self._call('norm', y)[0]}^2", PRODUCT
+            case "total", _:
                 return rf"\sum_{{{index}=1}}^{{d}} {inside.text(x, OPEN)}", OPEN
-            case "largest":
+            case "largest", _:
                 return rf"\max_{{{index}}} {inside.text(x, OPEN)}", OPEN
-            case "taken":
+            case "taken", _:
                 return self._print(x)
         texts = list(map(self.text, arguments))
         match name:

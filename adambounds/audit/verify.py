@@ -19,7 +19,7 @@ from adambounds.audit.language import Relation
 from adambounds.audit.lemma.families import OwnLemma, own_claim
 from adambounds.audit.lemma.run import RANGES
 from adambounds.audit.recording import Recording, recording
-from adambounds.audit.typeset import Inequality
+from adambounds.audit.typeset import typeset
 from adambounds.document import Progress
 from adambounds.errors import expect, refuse
 from adambounds.parameters import read_parameter, require
@@ -146,17 +146,16 @@ def _outcomes(part: Part, options: Options) -> list[Outcome]:
     def one(link: Relation, domain: Domain) -> Outcome:
         link = shrunk(link, options.shrink)
         if isinstance(domain, Recording | Statement | OwnLemma):
-            outcome = domain.check(link, options)
-        else:
-            outcome = check(link, domain, options, part.is_attempted)
-        return replace(outcome, inequality=outcome.inequality or Inequality.on(domain, link.text))
+            return domain.check(link, options)
+        return check(link, domain, options, part.is_attempted)
 
     outcomes = []
     for text in part.statements:
         by_family = [[one(link, domain) for link in domain.read(text)] for domain in part.domains()]
         for rivals in zip(*by_family, strict=True):
             worst = max(rivals, key=lambda outcome: outcome.rank)
-            outcomes.append(replace(worst, evaluations=sum(outcome.evaluations for outcome in rivals)))
+            latex = worst.latex or typeset(part.domains()[0], worst.statement)
+            outcomes.append(replace(worst, evaluations=sum(x.evaluations for x in rivals), latex=latex))
     return outcomes
 
 

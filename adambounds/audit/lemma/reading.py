@@ -116,7 +116,7 @@ def _solve_recursions(
             if sequence is None or name in domain.reached([sequence]):
                 continue
             traded = replace(domain.where(**{name: sequence}), shown=(*domain.shown, name))
-            if name in vectors or not traded.varying([sp.Symbol(name)], vectors, COORDINATE_OPERATORS):
+            if name in vectors or not traded.varying([name], vectors, COORDINATE_OPERATORS):
                 domain, link = traded, link._replace(left=sp.S.Zero, right=slack)
                 break
         left.append(link)

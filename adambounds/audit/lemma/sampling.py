@@ -79,20 +79,16 @@ def _copies(genes: Array, d: Array) -> Array:
     return 1 + np.diff(ends, axis=0, prepend=0 * spare, append=spare)
 
 
-class Size(NamedTuple):
-    """A number of steps, and of groups of equal coordinates."""
+class Sampler(NamedTuple):
+    """For so many steps, and so many groups of equal coordinates."""
 
+    lemma: Lemma
     steps: int
     groups: int
 
-
-class Sampler(NamedTuple):
-    lemma: Lemma
-    size: Size
-
     def _blocks(self, name: str) -> list[int]:
         """The genes of one input, in the blocks that a mutation may move together."""
-        axes, (steps, groups) = self.lemma.inputs[name].axes, self.size
+        axes, steps, groups = self.lemma.inputs[name].axes, self.steps, self.groups
         width = groups if COORDINATE in axes else 1
         if STEP not in axes:
             return [width, groups - 1] if name == "d" and groups > 1 else [width]
@@ -104,7 +100,7 @@ class Sampler(NamedTuple):
 
     def _free(self, entry: Input, genes: Array, t: Array) -> Array:
         """An input before its bounds are applied."""
-        width = self.size.groups if COORDINATE in entry.axes else 1
+        width = self.groups if COORDINATE in entry.axes else 1
         if STEP not in entry.axes:
             return _number(genes[:width], self.lemma.decades)
         trend, rest = np.split(genes.reshape(-1, width, genes.shape[-1]), [_TREND_GENES])
@@ -112,16 +108,16 @@ class Sampler(NamedTuple):
         return values * _trend(trend, t)
 
     def decode(self, genes: Array) -> Inputs:
-        lemma, t, start = self.lemma, clock(self.size.steps).astype(float), 0
+        lemma, t, start = self.lemma, clock(self.steps).astype(float), 0
         inputs: Inputs = {"t": t} if STEP in lemma.axes else {}
-        sizes = {STEP: self.size.steps, COORDINATE: self.size.groups}
+        sizes = {STEP: self.steps, COORDINATE: self.groups}
         scope = Scope(FLOATS, inputs, lemma.domain.definitions, sizes)
         for name, entry in lemma.inputs.items():
             own, start = genes[start : (end := start + sum(self._blocks(name)))], end
             low, high = limits(entry, scope)
             is_dimension = name == "d" and COORDINATE in lemma.axes
             if is_dimension:
-                low = np.maximum(low, self.size.groups)
+                low = np.maximum(low, self.groups)
             value = _placed(self._free(entry, own, t), low, high)
             value = np.round(value) if entry.is_whole else value
             inputs[name] = value.reshape((1,) * (3 - value.ndim) + value.shape)

@@ -15,11 +15,11 @@ from adambounds.audit.lemma.counterexample import CLEAR, has_value, simplest, vi
 from adambounds.audit.lemma.hypotheses import COUNTS
 from adambounds.audit.lemma.proof import proves
 from adambounds.audit.lemma.reading import Inputs, Lemma
-from adambounds.audit.lemma.sampling import SHORT, Sampler, Size, limits
+from adambounds.audit.lemma.sampling import SHORT, Sampler, limits
 from adambounds.audit.numbers import FLOATS, Array
 from adambounds.audit.scope import COORDINATE, STEP, Scope
 from adambounds.audit.search import ISLANDS, climb, sample
-from adambounds.audit.typeset import Inequality
+from adambounds.audit.typeset import typeset
 from adambounds.errors import refuse
 
 _BUDGETS = {
@@ -44,8 +44,8 @@ def _numeric_range(lemma: Lemma, name: str) -> tuple[float, float]:
     return low.item(), high.item()
 
 
-def _sizes(lemma: Lemma) -> list[Size]:
-    """From the smallest. A few groups of equal coordinates stand for any dimension."""
+def _samplers(lemma: Lemma) -> list[Sampler]:
+    """From the smallest run. A few groups of equal coordinates stand for any dimension."""
     lengths = [1]
     if STEP in lemma.axes:
         least, most = (T - 1 for T in _numeric_range(lemma, "T"))
@@ -56,8 +56,8 @@ def _sizes(lemma: Lemma) -> list[Size]:
         usual = (1, 2, SHORT, 40, 300, 3000, 20_000, 10**5, longest)
         lengths = sorted({min(max(n, shortest), longest) for n in usual})
     widest = _numeric_range(lemma, "d")[1] if COORDINATE in lemma.axes else 1
-    sizes = [Size(n, int(max(1, min(k, widest)))) for n in lengths for k in _GROUPS.get(n, (1, 2))]
-    return [size for size in dict.fromkeys(sizes) if size.groups == 1 or size.steps <= max(300, lengths[0])]
+    sizes = dict.fromkeys((n, int(max(1, min(k, widest)))) for n in lengths for k in _GROUPS.get(n, (1, 2)))
+    return [Sampler(lemma, n, k) for n, k in sizes if k == 1 or n <= max(300, lengths[0])]
 
 
 def _last_balance(link: Relation, scope: Scope) -> Array:
@@ -87,16 +87,16 @@ class _Search:
         self.outside: Inputs | None = None
         """An admissible input at which the lemma takes a root or the logarithm of a negative number."""
 
-    def counterexample(self, size: Size) -> Inputs | None:
-        sampler, self.steps = Sampler(self.lemma, size), size.steps
-        is_decided = size.steps > (40 if self.is_confirmed else 3000)
+    def counterexample(self, sampler: Sampler) -> Inputs | None:
+        self.steps = sampler.steps
+        is_decided = self.steps > (40 if self.is_confirmed else 3000)
         for score, inputs in self._candidates(sampler):
             if score > CLEAR:
                 if (simple := simplest(self.lemma, self.link, inputs)) is not None:
                     return simple
                 score = UNDEFINED  # a false alarm, at an input that is admissible all the same
-            if score > self.best.get(size.steps, (UNDEFINED - 1,))[0]:
-                self.best[size.steps] = score, inputs
+            if score > self.best.get(self.steps, (UNDEFINED - 1,))[0]:
+                self.best[self.steps] = score, inputs
             if not is_decided:  # balls can see a violation that is below the resolution of floats
                 status = confirm(self.link, self.lemma.at(inputs), inputs).status
                 simple = simplest(self.lemma, self.link, inputs) if status == Status.REFUTED else None
@@ -104,7 +104,7 @@ class _Search:
                     return simple
                 is_decided = status == Status.UNREFUTED
                 self.is_confirmed |= is_decided
-        if self.outside is None and size.steps <= 40:
+        if self.outside is None and self.steps <= 40:
             self.outside = self._outside_domain(sampler)
         return None
 
@@ -118,19 +118,19 @@ class _Search:
             return np.broadcast_to(found, genes.shape[1:])
 
         self.evaluations += (count := genes.shape[1])
-        width = 1 if sampler.size.steps > 5000 else 40_000 // math.prod(sampler.size)  # to stay in the cache
+        width = 1 if sampler.steps > 5000 else 40_000 // (sampler.steps * sampler.groups)  # to stay in cache
         return np.concatenate([batch(genes[:, start : start + width]) for start in range(0, count, width)])
 
     def _first_sample(self, sampler: Sampler, each: int) -> Array:
         genes = sample(sampler.blocks, ISLANDS * each, self.rng)
         genes[:, ::2] = self.rng.random(genes[:, ::2].shape)
-        if sampler.size.steps > SHORT and (known := self.champions.get(sampler.size.groups)) is not None:
+        if sampler.steps > SHORT and (known := self.champions.get(sampler.groups)) is not None:
             genes[:, ::each] = known
         return genes
 
     def _candidates(self, sampler: Sampler) -> Iterator[tuple[float, Inputs]]:
         """Each new record above 1 as it appears, and at the end the islands' best admissible inputs."""
-        steps, finalists = sampler.size.steps, []
+        steps, finalists = sampler.steps, []
         if not sampler.blocks:
             yield self._score(sampler, self.link, False, np.empty((0, 1)))[0], {}
             return
@@ -151,7 +151,7 @@ class _Search:
             found = self._score(sampler, self.link, False, genes := np.concatenate(finalists, 1))
         order = np.argsort(-found, kind="stable")
         if steps > SHORT:
-            self.champions[sampler.size.groups] = genes[:, order[:ISLANDS]]
+            self.champions[sampler.groups] = genes[:, order[:ISLANDS]]
         for index in order[found[order] >= UNDEFINED]:
             yield found[index], sampler.decode(genes[:, [index]])
 
@@ -190,16 +190,16 @@ def attack(lemma: Lemma, link: Relation, options: Options) -> Outcome:
     """Refute the link, or else prove it, or else say how near it came to failing."""
     search = _Search(lemma, link, options)
     sequences = [*lemma.along(STEP), "t"] if STEP in lemma.axes else []
-    inequality = Inequality.on(lemma.domain, link.text, sequences, lemma.along(COORDINATE))
+    latex = typeset(lemma.domain, link.text, sequences, lemma.along(COORDINATE))
 
     def outcome(status: Status, ratio: float | None, inputs: Inputs, note: str = "") -> Outcome:
         searched = "" if status in (Status.PROVED, Status.REFUTED) else search.extent()
         about, shown = lemma.domain.about or "any real numbers", witness(lemma, inputs)
-        return Outcome(link.text, about, status, ratio, shown, search.evaluations, searched, note, inequality)
+        return Outcome(link.text, about, status, ratio, shown, search.evaluations, searched, note, latex)
 
     with np.errstate(all="ignore"):
-        for size in _sizes(lemma):
-            if (inputs := search.counterexample(size)) is not None:
+        for sampler in _samplers(lemma):
+            if (inputs := search.counterexample(sampler)) is not None:
                 ratio, note = violation(lemma, link, inputs)
                 return outcome(Status.REFUTED, ratio, inputs, note)
         if not search.best:
