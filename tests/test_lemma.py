@@ -196,6 +196,7 @@ def test_a_text_is_judged_only_where_it_is_defined_as_written(claim, options, st
         ("running(1) >= 2", "t^2 >= 4", UNREFUTED),
         ("g^2 <= T*c", "v <= c", UNREFUTED),  # v is tied to g, so only a refutation is doubted
         ("g^2 <= c", "v <= c", REFUTED),
+        ("lam <= (1 + r)*lam_tilde", "", UNREFUTED),
         ("running(a_t - previous(a_t, a_0)) == a_t - a_0", "", UNREFUTED),
         ("total(z_i*w_i) <= norm(z_i)*norm(w_i)", "", UNREFUTED),
         ("at(alpha, T, 4*T) == alpha/2", "", PROVED),

@@ -72,7 +72,8 @@ class Names:
         mentioned = {name for link in bounds for name in Domain.words(link.text)} - self.own - self.defined
         found = mentioned & {*COUNTS, *_COMMON, "S", "N", "E", "W"}
         others = self.used - self.own - found
-        suspects = others - self.defined if self.own else mentioned | (others & {"r"})
+        lone_r = others & {"r"} if others <= {"r", *COUNTS, *_RATES} else set()
+        suspects = others - self.defined if self.own else mentioned | lone_r
         inputs = {name: {"g" if x == "h" else x for x in self._inputs(name)} for name in others}
         letters = {name for name in suspects - found if _stem(name) in _LETTERS | _COMMON}
         found |= {x for x in letters if not any(inputs[x] & inputs[y] for y in others - {x})}
