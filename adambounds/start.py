@@ -1,7 +1,5 @@
 """The starting point, and what a problem's constants allow its gradient to be."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """What an optimiser must provide for the theorems and the simulator, and the checks that all share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
 

@@ -1,7 +1,5 @@
 """PyTorch's optimisers by name, each with PyTorch's defaults."""
 
-from __future__ import annotations
-
 from adambounds.algorithms.adam import Adam, RMSprop
 from adambounds.algorithms.base import Algorithm
 from adambounds.algorithms.sgd import SGD

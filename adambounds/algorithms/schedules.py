@@ -1,7 +1,5 @@
 """Stepsize schedules: step t = 1, 2, ... of a run with horizon T uses lr * factor(t)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Rounding to decimal digits, always to a chosen side."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from flint import arb

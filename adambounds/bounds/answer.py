@@ -1,7 +1,5 @@
 """Several theorems' results for one question."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """The values that a table varies a parameter over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction

@@ -4,8 +4,6 @@ Adam on F(x) = k f(s x) can be the very same run as Adam on f, but the theorems 
 bound. So the units are searched together with the forms of the constants.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

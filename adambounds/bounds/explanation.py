@@ -1,7 +1,5 @@
 """Where each bound comes from, and how it moves with the parameters that matter most."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any

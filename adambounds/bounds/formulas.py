@@ -1,7 +1,5 @@
 """The definitions by name: to read, to manipulate in sympy, and to evaluate in plain mpmath."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What users ask of the theorems: a bound, a horizon, and what covers an algorithm."""
 
-from __future__ import annotations
-
 from typing import Any, Literal, overload
 
 from adambounds.algorithms.base import Algorithm

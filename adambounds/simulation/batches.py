@@ -1,7 +1,5 @@
 """The random rows of each minibatch: a function of the seed and the run's index alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """What the workers ask of an engine."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 import numpy as np

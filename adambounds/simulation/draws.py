@@ -6,8 +6,6 @@ An octave [a, 2a) stands for the sizes that are exceeded with those probabilitie
 them a positive sign, and its upper half a negative one.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable

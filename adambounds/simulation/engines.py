@@ -3,8 +3,6 @@
 Both apply the same update, and get the same variates from the same compiled generator.
 """
 
-from __future__ import annotations
-
 import copyreg
 from functools import cache
 from types import SimpleNamespace

@@ -4,8 +4,6 @@ The statistics need the full gradient and the full objective, so every step pass
 The batch's gradient then reuses that pass's slopes. Coordinates are kept output by output.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -4,8 +4,6 @@ A run seldom changes piece. So each lane keeps a copy of its own, and the table 
 lane has left it.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What to run: a problem, an optimiser and a horizon, and the one update that every engine applies."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

@@ -3,8 +3,6 @@
 Every array but the matrix holds a vector of runs for each of its rows or columns.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,7 +1,5 @@
 """What floats can resolve: choosing the arithmetic for a run, and measuring its rounding error."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Run an optimiser many times on one problem."""
 
-from __future__ import annotations
-
 import math
 import os
 import warnings

@@ -1,7 +1,5 @@
 """Estimates from a sample of runs, with intervals that claim no more than the sample shows."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ Work goes out in short turns, and an unfinished block comes back as the result.
 So progress and Ctrl-C behave alike in this thread, in a pool and on a cluster.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait

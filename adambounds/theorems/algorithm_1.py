@@ -1,7 +1,5 @@
 """The paper's Algorithm 1, as the family that the paper's theorems and the sharp bound share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Saved certificates: reading one, and deciding each of its conditions again, with no search."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Collection

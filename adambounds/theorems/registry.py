@@ -1,7 +1,5 @@
 """Every theorem, by name. This is the only list of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 
 from adambounds.errors import one_of, refuse, unknown

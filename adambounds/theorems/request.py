@@ -1,7 +1,5 @@
 """What the user asks of a theorem, beyond the setting."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The backend for traced code: elementary functions as branch-free series, good to a few ulps."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Sequence

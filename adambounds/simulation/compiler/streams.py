@@ -1,7 +1,5 @@
 """Random streams: one xoshiro256 generator (Blackman and Vigna) for each seed, run and coordinate."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from adambounds.simulation.compiler.simd import Lanes, Memory

@@ -1,7 +1,5 @@
 """Where a certificate's bound comes from: its factors, the shares of its budget, and its leading term."""
 
-from __future__ import annotations
-
 from flint import arb
 
 from adambounds.arithmetic.balls import precision

@@ -1,7 +1,5 @@
 """Two small float methods for the search. Written out, since importing scipy costs more than a search."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

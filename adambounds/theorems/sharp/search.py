@@ -5,8 +5,6 @@ rest are searched over. With a free stepsize, G_z is searched over and alpha_bar
 round, every trial has a solution, and the search does not stumble over the edge of the feasible region.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

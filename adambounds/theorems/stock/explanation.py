@@ -1,7 +1,5 @@
 """Where a stock bound comes from: its factors, the parts of its budget, and the floor under it."""
 
-from __future__ import annotations
-
 from flint import arb
 
 from adambounds.arithmetic.balls import precision

@@ -1,7 +1,5 @@
 """The Nelder-Mead method. scipy's takes several times longer to import than a whole search takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 Point = list[float]

@@ -1,7 +1,5 @@
 """The stock bound's answers: which claim is asked for, its least bound, and why there may be none."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from flint import arb
