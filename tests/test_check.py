@@ -12,6 +12,7 @@ from adambounds.algorithms.sgd import SGD
 from adambounds.bounds.best import best_bound
 from adambounds.bounds.questions import bound
 from adambounds.cli import main
+from adambounds.document import Grid
 from adambounds.errors import InputError
 from adambounds.experiments.fitting import fit
 from adambounds.optimisers.check import check
@@ -210,3 +211,43 @@ def test_a_model_whose_array_was_changed_is_not_covered():
             question(T=1000)
     (verdict,) = simulate(model, T=100, lr="0.001", runs=8).verdicts
     assert verdict.status == "uninformative" and "changed in place" in verdict.detail
+
+
+def test_bounds_on_different_things_never_share_a_row():
+    found = check(SMOOTH.replace(T=1000), optimiser=Adam(betas=(0, 0.99), schedule="cosine"), delta="0.04")
+    _, guarantees, settings = (block for block in found.blocks() if isinstance(block, Grid))
+    assert [row[0] for row in guarantees.rows] == ["expectation", "probability at least 1 - 0.04"]
+    assert all("with asserted constants" in row[-1] for row in guarantees.rows)
+    weighted, plain = (row for row in settings.rows if row[0].startswith("bound"))
+    assert weighted[0].endswith("weighted by the learning rate, in expectation") and weighted[3] == "-"
+    assert plain[0] == "bound for the mean squared gradient norm, in probability at least 1 - 0.04"
+    assert plain[1:] == ("-", "-", found.best.text("bound")) and "cannot be compared" in prose(found)
+
+
+def test_json_and_repr_name_the_optimisers_own_settings():
+    found = check(SMOOTH, betas=(0.5, 0.99), eps="1e-6", criterion="probability", delta="0.04")
+    data = found.as_dict()
+    for inputs in (data["inputs"], *(each["inputs"] for each in data["guarantees"])):
+        assert [inputs[name] for name in ("beta1", "eps", "v_init")] == ["0.5", "1e-6", "0"]
+    assert data["settings"]["yours"]["claim"].endswith("1 - 0.04")
+    assert data["settings"]["best covered"]["label"] == found.best.label
+    assert all(part in repr(found) for part in ("beta1='0.5'", "T = 1e6", "1 - 0.04"))
+
+
+def test_a_suggestion_is_true_for_the_very_numbers_in_its_column():
+    problem = Setting.preset("smooth", T=1000)
+    options = COVERED | {"betas": ("0.999", "0.999"), "criterion": "expectation"}
+    found = check(problem, **options)
+    column = found.as_dict()["settings"]["nearest covered"]
+    assert check(problem, **options | {"lr": column["lr"]}).result.printed_bound <= column["bound"]
+    assert "cannot be run in float32 or float64" in prose(found)
+    assert "optimiser, in expectation." in prose(found)
+
+    short = check(problem, optimiser="sgd", steps=5, lr="0.00123456789").as_dict()["settings"]
+    assert [column["T"] for column in short.values()] == ["5", "10", "10"]
+    assert short["nearest covered"]["lr"] == "0.00123456789"
+
+
+def test_steps_that_float32_would_round_away_are_pointed_out():
+    for start, is_lost in [(0, False), (1e4, True)]:
+        assert ("run in float32" in prose(check(SMOOTH.replace(start=start), optimiser="sgd"))) == is_lost

@@ -1,6 +1,7 @@
 """Real PyTorch and optax optimisers: those that a result gives, and the verdicts on live ones."""
 
 import copy
+import dataclasses
 import functools
 import gc
 import math
@@ -8,6 +9,7 @@ import time
 from argparse import Namespace
 from collections import Counter
 from itertools import count, islice
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -459,12 +461,11 @@ def test_schedulers_that_are_not_covered(attach, reason):
 
 
 def test_a_scheduler_must_give_the_same_rates_twice():
-    calls = 0
+    calls = [0]
 
     def by_its_own_count(_):
-        nonlocal calls
-        calls += 1
-        return 1 / calls
+        calls[0] += 1
+        return 1 / calls[0]
 
     scheduler = schedulers.LambdaLR(optimiser := torch.optim.Adam([weights()]), by_its_own_count)
     assert failing(scheduled(optimiser, scheduler)) == ["known schedule"]
@@ -499,6 +500,39 @@ class Trainer:
         return 2**self.epoch
 
 
+@dataclasses.dataclass
+class Config:
+    warmup: int = 5
+
+    def ramp(self, k):
+        return min(1, (k + 1) / self.warmup)
+
+
+@dataclasses.dataclass
+class Adaptive(Config):
+    @property
+    def damping(self):
+        return 1 / (1 + sum(LOSSES))
+
+
+def counting():
+    calls = 0
+
+    def slowly(k):
+        nonlocal calls
+        calls += 1
+        return 1 / (k + 1 + calls // 1000)
+
+    return slowly
+
+
+def with_attribute(k):
+    return 1 / (k + 1 + sum(with_attribute.seen))
+
+
+with_attribute.seen, CONFIG, ADAPTIVE, STOP = [], Config(), Adaptive(), Path("stop")
+
+
 class ByGradient(schedulers.LRScheduler):
     def get_lr(self):
         return [0.1 if any(p.grad for p in g["params"]) else 1e-3 for g in self.optimizer.param_groups]
@@ -519,6 +553,15 @@ class ByGradient(schedulers.LRScheduler):
         (lambda o: schedulers.LambdaLR(o, lambda k, own=Trainer: 2**own.epoch / (k + 1)), "own"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / next(count(k + 1))), "count, next"),
         (lambda o: schedulers.LambdaLR(o, lambda k: 1 / (k + 1) + OPTIONS["global_step"]), "global_step"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: ADAPTIVE.damping / (k + 1)), "LOSSES"),
+        (lambda o: schedulers.LambdaLR(o, lambda k: 0 if STOP.exists() else 1 / (k + 1)), "exists"),
+        (
+            lambda o: schedulers.LambdaLR(o, lambda k: np.loadtxt("rate") if k > 99 else 1 / (k + 1)),
+            "loadtxt",
+        ),
+        (lambda o: schedulers.LambdaLR(o, lambda k, f=np.frompyfunc(abs, 1, 1): f(k + 1)), "f"),  # noqa: B008
+        (lambda o: schedulers.LambdaLR(o, with_attribute), "seen"),
+        (lambda o: schedulers.LambdaLR(o, counting()), "calls"),
         (
             lambda o: schedulers.CyclicLR(o, 0.1, 1, scale_fn=Trainer().factor, cycle_momentum=False),
             "Trainer.factor",
@@ -528,6 +571,8 @@ class ByGradient(schedulers.LRScheduler):
 def test_a_scheduler_that_reads_the_run_is_undecided(attach, name):
     found = scheduled(optimiser := torch.optim.Adam([weights()]), attach(optimiser))
     assert found.status == "undecided" and f"reads {name}, which" in str(found.verdicts)
+    assert ("stepsize", "undecided") in [verdict[:2] for verdict in found.verdicts]
+    assert found._columns()["yours"].words["schedule"] == "unknown" and repr(found).startswith("<undecided")
 
 
 def test_the_variables_of_a_scheduler_are_named_among_the_assumptions():
@@ -544,6 +589,8 @@ def test_the_variables_of_a_scheduler_are_named_among_the_assumptions():
         lambda k: min(1.0, (k + 1) / OPTIONS["warmup"]) * (1 + math.cos(math.pi * k / ARGS.steps)) / 2,
         lambda k, milestones=(5, 9): 0.1 ** sum(k >= each for each in milestones),
         functools.partial(lambda k, *, power: float(k + 1) ** power, power=-0.5),
+        lambda k: CONFIG.ramp(k) * 0.5 ** divmod(k, 9)[0],
+        lambda k, line=np.interp: line(k, [0, 30], [1, 0]),
     ],
 )
 def test_an_ordinary_formula_is_covered(formula):

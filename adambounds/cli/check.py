@@ -36,9 +36,9 @@ def command(
     optimiser: Annotated[
         str, _flag(f"One of: {', '.join(OPTIMISERS)}.", "--optimizer", metavar="NAME")
     ] = "adam",
-    lr: Annotated[Number, _flag("The learning rate. [default: 1e-3]")] = None,
+    lr: Annotated[Number, _flag("The learning rate. [default: 1e-3; for rmsprop, 1e-2]")] = None,
     betas: Annotated[
-        list[str] | None, _flag("beta1 and beta2. [default: 0.9,0.999]", consume_multiple=True)
+        list[str] | None, _flag("beta1 and beta2. [default for adam: 0.9,0.999]", consume_multiple=True)
     ] = None,
     beta2: Annotated[Number, _flag("In place of --betas; RMSprop's alpha.")] = None,
     momentum: Annotated[Number, _flag("SGD's. [default: 0]")] = None,

@@ -114,6 +114,7 @@ def check_optimiser(
     objections, unseen = {}, found.unseen | {"start": "", "rates": rates.assumed}
     if rates.objection:
         objections["constant lr" if "constant lr" in verdicts else "known schedule"] = rates.objection
+        objections["stepsize"] = Doubt("can be judged only once the rates are known")
     objections |= live.objections()
     if hasattr(problem, "script"):
         objections["the script that was read"] = problem.script.objection(live.trained)
@@ -138,7 +139,9 @@ def check_optimiser(
         verdicts[name] = Hypothesis.that(name, not why, why)
         if isinstance(why, Doubt):
             verdicts[name] = Hypothesis(name, "undecided", str(why))
-    return replace(found, verdicts=tuple(verdicts.values()), unseen=unseen)
+    return replace(
+        found, verdicts=tuple(verdicts.values()), unseen=unseen, knows_schedule=not rates.objection
+    )
 
 
 def _underlying(problem: object) -> Any:
@@ -189,6 +192,8 @@ def _judge(
     if candidate.decay or ridge:
         verdicts.append(_ridge_verdict(candidate.decay, ridge, needed_decay))
     unseen = _unseen(setting, needed_decay)
+    if batch := getattr(_underlying(problem), "batch", None):
+        unseen["batches"] += f" ({batch} rows)"
     return Coverage(candidate, setting, criterion, (*verdicts, stepsize), unseen, answers, needed_decay)
 
 

@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from adambounds.algorithms.adam import Adam
 from adambounds.algorithms.base import Algorithm
-from adambounds.arithmetic.exact import Exact
+from adambounds.arithmetic.exact import Exact, exact
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph
 from adambounds.errors import InputError
 from adambounds.optimisers.candidate import Candidate
-from adambounds.optimisers.precision import hyperparameter_objection
+from adambounds.optimisers.precision import coarse_formats
 from adambounds.setting import Setting
 from adambounds.theorems.claims import Hypothesis
 from adambounds.theorems.request import read_request
@@ -40,11 +38,33 @@ _ONLY_SETTINGS = (
     "These suggestions change only the settings in the table. Their bounds apply once every other "
     "hypothesis above holds too."
 )
+_UNRANKED = "Bounds in different rows are about different things, so their sizes cannot be compared."
 _MEANINGS = {
     "not covered": ": no theorem here applies to this optimiser",
     "undecided": ": no hypothesis fails, but not all could be checked",
 }
 _OFF = {"clip": "none", "schedule": "constant"}
+
+
+class _Column(NamedTuple):
+    """Hyperparameters as text, and the bound for exactly those."""
+
+    words: dict[str, str]
+    result: Result | None
+    bound: str | None
+
+    def cells(self, bound_word: str) -> dict[str, str]:
+        if self.result is None:
+            return self.words
+        row = f"{bound_word} for {self.result.claim.statistic.words}, in {_sense(self.result)}"
+        return self.words | {row: f"{self.bound}, vacuous" if self.result.vacuous else str(self.bound)}
+
+    def as_dict(self) -> dict[str, Any]:
+        if (result := self.result) is None:
+            return {**self.words, "bound": "-", "vacuous": None, "claim": None, "label": None}
+        claim = f"{result.claim.statistic.words}, in {_sense(result)}"
+        about = {"vacuous": result.vacuous, "claim": claim, "label": result.label}
+        return {**self.words, "bound": self.bound, **about}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,6 +81,8 @@ class Coverage(Documented):
     """For the algorithm alone, whatever else is wrong: the best result for each claim, bound or none."""
     needed_decay: Exact | None
     """The weight decay that ``nearest`` and ``best`` need: the ridge, if the loss leaves it out."""
+    knows_schedule: bool = True
+    """Whether the rates could be read. If not, ``algorithm`` has a constant lr in their place."""
 
     @property
     def algorithm(self) -> Algorithm:
@@ -145,40 +167,53 @@ class Coverage(Documented):
             options = options | {"lr": None}
         return theorem.ask(setting, read_request(criterion, tune=tune, **options))
 
-    def _columns(self) -> dict[str, tuple[dict[str, str], Result | None]]:
-        """By title, the hyperparameters as text and the result that they have."""
+    def _columns(self) -> dict[str, _Column]:
         yours = _words(self.algorithm) | dict.fromkeys(self.candidate.zeros, "0")
-        ridge = {"weight_decay": str(self.needed_decay)} if self.needed_decay else {}
-        if self.candidate.decay or (ridge and "weight_decay" not in yours):
-            yours["weight_decay"] = str(self.candidate.decay)
-        columns = {"yours": (yours, self.result)}
+        decay = {}
+        if self.candidate.decay or self.needed_decay:
+            yours["weight_decay"] = str(self.candidate.decay or yours.get("weight_decay", "0"))
+            decay["weight_decay"] = str(self.needed_decay or 0)
+        if not self.knows_schedule:
+            yours["schedule"] = "unknown"
+        bound = self.result.text("bound") if self.result else None
+        columns = {"yours": _Column(yours | {"T": str(exact(self.candidate.T))}, self.result, bound)}
         for title, result in {"nearest covered": self.nearest, "best covered": self.best}.items():
             if result and result.algorithm:
-                printed = {"lr": str(result.text("alpha"))}
-                columns[title] = _words(result.algorithm) | printed | ridge, result
+                words, bound = _words(result.algorithm) | decay | {"T": str(result.T)}, result.text("bound")
+                if result.request.lr is None:  # a tuned lr is shown rounded, and the bound must be for that
+                    words["lr"], bound = str(result.text("lr")), result.at_printed_stepsize()
+                columns[title] = _Column(words, result, bound)
         return columns
 
     def as_dict(self) -> dict[str, Any]:
-        def column(words: dict[str, str], result: Result | None) -> dict[str, Any]:
-            bound, claim = (result.text("bound"), str(result.claim)) if result else ("-", None)
-            return {**words, "bound": bound, "vacuous": result and result.vacuous, "claim": claim}
+        columns = self._columns()
+
+        def inputs(setting: Setting) -> dict[str, Any]:
+            """The optimiser's beta1, eps and v_init stand in place of the setting's, which it never had."""
+            own = {name: columns["yours"].words.get(name) for name in ("beta1", "eps", "v_init", "T")}
+            return setting.as_dict() | own | {"source": setting.source}
 
         return {
             "version": __version__,
-            "inputs": self.setting and {**self.setting.as_dict(), "source": self.setting.source},
+            "inputs": self.setting and inputs(self.result.setting if self.result else self.setting),
             "steps": str(self.candidate.steps),
             "covered": self.covered,
             "status": self.status,
             "vacuous": self.vacuous,
             "hypotheses": [verdict._asdict() for verdict in self.verdicts],
             "assumed": list(self.assumed),
-            "guarantees": [{"theorem": result.theorem, **result.fields()} for result in self.results],
-            "settings": {title: column(*parts) for title, parts in self._columns().items()},
+            "guarantees": [
+                {"theorem": result.theorem, "inputs": inputs(result.setting), **result.fields()}
+                for result in self.results
+            ],
+            "settings": {title: column.as_dict() for title, column in columns.items()},
             "label": self.nearest and self.nearest.label,
         }
 
     def blocks(self) -> list[Block]:
         meaning = ": the start already meets the bound" if self.vacuous else _MEANINGS.get(self.status, "")
+        if self.criterion and self.status == "not covered":
+            meaning += f", in {self.criterion}"
         headline = Paragraph(f"{self.status.capitalize()}{meaning}.")
         blocks: list[Block] = [headline, Grid(("hypothesis", "status", "why"), self.verdicts)]
         if isinstance(self.algorithm, Adam) and self.algorithm.decoupled:
@@ -197,37 +232,39 @@ class Coverage(Documented):
 
     def _guarantees(self) -> Grid:
         """Each bound and, for a criterion that has none, why."""
-        rows = [(r.claim.criterion, r.claim.statistic.words, bound_text(r)) for r in self.results]
+        rows = [(_sense(r), r.claim.statistic.words, bound_text(r), r.label) for r in self.results]
         for criterion in dict.fromkeys(result.claim.criterion for result in self.answers):
             answers = [result for result in self.answers if result.claim.criterion == criterion]
             if not any(result.guaranteed for result in answers):
-                rows.append((criterion, "-", f"none: {'; '.join(dict.fromkeys(r.reason for r in answers))}"))
-        return Grid(("in", "statistic", self._bound_word), rows, keys=2)
+                rows.append((criterion, "-", "none", "; ".join(dict.fromkeys(r.reason for r in answers))))
+        return Grid(("in", "statistic", self._bound_word, "why"), rows, keys=2)
 
     def _settings_blocks(self) -> list[Block]:
+        """Each statistic and criterion has a row of its own."""
         columns = self._columns()
-        cells = [
-            words | {self._bound_word: bound_text(result) if result else "-"}
-            for words, result in columns.values()
-        ]
-        rows = [(name, *(column.get(name, "-") for column in cells)) for name in cells[0]]
+        cells = [column.cells(self._bound_word) for column in columns.values()]
+        names = dict.fromkeys(name for column in cells for name in column)
+        rows = [(name, *(column.get(name, "-") for column in cells)) for name in names]
         blocks: list[Block] = [Grid(("", *columns), rows)]
+        if len({column.result.claim for column in columns.values() if column.result}) > 1:
+            blocks.append(Paragraph(_UNRANKED))
         if len(columns) > 1 and not self.covered:
             blocks.append(Paragraph(_ONLY_SETTINGS))
-        for result in dict.fromkeys(result for _, result in columns.values() if result):
-            names = [title for title, (_, own) in columns.items() if own == result]
+        for result in dict.fromkeys(column.result for column in columns.values() if column.result):
+            titles = [title for title, column in columns.items() if column.result == result]
             claim = f"over T = {result.T} iterates, {result.claim.inequality(result.setting.delta)}"
-            text = f"{' and '.join(names).capitalize()}: {claim}. {result.verdict()}"
-            if result.algorithm and hyperparameter_objection(np.finfo(np.float32), result.algorithm):
-                text += " These settings cannot be run in float32."
+            text = f"{' and '.join(titles).capitalize()}: {claim}. {result.verdict()}"
+            if too_coarse := coarse_formats(result):
+                text += f" These settings cannot be run in {' or '.join(too_coarse)}."
             blocks.append(Paragraph(text))
         return blocks
 
     def __repr__(self) -> str:
-        if self.covered:
-            return f"<{self.status}: {self.result!r}; assuming that {'; '.join(self.assumed)}>"
+        if result := self.result:
+            run = f"{self.algorithm!r} over T = {result.T} iterates, in {_sense(result)}"
+            return f"<{self.status}: {run}: {result!r}; assuming that {'; '.join(self.assumed)}>"
         unmet = [f"{v.hypothesis} ({v.status})" for v in self.verdicts if v.status != "holds"]
-        return f"<not covered: {', '.join(unmet)}>"
+        return f"<{self.status}: {', '.join(unmet)}>"
 
 
 def _first_useful(results: Iterable[Result]) -> Result | None:
@@ -238,6 +275,11 @@ def _first_useful(results: Iterable[Result]) -> Result | None:
             return result
         first = first or result
     return first
+
+
+def _sense(result: Result) -> str:
+    criterion = result.claim.criterion
+    return f"probability at least 1 - {result.setting.delta}" if criterion == "probability" else criterion
 
 
 def _words(algorithm: Algorithm) -> dict[str, str]:
@@ -254,4 +296,6 @@ def _words(algorithm: Algorithm) -> dict[str, str]:
             words[name] = _OFF.get(name, "-")
         else:
             words[name] = str(algorithm.schedule if name == "schedule" else value)
+    if algorithm.schedule and algorithm.schedule.factors:  # a scheduler's are scaled, and lr with them
+        words["schedule"] += f", the largest {max(algorithm.schedule.factors):g}"
     return words

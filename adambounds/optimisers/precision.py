@@ -37,7 +37,7 @@ class Stored(NamedTuple):
 def dtype_objection(arrays: Sequence[Stored], algorithm: Algorithm, result: Result | None) -> str:
     """Why rounding would spoil the run; empty if it would not. Steps are judged only given a ``result``."""
     for info in {array.info.dtype: array.info for array in arrays}.values():
-        objection = hyperparameter_objection(info, algorithm)
+        objection = _hyperparameter_objection(info, algorithm)
         if result and not objection:
             as_coarse = [values for other, values in arrays if float(other.eps) >= float(info.eps)]
             with np.errstate(over="ignore"):
@@ -48,7 +48,16 @@ def dtype_objection(arrays: Sequence[Stored], algorithm: Algorithm, result: Resu
     return ""
 
 
-def hyperparameter_objection(info: np.finfo, algorithm: Algorithm) -> str:
+def coarse_formats(result: Result) -> list[str]:
+    """Those of float32 and float64 that would spoil a run from the setting's start, or else from 0."""
+    assert result.algorithm
+    start = result.setting.start or (0,)
+    norm = np.array([math.hypot(*start) * math.sqrt(min(float(result.setting.d), 1e300) / len(start))])
+    formats = {name: [Stored(np.finfo(name), norm)] for name in ("float32", "float64")}
+    return [name for name, arrays in formats.items() if dtype_objection(arrays, result.algorithm, result)]
+
+
+def _hyperparameter_objection(info: np.finfo, algorithm: Algorithm) -> str:
     """Why this format would make another algorithm of it; empty if it would not."""
     for name, value in {"lr": algorithm.lr, **algorithm.numbers()}.items():
         if name in ("lr", "eps", "v_init") and value and not float(info.tiny) <= value <= float(info.max):

@@ -77,7 +77,7 @@ def _functions(scheduler: LRScheduler) -> list[object]:
 
 def _require_unread(names: set[str]) -> None:
     if names:
-        doubt = f"the scheduler reads {', '.join(sorted(names))}, which the run may change"
+        doubt = f"the scheduler reads {', '.join(sorted(names))}, which is not known to stay fixed"
         raise _Objection(Doubt(f"{doubt}; make the rate a function of the step and of plain numbers"))
 
 
