@@ -19,6 +19,7 @@ from adambounds.problems.falsify import falsify
 from adambounds.problems.models.design import read_design
 from adambounds.problems.models.enclosure import (
     Enclosure,
+    _eigenvalue_bound,
     is_semidefinite,
     largest_eigenvalue,
     least_multiple,
@@ -198,6 +199,23 @@ def test_semidefiniteness_is_never_claimed_for_a_matrix_that_may_lack_it():
 def test_an_eigenvalue_is_bounded_for_every_matrix_in_the_enclosure():
     """The identity plus the radius has the eigenvalue 1.3."""
     assert 1.3 <= largest_eigenvalue(Enclosure(np.eye(3), np.full((3, 3), 0.1))) <= 1.31
+
+
+def test_a_guess_that_is_slightly_too_low_is_raised_above_the_eigenvalue():
+    random, too_low = np.random.default_rng(0), 0
+
+    def is_above(t, matrix):
+        rest = Fraction(t) * exactly(np.eye(4)) - exactly(matrix)
+        entries = [[fmpq(x.numerator, x.denominator) for x in row] for row in rest]
+        return all(fmpq_mat([row[:k] for row in entries[:k]]).det() > 0 for k in range(1, 5))
+
+    for _ in range(100):
+        factor = random.standard_normal((3, 4)) * 10 ** random.uniform(-4, 4, 4)
+        matrix = -(factor.T @ factor + (factor.T @ factor).T)  # its largest eigenvalue is 0, but for rounding
+        if np.isfinite(proved := _eigenvalue_bound(Enclosure.of(matrix), 0.0)):
+            assert is_above(proved, matrix)
+            too_low += not is_above(0, matrix)
+    assert too_low
 
 
 def test_breast_cancer_gets_a_useful_guarantee():

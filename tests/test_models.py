@@ -1,6 +1,8 @@
 """What a model's setting carries, the constants of single coordinates, and sparse and wide data."""
 
+import copy
 import importlib
+import pickle
 import tracemalloc
 from pathlib import Path
 from typing import get_args
@@ -255,3 +257,21 @@ def test_a_change_to_any_cell_of_the_users_array_is_noticed(form):
             model.setting()
         X[row, column] = before
     assert model.setting().source == "proved"
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("factor", [-1, 2, 1 + 2**-52])
+def test_a_change_is_noticed_beside_a_huge_cell_and_in_pairs(form, factor):
+    model = least_squares(X := form([[1e25], [1.0], [1.0]]), np.ones(3), batch=2)
+    X[1, 0] = X[2, 0] = factor
+    with pytest.raises(InputError, match="changed in place"):
+        model.setting()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("rows", [slice(4500), slice(None, None, -2)])
+def test_a_copy_of_a_model_is_not_taken_for_a_change(order, rows):
+    X = np.array(np.random.default_rng(0).standard_normal((5000, 3)), order=order)[rows]
+    model = least_squares(X, np.ones(len(X)), batch=2)
+    for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert twin.setting() == model.setting()

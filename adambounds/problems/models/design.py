@@ -22,6 +22,7 @@ MAX_GRAM_SIZE = 5000
 _SMALL_GRAM_SIZE = 512  # cheap enough to form, however little data there is
 _BLOCK_ROWS = 4096
 _BLOCK_CELLS = 2**22
+_BITS = np.dtype(np.uint64).newbyteorder()  # with the sign in the top bit, two changes of sign would cancel
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +96,17 @@ class Design:
         return slice(None, None, -(-self.n // max(_BLOCK_ROWS, count)))
 
     def fingerprint(self) -> bytes:
-        """Each column's sum under random weights. It is four times as quick as a checksum of the bytes."""
-        weights = np.random.default_rng(0).random(self.n) - 0.5
-        if self.is_sparse:
-            return (weights @ self.values).tobytes()
-        sums, is_by_column = np.zeros(self.features), self.values.flags.f_contiguous
-        for index, rows in Design(self.values).blocks():  # unlike BLAS, einsum always adds in one order
-            sums += np.einsum("i,ij", weights[index], rows if is_by_column else np.ascontiguousarray(rows))
+        """Each column's bits, summed under random odd weights modulo 2^64: twice as quick as a checksum.
+
+        Integer sums are exact, so neither the layout in memory nor the size of other cells matters.
+        """
+        weights = np.random.default_rng(0).integers(2**64, size=self.n, dtype=np.uint64) | 1
+        if not isinstance(X := self.values, np.ndarray):
+            bits = type(X)((X.data.view(_BITS).astype(np.uint64), X.indices, X.indptr), shape=X.shape)
+            return (weights @ bits).tobytes()
+        sums = np.zeros(self.features, np.uint64)
+        for index, rows in Design(X).blocks():
+            sums += np.einsum("i,ij", weights[index], rows.view(_BITS))
         return sums.tobytes()
 
     def require_unchanged(self) -> None:
