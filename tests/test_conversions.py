@@ -8,6 +8,7 @@ from scipy.integrate import solve_ivp
 
 from adambounds.arithmetic.exact import exact
 from adambounds.bounds.questions import bound
+from adambounds.cli import main
 from adambounds.errors import InputError
 from adambounds.experiments.fitting import fit, upper_envelope
 from adambounds.problems.conversions import from_hessian, from_l0_l1, from_lipschitz, from_variance, rescaled
@@ -135,3 +136,17 @@ def test_a_witness_against_a_gap_of_0_is_put_in_words():
     found = falsify("cosh(x)", gap=0)
     assert found.as_dict()["findings"][0]["ratio"] is None and found.as_dict()["refuted"]
     assert "infinite" in str(found) and "below its starting value" in " ".join(str(found).split())
+
+
+def test_a_fit_names_its_probes_and_rounds_its_envelopes_up():
+    found = fit("x**4/4", T=50, beta1=0, calibration=3)
+    words = " ".join(str(found).split())
+    assert all(part in words for part in ("optimiser = Algorithm 1", "T = 50", "beta1 = 0,", "v_init = 1."))
+    for (_, a, b, *_), envelope in zip(found.blocks()[1].rows, found.profile, strict=True):
+        assert float(a) >= envelope.a and float(b) >= envelope.b
+
+
+def test_a_converted_file_records_how_the_constants_were_read(capsys):
+    assert main(["constants", "--preset", "smooth", "--form", "hessian", "--Lp", "2", "--variance"]) == 0
+    curvature, noise, *_ = capsys.readouterr().out.splitlines()
+    assert curvature.endswith("with L0 = 0.5, L1 = 2, p = 0") and noise.endswith("variance, with C = 1")

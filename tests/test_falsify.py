@@ -142,3 +142,12 @@ def test_data_that_was_changed_in_place_refutes_nothing():
 
 def test_a_variance_beyond_floats_is_not_tested():
     assert falsify(Instance("x^2", "gaussian:1e200"), C=1, rounds=1).findings[0].status == "not tested"
+
+
+def test_the_report_says_what_was_tested_and_by_how_much_it_fails():
+    problem = Instance("x^2/2", "gaussian:1", f_star=-1)
+    noise = falsify(problem, C="0.99999", G_slope=1, rounds=3)
+    assert noise.witness.ratio_text == "1.00001" and "taken from both sides" in noise.witness.place()
+    assert "C = 0.99999" in str(noise) and "G_slope" not in str(noise)
+    inputs = falsify(problem, gap=1, start=3, rounds=3).as_dict()["inputs"]
+    assert (inputs["start"], inputs["f_star"]) == ("3.0", "-1") and "B" not in inputs

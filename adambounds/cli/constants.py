@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from adambounds.cli.common import Number, Parameters, PlotFile, check_output, emit, plotter, progress_bar
-from adambounds.document import Block, Documented, Paragraph, printable, text_lines
+from adambounds.document import Block, Documented, Paragraph, assignments, printable, text_lines
 from adambounds.errors import InputError, refuse
 from adambounds.files import write_atomically
 from adambounds.parameters import read_parameter, require
@@ -107,7 +107,7 @@ def command(
     check_output("output", output, data=file, setting=test)
     if (file or data != Data()) and formula != FormulaOptions():
         raise InputError("give a CSV file with its options or --objective with its options, not both")
-    given = _converted(parameters.given(test), conversion)
+    given, originals = _converted(parameters.given(test), conversion)
     if start:  # as every flag does, it overrides the file to test
         given.pop("start", None)
     problem: Any
@@ -124,7 +124,7 @@ def command(
         raise InputError("give a CSV file with --model and --batch, or --objective, or --form or --variance")
     else:
         _refuse_unused(seed, rounds)
-        return _deliver(Setting(**given), ["converted from the constants that were given"], output, format)
+        return _deliver(Setting(**given), originals, output, format)
 
     if fit:
         from adambounds.experiments.fitting import fit as fitted
@@ -159,7 +159,9 @@ def _refuse_unused(seed: str | None, rounds: str | None) -> None:
         raise refuse("seed", seed, "needs --fit or constants to test: nothing else is random")
 
 
-def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
+def _converted(given: dict[str, Any], conversion: Conversion) -> tuple[dict[str, Any], list[str]]:
+    """The converted constants, and how the given ones were read: a preset or a file may have filled in."""
+    notes = []
     if conversion.growth and not conversion.form:
         raise refuse("growth", conversion.growth, "needs --form, such as --form hessian")
     if conversion.form or conversion.radius:
@@ -167,14 +169,17 @@ def _converted(given: dict[str, Any], conversion: Conversion) -> dict[str, Any]:
         form, p = conversion.form or "local", given.get("p", 1)
         growth = conversion.growth.split(",") if conversion.growth else None
         L1 = read_parameter("Lp", given["Lp"])
-        given = overridden(
-            given, from_l0_l1(given["L0"], L1, form=form, p=p, radius=conversion.radius, growth=growth)
-        )
+        triple = from_l0_l1(given["L0"], L1, form=form, p=p, radius=conversion.radius, growth=growth)
+        read = {"L0": given["L0"], "L1": L1, "p": p, "radius": conversion.radius, "growth": conversion.growth}
+        stated = assignments({name: value for name, value in read.items() if value is not None})
+        notes.append(f"converted from: {FORMS[form]}, with {stated}")
+        given = overridden(given, triple)
     if conversion.variance:
         require(("C",), given)
-        noise = {name: given[name] for name in ("A", "B", "C", "rho1", "rho2") if name in given}
+        noise = {name: x for name, x in given.items() if name in ("A", "B", "C", "rho1", "rho2")}
+        notes.append(f"converted from: a bound on the variance, with {assignments(noise)}")
         given = overridden(given, from_variance(**noise))
-    return given
+    return given, notes
 
 
 def read_model(file: Path | None, data: Data, start: str | None) -> tuple["Model", list[str]]:

@@ -12,7 +12,8 @@ from scipy.optimize import linprog
 
 from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.reading import integer
-from adambounds.document import Block, Documented, Grid, Paragraph, Progress
+from adambounds.arithmetic.rounding import round_up
+from adambounds.document import Block, Documented, Grid, Paragraph, Progress, assignments
 from adambounds.errors import InputError, refuse
 from adambounds.parameters import read_parameter
 from adambounds.problems.conversions import from_variance, rounded_up
@@ -101,12 +102,20 @@ class Fit(Documented):
                 return "chosen"
             return "gives no L0 and Lp" if envelope.p > 1 else ""
 
-        rows = [(str(e.p), f"{e.a:.4g}", f"{e.b:.4g}", f"{e.slack:.3f}", remark(e)) for e in self.profile]
+        rows = [
+            (str(e.p), str(round_up(e.a, 4)), str(round_up(e.b, 4)), f"{e.slack:.3f}", remark(e))
+            for e in self.profile
+        ]
+        raised = round_up(100 * (self.inflation - 1), 2)
+        probes = {name.removeprefix("probe "): value for name, value in self.probes.items()}
         return [
-            Paragraph("Envelopes |Hess f| <= a + b |grad f|^p over the points that the probe runs visited:"),
+            Paragraph(
+                f"The probes have {assignments(probes)}. Envelopes |Hess f| <= "
+                f"a + b |grad f|^p at the checkpoints of all but the last {self.calibration} runs:"
+            ),
             Grid(("p", "a", "b", "mean log slack", ""), rows),
             Paragraph(
-                f"Calibration raised the envelopes of curvature and variance by {self.inflation - 1:.1%}. "
+                f"To cover those too, the envelopes of curvature and variance are then raised by {raised}%. "
                 "A new run like the probes exceeds either at some checkpoint with probability at most "
                 f"1/{self.calibration + 1}. The constants are fitted: results built on them are estimates, "
                 "not guarantees."
@@ -145,10 +154,10 @@ def fit(
         )
     f_star = float(view.problem.f_star - view.problem.constant)
     given: dict[str, Any] = {"T": T, "alpha_bar": alpha_bar, "runs": total, "seed": seed, **adam}
-    paths = simulate(view.problem, keep=total, points=_CHECKPOINTS, progress=progress, **given).trajectories
-    assert paths is not None
+    probed = simulate(view.problem, keep=total, points=_CHECKPOINTS, progress=progress, **given)
+    assert probed.trajectories is not None
     with np.errstate(all="ignore"):
-        seen = _observe(view, paths.theta, f_star)
+        seen = _observe(view, probed.trajectories.theta, f_star)
     if not np.isfinite(seen).all():
         raise refuse("alpha_bar", alpha_bar, "made a probe run overflow; probe with a smaller one")
     first, later = seen.runs(slice(fitting)), seen.runs(slice(fitting, None))
@@ -168,7 +177,10 @@ def fit(
     moment = from_variance(**rounded_up(**dict(zip("ABC", (noise * inflation).tolist(), strict=True))))
     start = rounded_up(gap=float(seen.gap[0, 0]), grad_norm=float(seen.grad_norm[0, 0]), d=len(view.start))
     constants = Constants(Hessian(a, b, chosen.p if b else exact(0)), (moment,), start)
-    probes = {f"probe {name}": str(value) for name, value in given.items() if value is not None}
+    optimiser = probed.algorithm
+    own = {name: getattr(optimiser, name, None) for name in ("beta1", "eps", "v_init")}
+    used = {"optimiser": optimiser.name} | given | own
+    probes = {f"probe {name}": str(value) for name, value in used.items() if value is not None}
     return Fit(view.problem, probes, seen, profile, chosen, inflation, total - fitting, constants)
 
 

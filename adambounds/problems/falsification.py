@@ -6,7 +6,7 @@ from math import inf
 from typing import Any, NamedTuple, Protocol
 
 from adambounds.arithmetic.exact import Exact
-from adambounds.document import Block, Documented, Grid, Paragraph
+from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.version import __version__
 
 MARGIN = 1 + 1e-7  # a ratio must pass this to count
@@ -44,7 +44,8 @@ class Finding(NamedTuple):
     def ratio_text(self) -> str:
         if self.ratio == inf:
             return "infinite"
-        return f"{self.ratio:.4g}" if self.is_tested else "-"
+        digits = 8 if MARGIN < self.ratio < 1.001 else 4  # a refutation must not read as 1
+        return f"{self.ratio:.{digits}g}" if self.is_tested else "-"
 
     def place(self, specification: str = "") -> str:
         """The points, by default with every digit."""
@@ -66,22 +67,28 @@ class Falsification(Documented):
     seed: int
     rounds: int
     findings: tuple[Finding, ...]
+    start: tuple[float, ...] | None = None
+    """The start that the constants belong to, if it is not the problem's."""
 
     @property
     def witness(self) -> Finding | None:
         return max((f for f in self.findings if f.refutes), key=lambda f: f.ratio, default=None)
 
-    def as_dict(self) -> dict[str, Any]:
+    def _tested(self) -> dict[str, str]:
         constants = {name: str(value) for name, value in self.constants.items()}
+        return (constants | {"start": _point_text(self.start, "")}) if self.start else constants
+
+    def as_dict(self) -> dict[str, Any]:
         findings = [finding.as_dict() for finding in self.findings]
-        inputs = {**self.problem.describe(), **constants, "seed": self.seed, "rounds": self.rounds}
+        inputs = {**self.problem.describe(), **self._tested(), "seed": self.seed, "rounds": self.rounds}
         return {"version": __version__, "inputs": inputs, "refuted": bool(self.witness), "findings": findings}
 
     def blocks(self) -> list[Block]:
         rows = [(f.claim, f.ratio_text, f.status) for f in self.findings]
         witnesses = [f"Witness against {f.claim}: {f.place()}" for f in self.findings if f.refutes]
         ending = witnesses or ["The search found no witness. That does not prove the constants."]
-        return [Grid(("claim", "largest left/right", "status"), rows), *map(Paragraph, ending)]
+        tested = Paragraph(f"Tested: {assignments(self._tested())}.")
+        return [tested, Grid(("claim", "largest left/right", "status"), rows), *map(Paragraph, ending)]
 
     def __repr__(self) -> str:
         return f"<{self.witness or 'no witness found'}>"

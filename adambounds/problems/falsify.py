@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from adambounds.arithmetic.balls import precision
-from adambounds.arithmetic.exact import Numeral, exact
+from adambounds.arithmetic.exact import Exact, Numeral, exact
 from adambounds.arithmetic.reading import integer, read_seed
 from adambounds.arithmetic.rounding import round_up
 from adambounds.errors import InputError, refuse
@@ -67,10 +67,22 @@ def falsify(
     count = _usual_rounds(view) if rounds is None else integer(rounds, "rounds", 1, 10_000)
     evolution = Evolution(view, np.random.default_rng(seed), count)
     with np.errstate(all="ignore"), precision(BITS):
-        findings = tuple(_Search(evolution, Judge(view, x, _start(view, start))).findings(stated))
+        point = _start(view, start)
+        findings = tuple(_Search(evolution, Judge(view, x, point)).findings(stated))
     if not findings:
         raise InputError("no constants to test: give L0, Lp and p, or C, or gap")
-    return Falsification(view.problem, x, seed, count, findings)
+    moved = None if point is view.exact_start else tuple(floats(point).tolist())
+    return Falsification(view.problem, _tested(x), seed, count, findings, moved)
+
+
+def _tested(constants: Mapping[str, Exact]) -> dict[str, Exact]:
+    """Without those that belong to a claim that was not made, such as the defaults for the noise."""
+    unused = set()
+    if "C" not in constants:
+        unused |= {"A", "B", "rho1", "rho2"}
+    if constants.keys().isdisjoint(("G_coord", "G_sample")):
+        unused.add("G_slope")
+    return {name: value for name, value in constants.items() if name not in unused}
 
 
 def _usual_rounds(view: Probe) -> int:
@@ -194,7 +206,8 @@ class _Search:
             limit = second_moment_limit(SimpleNamespace(**vars(x) | {"gap": gap, "B": x.B - cancelled}), g)
             return _scores(view.variance(points) + (1 - cancelled) * g * g, limit)
 
-        return self.finding(SECOND_MOMENT, *self.climb(score, self.judge.second_moment))
+        remark = "with |grad f|^2 taken from both sides" if cancelled else ""
+        return self.finding(SECOND_MOMENT, *self.climb(score, self.judge.second_moment), remark=remark)
 
     def gap(self) -> Finding:
         view = self.view

@@ -228,11 +228,13 @@ class Instance:
         return setting.replace(**parameters)
 
     def describe(self) -> dict[str, str]:
+        asserted = {} if self.given_f_star is None else {"f_star": str(exact(self.given_f_star))}
         return {
             "objective": self.objective.text,
             "noise": " + ".join(map(str, self.noise)) or "none",
             "d": str(self.d),
             "start": ", ".join(str(exact(x)) for x in self.start[:20]) + (", ..." if self.start[20:] else ""),
+            **asserted,
         }
 
     def __repr__(self) -> str:
