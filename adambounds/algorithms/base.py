@@ -73,6 +73,13 @@ def read_clip(value: Numeral | None) -> Exact | None:
     return None if value is None else positive(value, "clip")
 
 
+def in_use(algorithm: Algorithm) -> dict[str, object]:
+    """The hyperparameters, but for those that are off. A beta1 of 0 stays, as it is no default."""
+    settings = algorithm.as_dict() | {"schedule": algorithm.schedule}
+    del settings["name"]
+    return {name: x for name, x in settings.items() if name == "beta1" or x not in (None, False, "0")}
+
+
 def plain(value: object) -> Any:
     """A hyperparameter as JSON holds it: numbers are text, so that they stay exact."""
     if isinstance(value, Schedule) and value.factors:

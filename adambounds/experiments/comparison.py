@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from adambounds.algorithms.adam import Adam
-from adambounds.algorithms.base import Algorithm
+from adambounds.algorithms.base import Algorithm, in_use
 from adambounds.caching import cached_property
 from adambounds.document import Block, Documented, Grid, Paragraph, assignments
 from adambounds.errors import unknown
@@ -215,13 +215,12 @@ def _figure(estimate: Estimate | None) -> str:
 
 
 def settings_in_use(algorithm: Algorithm) -> dict[str, object]:
-    """The hyperparameters but lr, and but those that are off. A beta of 0 stays, as it is no default."""
-    settings = algorithm.as_dict() | {"schedule": algorithm.schedule}
-    shown = {k: v for k, v in settings.items() if k not in ("name", "lr", "kappa") and v and v != "0"}
+    """Those besides lr, with a beta2 that is short enough for a table."""
+    shown = {name: value for name, value in in_use(algorithm).items() if name not in ("lr", "kappa")}
     if not isinstance(algorithm, Adam):
         return shown
     beta2 = algorithm.beta2 if algorithm.kappa > "1e-9" else f"1-{algorithm.kappa}"
-    return {"beta1": settings["beta1"], "beta2": str(beta2)} | shown
+    return {"beta1": shown["beta1"], "beta2": str(beta2)} | shown
 
 
 def _settings(entry: Entry) -> tuple[str, str]:

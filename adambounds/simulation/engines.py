@@ -138,10 +138,8 @@ class NumpyBlock(Streams):
             self.h = {name: self.xp.number(value.fraction()) for name, value in plan.numbers.items()}
             start = instance.by_term(np.concatenate([self.xp.number(x) for x in instance.start_point]))
         else:
-            self.h, start = (
-                dict(plan.floats),
-                instance.by_term(instance.start_floats).repeat(self.runs, axis=1),
-            )
+            self.h = dict(plan.floats)
+            start = instance.by_term(instance.start_floats).repeat(self.runs, axis=1)
         self.constants = [list(map(self.xp.number, law.numbers)) for law in instance.noise]
         self.theta: Any = start
         self.origin, position = start, start * 0 if plan.is_carried else start

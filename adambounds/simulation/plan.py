@@ -88,13 +88,11 @@ class Plan(Generic[P]):
     def numbers(self) -> dict[str, Exact]:
         """Everything in ``update`` that may change without a new kernel."""
         algorithm = self.algorithm
-        lr = algorithm.lr * (1 + self.nudge) if self.nudge else algorithm.lr
-        own = (
-            {"lr": lr / self.alpha_bar, "unit": self.alpha_bar}
-            if self.is_carried
-            else {"lr": lr, "unit": _ONE}
-        )
-        own |= {"T": exact(self.T), "clip": algorithm.clip or _ONE}
+        own = {"lr": algorithm.lr, "unit": _ONE, "T": exact(self.T), "clip": algorithm.clip or _ONE}
+        if self.nudge:
+            own["lr"] *= 1 + self.nudge
+        if self.is_carried:
+            own |= {"lr": own["lr"] / self.alpha_bar, "unit": self.alpha_bar}
         own["warmup"] = exact(algorithm.schedule.warmup) if algorithm.schedule else _ONE
         return algorithm.numbers() | {f"run.{name}": value for name, value in own.items()}
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from adambounds.algorithms.adam import Adam
-from adambounds.algorithms.base import Algorithm
+from adambounds.algorithms.base import Algorithm, in_use
 from adambounds.arithmetic.exact import Exact, exact
 from adambounds.arithmetic.rounding import DOWN, UP, rounded_text
 from adambounds.caching import cached_property
@@ -195,10 +195,10 @@ class Runs(Documented):
         shown: dict[str, object] = {"optimiser": self.algorithm.name}
         if self.hyperparameters:
             return shown | {"alpha_bar": self.alpha_bar, **self.hyperparameters}
-        for name, value in (self.algorithm.as_dict() | {"schedule": self.algorithm.schedule}).items():
+        for name, value in in_use(self.algorithm).items():
             if name == "kappa" and isinstance(self.algorithm, Adam):
                 shown["beta2"] = self.algorithm.beta2
-            elif name == "beta1" or (name != "name" and value not in (None, False, "0")):
+            else:
                 shown[name] = value
         return shown
 

@@ -85,7 +85,7 @@ def take_turn(plan: Plan, job: Job, length: int = 1) -> Job:
 
 @np.errstate(all="ignore")
 def _outcome(plan: Plan, block: Block) -> Outcome:
-    first = 0 if plan.is_carried else plan.problem.start_floats
+    _, first = plan.frame(plan.problem.start_floats)
     position, totals = np.ascontiguousarray(block.position), block.totals(plan)
     distance = np.hypot.reduce(position - first, axis=1, initial=0.0)
     means = totals[:TOP] if plan.algorithm.schedule else totals[[SQUARED, NORM] * 2]

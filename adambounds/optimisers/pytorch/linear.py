@@ -56,10 +56,8 @@ def linear_model(script: Script, batch: int, l2: Exact) -> ScriptModel:
         if outputs.ndim != 2:
             raise NotProvable("an input is not one row of features")
         if type(loss).__name__ != "CrossEntropyLoss" and outputs.shape != targets[:2].shape:
-            shape, harm = (
-                (len(targets), layer.out_features),
-                "the loss may pair each output with every target",
-            )
+            shape = len(targets), layer.out_features
+            harm = "the loss may pair each output with every target"
             condition = f"must have the outputs' shape {shape}, or {harm}"
             raise refuse("targets", f"of shape {tuple(targets.shape)}", condition)
         apply_loss(loss, outputs, targets[:2].to(outputs.device))
