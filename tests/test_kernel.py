@@ -275,3 +275,14 @@ def test_a_product_that_is_both_kept_and_added_to_is_not_fused():
 
 def test_noise_of_scale_zero_is_zero_however_heavy_its_tail():
     assert not simulate(Instance("x^2", "student:0.01:0"), T=1000, alpha_bar=1, runs=100).failed
+
+
+def test_a_run_with_momentum_does_not_get_the_update_of_one_without(monkeypatch):
+    monkeypatch.setattr("adambounds.simulation.plan._forms", {})
+    for beta1 in (0, 0.9):
+        theta, m, v = 1.0, 0.0, 1.0
+        for _ in range(99):
+            m, v = beta1 * m + (1 - beta1) * theta, 0.99 * v + 0.01 * theta**2
+            theta -= 0.01 * m / (v**0.5 + 1e-8)
+        runs = simulate(Instance("x**2/2"), T=100, lr="0.01", beta1=beta1, runs=1)
+        assert runs.final_value[0] == pytest.approx(theta**2 / 2, rel=1e-12)
